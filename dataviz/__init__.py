@@ -1,0 +1,6 @@
+"""See what your model is really fed. Start with ``dataviz.explore()``."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi and load on first use, which keeps the import quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

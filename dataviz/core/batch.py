@@ -1,0 +1,49 @@
+"""A batch: named arrays that know where their rows came from."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Batch(dict[str, Any]):
+    """A dict of arrays that belong to the caller.
+
+    Attributes
+    ----------
+    about : dict
+        What a picture needs to know: the kind of batch, its layout and its class names.
+    """
+
+    def __init__(
+        self,
+        arrays: Mapping[str, Any],
+        trace: Callable[[], dict[str, Any]] = dict,
+        about: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(arrays)
+        self.trace = trace  # gives the columns of `source`
+        self.about = about or {}
+
+    @cached_property
+    def source(self) -> "pd.DataFrame":
+        """A table that traces each row to its place in the data."""
+        import pandas as pd
+
+        return pd.DataFrame(self.trace())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Tracing now keeps the batcher out of what a worker process sends back.
+        return Batch, (dict(self), partial(dict, self.trace()), self.about)
+
+    def __repr__(self) -> str:
+        shapes = (
+            f"{name} {tuple(value.shape)} {value.dtype}" if hasattr(value, "shape") else name
+            for name, value in self.items()
+        )
+        return f"<Batch: {' · '.join(shapes)}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))

@@ -1,0 +1,288 @@
+"""A corpus: recordings that share their feature dimensions and class numbers."""
+
+import copy
+import difflib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, overload
+
+import numpy as np
+
+from dataviz.core.cache import LazyArray
+from dataviz.core.classes import Classes, ClassSpec, class_numbers, number_classes
+from dataviz.core.errors import DataError, Note, announce
+from dataviz.core.grid import FrameGrid
+from dataviz.core.labels import Labels
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.recording import Recording, aligned
+from dataviz.core.signals import Audio, Features
+from dataviz.core.wording import Described, counted, duration, listing, natural, percent, shorten
+
+Extractor = Callable[[Audio], Features]
+
+
+class Corpus(Described):
+    """Recordings in natural name order. Get one from `read_corpus` or `Corpus.from_arrays`.
+
+    ``corpus[0]`` and ``corpus["name"]`` give a Recording. A slice or a list of either gives a
+    smaller corpus with the same class numbers.
+
+    Attributes
+    ----------
+    classes : tuple of str
+        The name of each class number.
+    normalizer : Normalizer or None
+        The statistics stored with the files, if any. They are never applied unasked.
+    """
+
+    def __init__(
+        self,
+        recordings: Iterable[Recording],
+        *,
+        tier: str | None = None,
+        classes: ClassSpec = None,
+        normalizer: Normalizer | None = None,
+        notes: Iterable[Note] = (),
+    ) -> None:
+        recordings = sorted(recordings, key=lambda recording: natural(recording.name))
+        _check_members(recordings)
+        numbering, more = _number(recordings, tier, classes)
+        self._recordings = [replace(recording, classes=numbering) for recording in recordings]
+        self._notes = [*notes, *more]
+        self.classes = numbering.names
+        self.normalizer = normalizer
+        self.origin: dict[str, Any] | None = None  # the arguments of read_corpus that rebuild it
+
+    @classmethod
+    def from_arrays(
+        cls,
+        features: Sequence[Any] | Mapping[str, Any],
+        labels: Sequence[Any] | Mapping[str, Any] | None = None,
+        grid: FrameGrid | None = None,
+        *,
+        tier: str | None = None,
+        classes: ClassSpec = None,
+    ) -> "Corpus":
+        """Make a corpus of arrays in memory, without copying them.
+
+        Parameters
+        ----------
+        features : list or dict of array_like or Features
+            Shape (frames, dims) each. A dict's keys name the recordings.
+        labels : list or dict, optional
+            For each recording a class number a frame, a Labels, or None if it is unlabelled.
+        grid : FrameGrid, optional
+            The time base of the features.
+        tier, classes
+            As for `read_corpus`.
+
+        Examples
+        --------
+        >>> Corpus.from_arrays([np.zeros((3, 2))], [[0, 1, 1]])[0].frame_labels.tolist()
+        [0, 1, 1]
+        """
+        if isinstance(features, Features) or getattr(features, "ndim", 0) == 2:
+            raise DataError("features must be a list with a matrix for each recording: [x].")
+        matrices = _by_name(features, map(str, range(len(features))), "features")
+        annotations = {} if labels is None else _by_name(labels, matrices, "labels")
+        if strays := annotations.keys() - matrices.keys():
+            raise DataError(f"There are labels but no features for {listing(sorted(strays))}.")
+        recordings = [
+            _of_arrays(name, matrix, annotations.get(name), grid)
+            for name, matrix in matrices.items()
+        ]
+        corpus = cls(recordings, tier=tier, classes=classes)
+        announce(corpus.notes)
+        return corpus
+
+    def __len__(self) -> int:
+        return len(self._recordings)
+
+    def __iter__(self) -> Iterator[Recording]:
+        return iter(self._recordings)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places or name in self._recordings
+
+    @overload
+    def __getitem__(self, key: int | str) -> Recording: ...
+    @overload
+    def __getitem__(self, key: slice | list[Any]) -> "Corpus": ...
+    def __getitem__(self, key: Any) -> "Recording | Corpus":
+        if not isinstance(key, slice | list):
+            return self._recordings[self.index(key)]
+        places = range(len(self))[key] if isinstance(key, slice) else map(self.index, key)
+        return self._with([self._recordings[place] for place in sorted(set(places))])
+
+    def index(self, key: int | str) -> int:
+        """Return the place of a recording given by name or number."""
+        if not isinstance(key, str):
+            if not -len(self) <= key < len(self):
+                raise IndexError(f"There is no recording {key} among {len(self)}.")
+            return range(len(self))[key]
+        if key not in self._places:
+            near = difflib.get_close_matches(key, self.names, 3) or self.names
+            raise KeyError(f"There is no recording {key!r}. Try {listing(near)}.")
+        return self._places[key]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The name of each recording."""
+        return tuple(recording.name for recording in self)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        """The number of frames in each recording."""
+        return np.array([len(recording.features) for recording in self], np.int64)
+
+    @property
+    def dims(self) -> int:
+        """Values in a frame."""
+        return self[0].features.dims
+
+    @cached_property
+    def class_counts(self) -> np.ndarray:
+        """The number of labelled frames in each class."""
+        counts = np.zeros(len(self.classes), np.int64)
+        for recording in self:
+            if (labels := recording.frame_labels) is not None:
+                counts += np.bincount(labels[labels >= 0], minlength=len(counts))
+        return counts
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        """What was assumed, mended or skipped in reading, each said once."""
+        notes = [*self._notes, *(note for recording in self for note in recording.notes)]
+        notes += [Note(text) for recording in self for text in recording.features.notes]
+        rates = Counter(r.audio.rate for r in self if r.audio is not None).most_common()
+        for rate, count in rates[1:]:
+            names = [r.name for r in self if r.audio is not None and r.audio.rate == rate]
+            message = (
+                f"mixed sample rates: {counted(count, 'recording')} at {rate} Hz "
+                f"({listing(names, 3)}) beside {rates[0][1]:,} at {rates[0][0]} Hz. Nothing was "
+                "resampled, so their dimensions differ in meaning"
+            )
+            notes.append(Note(message, "mixed_rates", names[0], rate))
+        return list({str(note): note for note in notes}.values())
+
+    def with_features(self, extractor: Extractor) -> "Corpus":
+        """Return this corpus with features computed anew from its audio.
+
+        Parameters
+        ----------
+        extractor : callable
+            From Audio to Features, such as ``partial(dv.features.log_mel, bands=80)``.
+        """
+        recordings = []
+        for recording in self:
+            if recording.audio is None:
+                raise DataError(f"{recording.name} has no audio to compute features from.")
+            features = extract(extractor, recording.audio)
+            if isinstance(recording.annotation, np.ndarray):
+                if features.grid != recording.features.grid:
+                    raise DataError(
+                        f"The labels of {recording.name} are given per frame, so they hold only "
+                        f"for the grid {recording.features.grid}. Use intervals to change it."
+                    )
+                recording = aligned(replace(recording, features=features), "its audio", "its array")
+            else:
+                recording = replace(recording, features=features)
+            recordings.append(recording)
+        corpus = self._with(recordings)
+        corpus.normalizer = None  # it described the old features
+        corpus.origin = self.origin and {**self.origin, "features": extractor, "grid": None}
+        return corpus
+
+    def _with(self, recordings: list[Recording]) -> "Corpus":
+        _check_members(recordings)
+        corpus = copy.copy(self)
+        for name in ("names", "_places", "frames", "class_counts", "notes"):
+            vars(corpus).pop(name, None)
+        corpus._recordings, corpus.origin = recordings, None
+        return corpus
+
+    def facts(self) -> list[str]:
+        """Return the size, the kind of features and the share of each class."""
+        timed = all(recording.features.grid for recording in self)
+        seconds = sum(recording.end for recording in self)
+        length = duration(seconds) if timed else counted(self.frames.sum(), "frame")
+        facts = [counted(len(self), "recording"), length, self[0].features.kind]
+        if not self.classes:
+            return [*facts, "no labels"]
+        if len(self.classes) > 4:
+            return [*facts, counted(len(self.classes), "class")]
+        shares = self.class_counts / max(self.class_counts.sum(), 1)
+        names = [f"class {name}" if name.isdigit() else shorten(name, 20) for name in self.classes]
+        return facts + [f"{percent(s)} {name}" for s, name in zip(shares, names, strict=True)][1:]
+
+
+def extract(extractor: Extractor, audio: Audio) -> Features:
+    """Apply a feature function without keeping its result beyond the cache's bound."""
+    features = extractor(audio)
+    if not isinstance(features, Features) or features.grid is None:
+        raise DataError("A feature function must return dv.Features(values, grid).")
+    if isinstance(features.data, LazyArray) or not isinstance(audio.data, LazyArray):
+        return features
+    again = LazyArray.whole(features.data.shape, partial(_values, extractor, audio))
+    return replace(features, data=again)
+
+
+def _values(extractor: Extractor, audio: Audio) -> np.ndarray:
+    return extractor(audio).values
+
+
+def _by_name(items: Any, names: Iterable[str], what: str) -> dict[str, Any]:
+    if isinstance(items, Mapping):
+        return {str(name): item for name, item in items.items()}
+    names = list(names)
+    if len(items) != len(names):
+        raise DataError(f"{what} has {len(items)} entries for {counted(len(names), 'recording')}.")
+    return dict(zip(names, items, strict=True))
+
+
+def _of_arrays(name: str, matrix: Any, labels: Any, grid: FrameGrid | None) -> Recording:
+    try:
+        features = matrix if isinstance(matrix, Features) else Features(matrix)
+        if not isinstance(labels, Labels | None):
+            labels = class_numbers(labels, "Labels")
+    except DataError as error:
+        raise DataError(f"Recording {name}: {error}") from error
+    recording = Recording(name, replace(features, grid=grid or features.grid), labels)
+    return aligned(recording, f"features[{name}]", f"labels[{name}]")
+
+
+def _check_members(recordings: list[Recording]) -> None:
+    if not recordings:
+        raise DataError("A corpus needs at least one recording.")
+    dims = Counter(recording.features.dims for recording in recordings).most_common(1)[0][0]
+    if odd := [f"{r.name} has {r.features.dims}" for r in recordings if r.features.dims != dims]:
+        raise DataError(
+            f"Most recordings have {dims} dims, but {listing(odd)}. Are they transposed?"
+        )
+
+
+def _number(
+    recordings: list[Recording], tier: str | None, spec: ClassSpec
+) -> tuple[Classes, list[Note]]:
+    intervals = {r.name: r.annotation for r in recordings if isinstance(r.annotation, Labels)}
+    arrays = [r.annotation for r in recordings if isinstance(r.annotation, np.ndarray)]
+    tiers = []
+    for name, labels in intervals.items():
+        try:
+            tiers.append(labels.tier(tier))
+        except DataError as error:
+            raise DataError(f"{name}: {error}") from error
+    highest = max((int(array.max(initial=0)) for array in arrays), default=-1)
+    names, numbers, notes = number_classes(tiers, highest, spec)
+    if tier is None and any(len(labels.tiers) > 1 for labels in intervals.values()):
+        first = listing(dict.fromkeys(repr(tier.name) for tier in tiers))
+        notes.append(Note(f"targets come from the first tier ({first}); tier= picks another"))
+    texts = {text for labels in intervals.values() for t in labels.tiers for text in t.texts}
+    vocabulary = (*names[1:], *sorted(texts.difference(names)))
+    return Classes(names, numbers, tier, vocabulary), notes

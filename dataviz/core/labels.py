@@ -1,0 +1,158 @@
+"""Labelled intervals and points, in tiers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dataviz.core.errors import DataError
+from dataviz.core.grid import FrameGrid
+from dataviz.core.wording import Described, counted, listing, shorten
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tier:
+    """One layer of labels. A point has ``start == end``; a box has finite frequencies."""
+
+    name: str
+    start: np.ndarray
+    end: np.ndarray
+    codes: np.ndarray  # each label's place in `texts`
+    texts: tuple[str, ...]
+    _: KW_ONLY
+    hertz: np.ndarray | None = None  # (labels, 2): low and high
+    implied: Mapping[str, int | str] = field(default_factory=dict)  # the format's own classes
+
+    @classmethod
+    def of(cls, name: str, start: Any, end: Any, labels: Sequence[str], **more: Any) -> "Tier":
+        """Make a tier from a text for each label."""
+        seen: dict[str, int] = {}
+        codes = np.array([seen.setdefault(text, len(seen)) for text in labels], np.intp)
+        return cls(name, np.asarray(start, float), np.asarray(end, float), codes, (*seen,), **more)
+
+    @classmethod
+    def of_runs(cls, name: str, values: np.ndarray, clock: FrameGrid) -> "Tier":
+        """Make an interval of each run of one class number other than 0, a value a frame."""
+        changes = np.flatnonzero(values[1:] != values[:-1]) + 1
+        edges = np.r_[0, changes, len(values)] if len(values) else np.zeros(1, int)
+        numbers = values[edges[:-1]].astype(int)
+        times, keep = clock.frames_to_seconds(edges - 0.5), numbers != 0
+        present, codes = np.unique(numbers[keep], return_inverse=True)
+        implied = {str(number): number for number in present.tolist()}
+        return cls(name, times[:-1][keep], times[1:][keep], codes, (*implied,), implied=implied)
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def named(self, classes: Sequence[str]) -> "Tier":
+        """Replace class numbers by class names."""
+        numbers = (self.implied.get(text) for text in self.texts)
+        texts = (
+            classes[n] if isinstance(n, int) and 0 <= n < len(classes) else text
+            for text, n in zip(self.texts, numbers, strict=True)
+        )
+        return replace(self, texts=tuple(texts))
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """A row for each label, such that overlapping labels of different texts lie apart."""
+        order = np.argsort(self.start, kind="stable")
+        rows = np.zeros(len(self), int)
+        slack = 1e-6  # editors write boundaries that overlap by a rounding error
+        if not (self.start[order][1:] < np.maximum.accumulate(self.end[order])[:-1] - slack).any():
+            return rows
+        if len(self.texts) <= MAX_ROWS:
+            return np.argsort(np.argsort(self.texts))[self.codes]
+        busy = [-np.inf] * MAX_ROWS
+        for i, start, end in zip(
+            order, self.start[order].tolist(), self.end[order].tolist(), strict=True
+        ):
+            rows[i] = row = next((r for r, t in enumerate(busy) if t <= start + slack), 0)
+            busy[row] = max(busy[row], end)
+        return rows
+
+
+MAX_ROWS = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labels(Described):
+    """The labels of one recording.
+
+    Attributes
+    ----------
+    tiers : tuple of Tier
+        The layers, in the file's order.
+    unit : str
+        ``"s"``, or ``"frames"`` for frame labels with no time base.
+    vocabulary : tuple of str
+        The texts of the whole corpus, which keep their colours from file to file.
+    notes : tuple of str
+        What was assumed in reading them.
+    """
+
+    tiers: tuple[Tier, ...]
+    _: KW_ONLY
+    unit: str = "s"
+    vocabulary: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        taken: dict[str, Tier] = {}
+        for tier in self.tiers:  # files may repeat a tier's name
+            name, copy = tier.name, 1
+            while name in taken:
+                name = f"{tier.name} ({(copy := copy + 1)})"
+            taken[name] = tier if name == tier.name else replace(tier, name=name)
+        object.__setattr__(self, "tiers", tuple(taken.values()))
+
+    def __len__(self) -> int:
+        return sum(map(len, self.tiers))
+
+    @property
+    def end(self) -> float:
+        """Where the last label ends."""
+        return max((float(tier.end.max()) for tier in self.tiers if len(tier)), default=0.0)
+
+    def tier(self, name: str | None = None) -> Tier:
+        """Return the tier of that name, or the first."""
+        for tier in self.tiers:
+            if name in (None, tier.name):
+                return tier
+        if name is None:
+            return Tier.of("labels", [], [], [])
+        names = listing((repr(tier.name) for tier in self.tiers), 10)
+        raise DataError(f"There is no tier {name!r}. Give tier= one of {names}.")
+
+    def at(self, time: float) -> list[str]:
+        """Return the texts of the labels that cover a time."""
+        return [
+            tier.texts[code]
+            for tier in self.tiers
+            for code in tier.codes[(tier.start <= time) & (time < tier.end)]
+        ]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row a label: start, end, label, tier, and low_hz, high_hz if there are boxes."""
+        import pandas as pd
+
+        frames = []
+        for tier in self.tiers or [self.tier()]:
+            texts = np.array(tier.texts, object)[tier.codes]
+            columns = {"start": tier.start, "end": tier.end, "label": texts, "tier": tier.name}
+            if tier.hertz is not None:
+                columns |= {"low_hz": tier.hertz[:, 0], "high_hz": tier.hertz[:, 1]}
+            frames.append(pd.DataFrame(columns))
+        return pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+
+    def facts(self) -> list[str]:
+        """Return each tier's size and first texts."""
+        return [
+            f"{tier.name}: {counted(len(tier), 'label')} ({listing(map(shorten, tier.texts), 4)})"
+            for tier in self.tiers
+        ] or ["no labels"]

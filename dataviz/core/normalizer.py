@@ -1,0 +1,111 @@
+"""Means and standard deviations, and their application."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dataviz.core.errors import DataError, one_of
+from dataviz.core.signals import numeric
+from dataviz.core.wording import Described, counted
+
+
+class Normalizer(Described):
+    """Computes ``(x - mean) / std`` for one field, or for each of several.
+
+    Parameters
+    ----------
+    mean, std : array_like
+        A number, or one for each dimension. A dimension whose std is 0 is only shifted.
+    field : str
+        What they describe. ``normalizer["delay"]`` picks one field out of several.
+
+    Examples
+    --------
+    >>> Normalizer(mean=[1, 5], std=[2, 0])([[3, 5]]).tolist()
+    [[1.0, 0.0]]
+    """
+
+    def __init__(self, mean: ArrayLike, std: ArrayLike, field: str = "features") -> None:
+        means, stds = (numeric(x, "mean and std").astype(float) for x in (mean, std))
+        if means.shape != stds.shape or means.size not in (*means.shape, 1) or not means.size:
+            raise DataError(
+                f"mean and std must be vectors of one length, not {means.shape} and {stds.shape}."
+            )
+        if (bad := np.flatnonzero(~np.isfinite(means + stds) | (stds < 0))).size:
+            raise DataError(
+                f"Dimension {bad[0]} of {field} has mean {means.flat[bad[0]]} and std "
+                f"{stds.flat[bad[0]]}. Both must be finite, and the std not negative."
+            )
+        if means.ndim > 1:
+            means, stds = means.ravel(), stds.ravel()
+        self._fields = {field: (means[()], stds[()])}
+        self.path: str | None = None  # the file that it was read from
+
+    @classmethod
+    def join(cls, parts: Iterable["Normalizer"]) -> "Normalizer":
+        """Combine the fields of several normalizers."""
+        joined = cls(0, 1)
+        joined._fields = {name: pair for part in parts for name, pair in part._fields.items()}
+        if not joined._fields:
+            raise DataError("There is no numeric field to normalize.")
+        return joined
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The names of the fields."""
+        return tuple(self._fields)
+
+    def __getitem__(self, field: str) -> "Normalizer":
+        return Normalizer(*self._fields[one_of("field", field, self._fields)], field)
+
+    def _only(self) -> tuple[np.ndarray, np.ndarray]:
+        if len(self._fields) > 1:
+            raise DataError(f"This normalizer has several fields. Pick one: [{self.fields[0]!r}].")
+        return next(iter(self._fields.values()))
+
+    @property
+    def mean(self) -> np.ndarray:
+        """What is subtracted."""
+        return self._only()[0]
+
+    @property
+    def std(self) -> np.ndarray:
+        """The standard deviations as given."""
+        return self._only()[1]
+
+    @property
+    def scale(self) -> np.ndarray:
+        """What values are divided by: the std, or 1 where that is 0."""
+        return np.where(self.std > 0, self.std, 1.0)
+
+    def require(self, dims: int) -> None:
+        """Refuse data with another number of dimensions."""
+        if np.ndim(self.mean) and len(self.mean) != dims:
+            raise DataError(
+                f"{self.path or 'The normalizer'} has {counted(len(self.mean), 'dimension')} but "
+                f"the data has {dims}. Fit one with dv.summarize(data).normalizer()."
+            )
+
+    def __call__(self, values: ArrayLike, out: np.ndarray | None = None) -> np.ndarray:
+        """Return normalized values as float32, with dimensions on the last axis."""
+        values = np.asarray(values)
+        if np.size(self.mean) > 1 or values.ndim > 1:
+            self.require(values.shape[-1] if values.ndim else 1)
+        out = np.empty(values.shape, np.float32) if out is None else out
+        # The difference is taken in float64, since a large mean would swamp a small spread.
+        np.subtract(values, np.asarray(self.mean), out=out, dtype=float, casting="same_kind")
+        out /= self.scale.astype(np.float32)
+        return out
+
+    def facts(self) -> list[str]:
+        """Return each field's size and range."""
+        return [
+            f"{name}: mean {_range(mean)}, std {_range(std)}"
+            + (f" over {len(mean)} dims" if np.size(mean) > 1 else "")
+            for name, (mean, std) in self._fields.items()
+        ]
+
+
+def _range(values: np.ndarray) -> str:
+    return " to ".join(dict.fromkeys(f"{x:.4g}" for x in (np.min(values), np.max(values))))

@@ -1,0 +1,125 @@
+"""One recording: its sound, features and labels, checked against each other."""
+
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from dataviz.core.cache import head
+from dataviz.core.classes import Classes, frame_classes
+from dataviz.core.errors import DataError, Note
+from dataviz.core.labels import Labels, Tier
+from dataviz.core.signals import Audio, Features
+from dataviz.core.wording import Described, counted, duration
+
+SLACK = 3  # frames by which the usual framing conventions differ
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording(Described):
+    """A member of a corpus. Its sound and features are read when they are asked for.
+
+    Attributes
+    ----------
+    name : str
+        Unique in its corpus.
+    features : Features
+    annotation : Labels or ndarray or None
+        The labels as they came: intervals, or a class number a frame.
+    audio : Audio or None
+    notes : tuple of Note
+        What was assumed or mended in reading it.
+    """
+
+    name: str
+    features: Features
+    annotation: Labels | np.ndarray | None = None
+    audio: Audio | None = None
+    _: KW_ONLY
+    notes: tuple[Note, ...] = ()
+    classes: Classes = field(default_factory=Classes)
+
+    @property
+    def end(self) -> float:
+        """Length in seconds, or in frames if there is no time base."""
+        return self.features.end if self.audio is None else self.audio.duration
+
+    @cached_property
+    def frame_labels(self) -> np.ndarray | None:
+        """A class number a frame, or None if the recording is unlabelled."""
+        if self.annotation is None:
+            return None
+        if isinstance(self.annotation, Labels):
+            tier, clock = self.annotation.tier(self.classes.tier), self.features.clock
+            values = frame_classes(tier, self.classes.numbers, clock, len(self.features))
+        else:
+            values = self.annotation.astype(np.int32, copy=False).view()
+        values.flags.writeable = False
+        return values
+
+    @cached_property
+    def labels(self) -> Labels | None:
+        """The labels as intervals, or None if the recording is unlabelled."""
+        if not isinstance(self.annotation, Labels):
+            return self.targets
+        tiers = tuple(tier.named(self.classes.names) for tier in self.annotation.tiers)
+        return replace(self.annotation, tiers=tiers, vocabulary=self.classes.vocabulary)
+
+    @cached_property
+    def targets(self) -> Labels | None:
+        """The runs of `frame_labels` as intervals, for drawing."""
+        if self.frame_labels is None:
+            return None
+        tier = Tier.of_runs("targets", self.frame_labels, self.features.clock)
+        unit = "s" if self.features.grid else "frames"
+        return Labels(
+            (tier.named(self.classes.names),), unit=unit, vocabulary=self.classes.vocabulary
+        )
+
+    def facts(self) -> list[str]:
+        """Return the name, the length and the kind of features."""
+        length = [duration(self.end)] if self.features.grid else []
+        labels = "unlabelled" if self.labels is None else counted(len(self.labels), "label")
+        return [self.name, *length, *self.features.facts(), labels]
+
+
+def aligned(recording: Recording, features_from: str, labels_from: str) -> Recording:
+    """Check a recording's labels against its features, and cut a slight difference."""
+    features, labels, name = recording.features, recording.annotation, recording.name
+    notes = list(recording.notes)
+    if isinstance(labels, np.ndarray) and (extra := len(labels) - len(features)):
+        counts = (
+            f"{features_from} has {counted(len(features), 'frame')} "
+            f"but {labels_from} has {counted(len(labels), 'label')}"
+        )
+        if abs(extra) > SLACK:
+            raise DataError(f"{counts}. Check that they belong together and share one hop.")
+        shorter = min(len(labels), len(features))
+        features, labels = replace(features, data=head(features.data, shorter)), labels[:shorter]
+        notes.append(Note(f"{counts}; cut to {shorter:,}", "length_mismatch", name, extra))
+    elif isinstance(labels, Labels):
+        notes += _check_times(recording, labels, labels_from)
+    if not len(features):
+        notes.append(Note("no frames: it is empty or shorter than one window", "empty", name))
+    return replace(recording, features=features, annotation=labels, notes=tuple(notes))
+
+
+def _check_times(recording: Recording, labels: Labels, source: str) -> list[Note]:
+    grid, end, last = recording.features.grid, recording.end, labels.end
+    if grid is None:
+        raise DataError(
+            f"{source} gives times, but the features of {recording.name} have no time base. "
+            "Give one, such as grid=dv.FrameGrid(rate=16000, window=400, hop=160)."
+        )
+    room = end + (SLACK * grid.hop + grid.window) / grid.rate
+    overrun = f"runs to {last:.10g}, but the recording ends at {end:.4g} s"
+    if last > 20 * max(room, 0.5):  # far more than an excerpt with the whole file's labels
+        units = {"ms": 1e3, "samples": grid.rate, "100ns": 1e7}
+        unit = next((unit for unit, factor in units.items() if last / factor <= room), None)
+        if unit is None:
+            raise DataError(f"{source} {overrun}. Check that they belong together.")
+        words = {"ms": "milliseconds", "100ns": "units of 100 ns"}.get(unit, unit)
+        raise DataError(f"{source} {overrun}. The times look like {words}: say unit={unit!r}.")
+    if last > room:
+        return [Note(f"{source} {overrun}", "labels_out_of_range", recording.name, last - end)]
+    return []

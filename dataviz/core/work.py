@@ -1,0 +1,81 @@
+"""Running a list of tasks on an executor, in order, with progress."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+Reporter = Callable[[str, float], None]
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+THREADS = min(CORES, 8)
+_POOL = "dataviz-pool"
+_reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
+
+
+@contextmanager
+def reporting_to(reporter: Reporter) -> Iterator[None]:
+    """Send progress to ``reporter(what, share)``, which may raise to stop the work."""
+    token = _reporter.set(reporter)
+    try:
+        yield
+    finally:
+        _reporter.reset(token)
+
+
+def progress(items: Iterable[T], total: int, what: str) -> Iterator[T]:
+    """Yield the items, and show how far they have come if that takes long."""
+    if reporter := _reporter.get():
+        for done, item in enumerate(items, 1):
+            reporter(what, done / total)
+            yield item
+    elif total > 2:
+        from tqdm import tqdm
+
+        yield from tqdm(items, what, total, leave=False, delay=2)
+    else:
+        yield from items
+
+
+def ahead(
+    function: Callable[[T], R], tasks: Iterable[T], executor: Executor, most: int
+) -> Iterator[R]:
+    """Yield results in task order, with a bounded number under way."""
+    pending: deque[Future[R]] = deque()
+    try:
+        for task in tasks:
+            pending.append(executor.submit(function, task))
+            if len(pending) > most:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def run(
+    function: Callable[[T], R], tasks: Sequence[T], what: str = "", executor: Executor | None = None
+) -> Iterator[R]:
+    """Yield ``function(task)`` for each task in order, from threads unless given an executor."""
+    results = _results(function, tasks, executor)
+    with closing(results):  # type: ignore[type-var]
+        yield from progress(results, len(tasks), what) if what else results
+
+
+def _results(
+    function: Callable[[T], R], tasks: Sequence[T], executor: Executor | None
+) -> Iterator[R]:
+    if executor is not None:
+        yield from ahead(function, tasks, executor, 128)
+    elif len(tasks) < 2 or threading.current_thread().name.startswith(_POOL):
+        yield from map(function, tasks)  # nested pools would only fight over the cores
+    else:
+        with ThreadPoolExecutor(THREADS, _POOL) as pool:
+            yield from ahead(function, tasks, pool, 2 * THREADS)
