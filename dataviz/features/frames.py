@@ -1,0 +1,44 @@
+"""What all feature functions share: the default grid, and computing in blocks on demand."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from dataviz.core.cache import Array, LazyArray
+from dataviz.core.errors import DataError
+from dataviz.core.grid import FrameGrid
+from dataviz.core.signals import Audio
+from dataviz.core.work import run
+
+_TASK = 2048  # frames that are worth a thread
+
+
+def grid_for(audio: Audio, grid: FrameGrid | None) -> FrameGrid:
+    """Return the grid, by default 25 ms every 10 ms, if it suits the audio."""
+    if not isinstance(audio, Audio):
+        raise DataError(f"Expected Audio, not {type(audio).__name__}. Use dv.Audio(samples, rate).")
+    if grid is None:
+        return FrameGrid.from_seconds(audio.rate)
+    if grid.rate != audio.rate:
+        raise DataError(
+            f"The grid is for {grid.rate} Hz but the audio is at {audio.rate} Hz. "
+            f"Use FrameGrid.from_seconds({audio.rate})."
+        )
+    return grid
+
+
+def computed(
+    source: Array, shape: tuple[int, int], fill: Callable[[int, np.ndarray], None]
+) -> Array:
+    """Make the matrix that ``fill(first_frame, out)`` writes; lazily if its source is lazy."""
+    lazy = LazyArray(shape, partial(_compute, fill, shape[1]))
+    return lazy if isinstance(source, LazyArray) else lazy[:]
+
+
+def _compute(
+    fill: Callable[[int, np.ndarray], None], dims: int, start: int, stop: int
+) -> np.ndarray:
+    out = np.empty((stop - start, dims), np.float32)
+    list(run(lambda at: fill(start + at, out[at : at + _TASK]), range(0, len(out), _TASK)))
+    return out

@@ -1,0 +1,150 @@
+"""Power spectra and mel bands, in decibels."""
+
+from functools import cache, partial
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dataviz.core.errors import one_of, whole
+from dataviz.core.grid import FrameGrid
+from dataviz.core.signals import Audio, Features
+from dataviz.core.wording import counted, listing
+from dataviz.features.frames import computed, grid_for
+
+FLOOR = 1e-10  # -100 dB keeps digital silence finite
+_BLOCK = 1 << 16  # samples transformed at a time, which stay in the processor's cache
+# Each window shape is a sum of cosines with these weights.
+SHAPES = {
+    "hann": (0.5, 0.5),
+    "hamming": (0.54, 0.46),
+    "blackman": (0.42, 0.5, 0.08),
+    "boxcar": (1,),
+}
+
+
+def spectrogram(
+    audio: Audio, grid: FrameGrid | None = None, *, shape: str = "hann", fft_size: int | None = None
+) -> Features:
+    """Compute the power spectrum of each frame, in dB.
+
+    Parameters
+    ----------
+    audio : Audio
+    grid : FrameGrid, optional
+        By default 25 ms every 10 ms.
+    shape : {"hann", "hamming", "blackman", "boxcar"}
+        The window, in its periodic form.
+    fft_size : int, optional
+        Pad each frame to this length. It changes neither the frames nor their times.
+
+    Returns
+    -------
+    Features
+        ``fft_size // 2 + 1`` bins a frame.
+
+    Examples
+    --------
+    >>> spectrogram(Audio(np.zeros(16000), 16000)).values.shape
+    (98, 201)
+    """
+    grid, size = _settings(audio, grid, shape, fft_size)
+    fill = partial(_fill, audio, grid, shape, size, None)
+    data = computed(audio.data, (grid.count(len(audio)), size // 2 + 1), fill)
+    return Features(data, grid, name="spectrum bins", unit="dB", frequencies=_bins(grid.rate, size))
+
+
+def log_mel(
+    audio: Audio,
+    grid: FrameGrid | None = None,
+    bands: int = 40,
+    *,
+    shape: str = "hann",
+    fft_size: int | None = None,
+) -> Features:
+    """Compute the power in mel bands, in dB, on Slaney's scale with bands of equal area.
+
+    Parameters
+    ----------
+    audio, grid, shape, fft_size
+        As for `spectrogram`.
+    bands : int
+        How many bands lie between 0 Hz and half the rate.
+
+    Returns
+    -------
+    Features
+        Its notes name any band that is too narrow to hold a bin.
+
+    Examples
+    --------
+    >>> log_mel(Audio(np.zeros(16000), 16000), bands=80).values.shape
+    (98, 80)
+    """
+    grid, size = _settings(audio, grid, shape, fft_size)
+    _, centres, notes = _mel_bank(grid.rate, size, whole("bands", bands))
+    fill = partial(_fill, audio, grid, shape, size, bands)
+    data = computed(audio.data, (grid.count(len(audio)), bands), fill)
+    return Features(data, grid, name="log-mel bands", unit="dB", frequencies=centres, notes=notes)
+
+
+def _settings(
+    audio: Audio, grid: FrameGrid | None, shape: str, fft_size: int | None
+) -> tuple[FrameGrid, int]:
+    grid = grid_for(audio, grid)
+    one_of("shape", shape, SHAPES)
+    return grid, grid.window if fft_size is None else whole("fft_size", fft_size, grid.window)
+
+
+def _fill(
+    audio: Audio,
+    grid: FrameGrid,
+    shape: str,
+    size: int,
+    bands: int | None,
+    first: int,
+    out: np.ndarray,
+) -> None:
+    from scipy.fft import rfft
+
+    start, last = grid.frames_to_samples([first, first + len(out) - 1]).tolist()
+    frames = sliding_window_view(audio.read(start, last + grid.window), grid.window)[:: grid.hop]
+    window, step = _window(shape, grid.window), max(1, _BLOCK // size)
+    for at in range(0, len(out), step):
+        parts = rfft(frames[at : at + step] * window, size).view(np.float32)
+        np.square(parts, out=parts)
+        if bands is None:
+            np.add(parts[:, ::2], parts[:, 1::2], out=out[at : at + step])
+        else:
+            power = parts[:, ::2] + parts[:, 1::2]
+            np.matmul(power, _mel_bank(grid.rate, size, bands)[0], out=out[at : at + step])
+    np.log10(np.maximum(out, FLOOR, out=out), out=out)
+    out *= 10
+
+
+@cache
+def _window(shape: str, size: int) -> np.ndarray:
+    phase = 2 * np.pi * np.arange(size) / size
+    terms = [(-1) ** k * weight * np.cos(k * phase) for k, weight in enumerate(SHAPES[shape])]
+    return np.sum(terms, axis=0).astype(np.float32)
+
+
+@cache
+def _bins(rate: int, size: int) -> np.ndarray:
+    return np.fft.rfftfreq(size, 1 / rate)
+
+
+@cache
+def _mel_bank(rate: int, size: int, bands: int) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
+    """Return the (bins, bands) weights, the centres in Hz, and a note on empty bands."""
+    step, top = np.log(6.4) / 27, rate / 2  # linear up to 1 kHz, which is 15 mel, then logarithmic
+    mels = np.linspace(0, 15 + np.log(top / 1000) / step if top > 1000 else top * 0.015, bands + 2)
+    edges = np.where(mels < 15, mels / 0.015, 1000 * np.exp(step * (mels - 15)))
+    low, centre, high, bins = edges[:-2], edges[1:-1], edges[2:], _bins(rate, size)[:, None]
+    triangles = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre))
+    weights = (np.maximum(triangles, 0) * 2 / (high - low)).astype(np.float32)
+    empty = np.flatnonzero(~weights.any(axis=0))
+    note = (
+        f"{counted(len(empty), 'empty mel band')} ({listing(empty, 12)}): "
+        "use fewer bands or a longer window"
+    )
+    return weights, centre, (note,) if len(empty) else ()

@@ -1,0 +1,316 @@
+"""Opening the recordings of a folder."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dataviz.core.classes import NONE, ClassSpec, class_numbers
+from dataviz.core.corpus import Corpus, Extractor, extract
+from dataviz.core.errors import DataError, Note, announce, one_of
+from dataviz.core.grid import FrameGrid
+from dataviz.core.labels import Labels, Tier
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.recording import SLACK, Recording, aligned
+from dataviz.core.signals import Audio, Features
+from dataviz.core.wording import counted, listing
+from dataviz.core.work import progress
+from dataviz.features import KINDS
+from dataviz.io import labels as label_files
+from dataviz.io import matrices
+from dataviz.io.audio import open_audio
+from dataviz.io.files import PathLike, existing
+from dataviz.io.labels.base import UNITS, LabelFile
+from dataviz.io.layout import Entry, Layout, Part, scan, splits
+from dataviz.io.matrices import bdnn
+from dataviz.io.matrices.base import Stored
+from dataviz.io.normalizers import read_normalizer
+from dataviz.io.pairing import id_stem, named_as_labels
+from dataviz.io.table import Unrecognized
+
+
+def read_corpus(
+    path: PathLike,
+    *,
+    labels: PathLike | None = None,
+    features: PathLike | Extractor | None = None,
+    grid: FrameGrid | None = None,
+    tier: str | None = None,
+    classes: ClassSpec = None,
+    unit: str | None = None,
+    channel: int | None = None,
+    errors: str = "raise",
+) -> Corpus:
+    """Open a folder of recordings, or one recording. Only headers and labels are read now.
+
+    Files pair by name, in subfolders too. ``corpus.notes`` says what was assumed.
+
+    Parameters
+    ----------
+    path : path
+        A folder or file of audio or features; see docs/formats.md.
+    labels : path, optional
+        A folder or file of labels, if they are not under `path`.
+    features : str, callable or path, optional
+        The name of a function in `dataviz.features`, a function from Audio to Features, or a
+        folder of stored features. By default stored features, or else 40 log-mel bands.
+    grid : FrameGrid, optional
+        The grid to compute features on (by default 25 ms / 10 ms), or that of stored ones.
+    tier : str, optional
+        The tier that frame labels come from. By default the first.
+    classes : dict or list, optional
+        A dict from label texts to class names or numbers, or a list of class names. Other texts
+        and unlabelled stretches are class 0. Pass ``train.classes`` to number a second corpus alike.
+    unit : {"s", "ms", "samples", "100ns"}, optional
+        The unit of the label times, where it is not the format's own.
+    channel : int, optional
+        The channel to take. By default, the mean of all.
+    errors : {"raise", "skip"}
+        Whether bad files stop the call, all named in one error, or are left out with a warning.
+
+    Returns
+    -------
+    Corpus
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> dv.read_corpus(dv.demo.path("speech/train")).classes
+    ('none', 'speech')
+    """
+    reader = CorpusReader(
+        existing(path), labels, features, grid, tier, classes, unit, channel, errors
+    )
+    corpus = reader.read(reader.scan())
+    announce(corpus.notes)
+    return corpus
+
+
+@dataclass(frozen=True)
+class CorpusReader:
+    """The two steps of `read_corpus`, which an app takes apart to show its first picture early."""
+
+    path: Path
+    labels: PathLike | None = None
+    features: PathLike | Extractor | None = None
+    grid: FrameGrid | None = None
+    tier: str | None = None
+    classes: ClassSpec = None
+    unit: str | None = None
+    channel: int | None = None
+    errors: str = "raise"
+
+    @property
+    def _extractor(self) -> Extractor | None:
+        named = KINDS.get(self.features) if isinstance(self.features, str) else None
+        return self.features if callable(self.features) else named
+
+    def scan(self) -> Layout:
+        """List and pair the files."""
+        one_of("errors", self.errors, ("raise", "skip"))
+        one_of("unit", self.unit or "s", UNITS)
+        stored = None if self._extractor else self.features
+        if isinstance(stored, str) and not Path(stored).expanduser().exists():
+            raise DataError(f"features={stored!r} is no folder and none of {listing(KINDS)}.")
+        roots = [None if root is None else existing(root) for root in (self.labels, stored)]  # type: ignore[arg-type]
+        layout = scan(self.path, roots[0], roots[1], compute=self._extractor is not None)
+        if stored is not None and (bare := [e.name for e in layout.entries if e.features is None]):
+            raise DataError(f"{stored} does not hold one feature file for each of {listing(bare)}.")
+        if parts := splits(self.path):
+            message = f"{' and '.join(parts)} are read as one corpus; to train, read one of them"
+            layout.notes.append(Note(message, "splits_joined"))
+        return layout
+
+    def read(self, layout: Layout, first: int | None = None) -> Corpus:
+        """Open all recordings, or only so many good ones."""
+        recordings, problems, notes = [], list(layout.problems), list(layout.notes)
+        for entry in progress(layout.entries, len(layout.entries), "Opening files"):
+            try:
+                recordings.append(self._open(entry))
+            except DataError as error:
+                problems.append(Note(str(error), "unreadable", entry.name))
+            if len(recordings) == first:
+                break
+        recordings = _of_one_width(recordings, problems)
+        normalizer = _stored_normalizer(layout, recordings, notes)
+        if problems and (self.errors == "raise" or not recordings):
+            messages = list(dict.fromkeys(note.message for note in problems))
+            hint = ' errors="skip" opens the rest.' if recordings else ""
+            head = f"{self.path}: {counted(len(messages), 'problem')}.{hint}"
+            raise DataError(listing([head, *messages], 1001, "\n- "))
+
+        classes = self.classes
+        if classes is None and _binary(recordings):
+            classes = [NONE, "speech"]
+            notes.append(Note("label 1 is called speech; classes= renames it"))
+        corpus = Corpus(
+            recordings,
+            tier=self.tier,
+            classes=classes,
+            normalizer=normalizer,
+            notes=problems + notes,
+        )
+        corpus.origin = vars(self) | {"errors": "skip" if problems else "raise"}
+        return corpus
+
+    def _open(self, entry: Entry) -> Recording:
+        audio = None if entry.audio is None else open_audio(entry.audio, self.channel)
+        notes = []
+        if audio is not None and audio.channels > 1:
+            notes.append(Note("channels are averaged; channel= picks one"))
+        arrays = [part for part in entry.labels if not _is_timed(part)]
+        if arrays and len(entry.labels) > 1:
+            raise DataError(
+                f"{entry.name} has several label files ({listing(entry.labels)}), and an array "
+                "cannot be one tier of several. Pick the ones to use with labels=."
+            )
+        vector = _vector(arrays[0]) if arrays else None
+        per_sample = (
+            audio is not None and vector is not None and abs(len(vector) - len(audio)) <= SLACK
+        )
+        features = self._features(
+            entry, audio, None if vector is None or per_sample else len(vector)
+        )
+        annotation: Labels | np.ndarray | None
+        if vector is None:
+            rate = audio.rate if audio is not None else features.grid and features.grid.rate
+            annotation = self._timed(entry, rate, notes)
+        elif audio is not None and (per_sample or _nearly_per_sample(vector, audio, features)):
+            samples = FrameGrid(audio.rate, 1, 1)
+            tier = Tier.of_runs("labels", vector, samples)
+            annotation = Labels((replace(tier, implied={"0": 0, **tier.implied}),))
+            notes.append(Note("labels per sample"))
+        else:
+            annotation = vector
+            notes.append(Note("labels per frame"))
+        source = (
+            str(entry.features)
+            if entry.features
+            else f"{entry.audio} ({len(audio or ()):,} samples)"
+        )
+        recording = Recording(entry.name, features, annotation, audio, notes=tuple(notes))
+        return aligned(recording, source, listing(entry.labels))
+
+    def _features(self, entry: Entry, audio: Audio | None, frames: int | None) -> Features:
+        if entry.features is not None and self._extractor is None:
+            part = entry.features
+            if frames is None and audio is not None:
+                frames = (self.grid or FrameGrid.from_seconds(audio.rate)).count(len(audio))
+            return matrices.as_features(part.path, _stored(part, vector=False), self.grid, frames)
+        if audio is None:
+            raise DataError(
+                f"{entry.features} is not audio, so features cannot be computed from it."
+            )
+        extractor: Any = self._extractor or KINDS["log_mel"]
+        try:
+            return extract(partial(extractor, grid=self.grid) if self.grid else extractor, audio)
+        except DataError as error:
+            raise DataError(f"{entry.audio}: {error}") from error
+
+    def _timed(self, entry: Entry, rate: int | None, notes: list[Note]) -> Labels | None:
+        """Join the timed label files of a recording as its tiers."""
+        found: list[tuple[Part, Labels]] = []
+        for part in entry.labels:
+            try:
+                file = part.content or label_files.read_label_file(part.path)
+            except Unrecognized:
+                if part.path.suffix.lower() != ".txt" or named_as_labels(part.path):
+                    raise
+                notes.append(Note(".txt files with no times in them are not read"))
+                continue
+            assert isinstance(file, LabelFile)
+            labels = file.labels(part.key or _own_key(file, entry), self.unit, rate)
+            notes += map(Note, labels.notes)
+            found.append((part, labels))
+        if len(found) < 2:
+            if entry.labels and not found:
+                notes.append(
+                    Note(f"unlabelled: {entry.labels[0]} has no times", "unlabelled", entry.name)
+                )
+            return found[0][1] if found else None
+        tiers = []
+        for part, labels in found:
+            for tier in labels.tiers or [labels.tier()]:
+                name = part.path.suffix[1:].lower() if tier.name == "labels" else tier.name
+                tiers.append(replace(tier, name=name))
+        return Labels(tuple(tiers))
+
+
+def _is_timed(part: Part) -> bool:
+    return part.path.suffix.lower() in label_files.READERS
+
+
+def _stored(part: Part, vector: bool) -> Stored:
+    if isinstance(part.content, Stored):
+        return part.content
+    bare = vector and part.path.suffix.lower() == ".bin" and not bdnn.spec_of(part.path).exists()
+    arrays = bdnn.read_vector(part.path) if bare else matrices.read_arrays(part.path)
+    return matrices.pick(part.path, arrays, None, vector)
+
+
+def _vector(part: Part) -> np.ndarray:
+    return class_numbers(_stored(part, vector=True).data[:], f"The labels in {part}")
+
+
+def _nearly_per_sample(vector: np.ndarray, audio: Audio, features: Features) -> bool:
+    slack = SLACK * features.clock.hop
+    return abs(len(vector) - len(audio)) <= slack < abs(len(vector) - len(features))
+
+
+def _own_key(file: LabelFile, entry: Entry) -> str:
+    """Return the id under which a file named after a recording lists it."""
+    keys = list(file.recordings) or [""]
+    if len(keys) > 1:
+        keys = [key for key in keys if id_stem(key) == id_stem(entry.name)]
+    if len(keys) != 1:
+        raise DataError(
+            f"{file.path} is named after {entry.name} but lists {listing(file.recordings)}."
+        )
+    return keys[0]
+
+
+def _binary(recordings: list[Recording]) -> bool:
+    """Whether all labels are arrays of 0 and 1, as those of voice activity are."""
+    classes: set[object] = set()
+    for recording in recordings:
+        if isinstance(labels := recording.annotation, Labels):
+            tier = labels.tier()
+            classes.update(tier.implied.values(), set(tier.texts) - tier.implied.keys())
+        elif labels is not None:
+            classes.update((int(labels.min(initial=0)), int(labels.max(initial=0))))
+    return bool(classes) and classes <= {0, 1}
+
+
+def _of_one_width(recordings: list[Recording], problems: list[Note]) -> list[Recording]:
+    """Keep the recordings with the usual number of dimensions, and report the others."""
+    widths = [recording.features.dims for recording in recordings]
+    usual = max(dict.fromkeys(widths), key=widths.count, default=0)
+    for recording, width in zip(recordings, widths, strict=True):
+        if width != usual:
+            message = (
+                f"{recording.name} has {width} dims where others have {usual}. "
+                "Check its sample rate, and that it is stored as frames × dims."
+            )
+            problems.append(Note(message, "unreadable", recording.name))
+    return [recording for recording in recordings if recording.features.dims == usual]
+
+
+def _stored_normalizer(
+    layout: Layout, recordings: list[Recording], notes: list[Note]
+) -> Normalizer | None:
+    """Read the statistics that are stored for the whole corpus."""
+    paths = [path for path in layout.normalizers if not path.stem[-1].isdigit()]
+    paths = [path for path in paths if "global" in path.stem.lower()] or paths
+    if len(paths) > 1:
+        notes.append(Note(f"several stored normalizers, so none is taken: {listing(paths, 3)}"))
+    if len(paths) != 1 or not recordings:
+        return None
+    try:
+        normalizer = read_normalizer(paths[0])
+    except DataError as error:
+        notes.append(Note(str(error), "unreadable"))
+        return None
+    notes.append(Note(f"stored normalizer: {paths[0].name}"))
+    return normalizer

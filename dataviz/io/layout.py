@@ -1,0 +1,289 @@
+"""What a folder holds: its recordings, and the files that belong to each. Opens few files."""
+
+import difflib
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dataviz.core.errors import DataError, Note
+from dataviz.core.wording import counted, listing, natural
+from dataviz.io import audio, labels, matrices
+from dataviz.io.files import walk
+from dataviz.io.labels.base import LabelFile
+from dataviz.io.matrices.base import Stored
+from dataviz.io.matrices.bdnn import is_spec
+from dataviz.io.normalizers import is_normalizer
+from dataviz.io.pairing import Matcher, Place, named_as_labels
+from dataviz.io.table import Unrecognized
+
+SPLITS = re.compile(
+    r"train(ing)?|val(id(ation)?)?|dev(elopment)?|test(ing)?|eval(uat(e|ion))?", re.I
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file or, in a file for many recordings, the entry under one key."""
+
+    path: Path
+    key: str | None = None
+    content: LabelFile | Stored | None = None  # if the file has been opened already
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.key})" if self.key else str(self.path)
+
+
+@dataclass
+class Entry:
+    """The files of one recording."""
+
+    name: str
+    audio: Path | None = None
+    features: Part | None = None
+    labels: list[Part] = field(default_factory=list)
+
+
+@dataclass
+class Layout:
+    """The recordings under a path, in natural name order."""
+
+    entries: list[Entry]
+    normalizers: list[Path]
+    notes: list[Note] = field(default_factory=list)
+    problems: list[Note] = field(default_factory=list)
+
+
+@dataclass
+class _Files:
+    """The files under one root, by their role."""
+
+    audio: list[tuple[Place, Part]] = field(default_factory=list)
+    features: list[tuple[Place, Part]] = field(default_factory=list)
+    labels: list[tuple[Place, Part]] = field(default_factory=list)
+    normalizers: list[Path] = field(default_factory=list)
+    others: list[Path] = field(default_factory=list)
+
+
+def splits(root: Path) -> dict[str, Path]:
+    """Return a folder's train, valid and test folders, training first, if it has several."""
+    found = (
+        [p for p in root.iterdir() if SPLITS.fullmatch(p.name) and p.is_dir()]
+        if root.is_dir()
+        else []
+    )
+    order = ("tr", "va", "de", "ev", "te")
+    found.sort(key=lambda path: order.index(path.name[:2].lower()))
+    return {path.name: path for path in found} if len(found) > 1 else {}
+
+
+def scan(root: Path, label_root: Path | None, feature_root: Path | None, compute: bool) -> Layout:
+    """Find the recordings and pair their files. With `compute`, stored features are passed over."""
+    folder = root if root.is_dir() else root.parent
+    files = _sort(folder, walk(root) if root.is_dir() else _with_siblings(root))
+    if label_root is not None:
+        files.labels = _sort_given(label_root, labels=True).labels
+    if feature_root is not None:
+        given = _sort_given(feature_root, labels=False)
+        files.features, files.normalizers = given.features, given.normalizers + files.normalizers
+    if compute and files.audio:
+        files.features = []
+    members = files.audio or files.features
+    if not members:
+        kinds = Counter(path.suffix.lower() or "no suffix" for path in walk(root))
+        raise DataError(
+            f"{root} holds no audio and no features, only {listing(f'{n} {k}' for k, n in kinds.items()) or 'nothing'}. "
+            "docs/formats.md lists what can be read."
+        )
+    members = sorted(
+        members, key=lambda member: natural("/".join((*member[0].folders, member[0].stem)))
+    )
+    places = [place for place, _ in members]
+    entries = [
+        Entry(name, part.path) if files.audio else Entry(name, features=part)
+        for name, (_, part) in zip(_names(members), members, strict=True)
+    ]
+    layout = Layout(entries, files.normalizers)
+    if files.others:
+        names = listing((path.name for path in files.others), 3)
+        layout.notes.append(Note(f"{counted(len(files.others), 'other file')} not read: {names}"))
+    matcher = Matcher(
+        places, by_number=all(part.path.suffix.lower() == ".bin" for _, part in members)
+    )
+    if files.audio and files.features:
+        _add_features(layout, matcher, files.features)
+    _add_labels(layout, matcher, files.labels, strict=root.is_dir(), given=label_root is not None)
+    return layout
+
+
+def _with_siblings(path: Path) -> list[Path]:
+    """Return a single file and what may belong to it, but no other recordings."""
+    near = [p for p in sorted(path.parent.iterdir()) if p.is_file() and not p.name.startswith(".")]
+    near += [p for d in path.parent.iterdir() if d.name.lower() == "labels" for p in walk(d)]
+    matcher = Matcher([Place.of_file(path, path.parent)], by_number=path.suffix.lower() == ".bin")
+    own = matcher.pair(
+        (Place((), Place.of_file(p, path.parent).stem), p) for p in near
+    ).matched.get(0, [])
+    recordings = [p for p in own if p.suffix.lower() in audio.SUFFIXES]
+    if path.suffix.lower() in labels.READERS:
+        return [path, *recordings[:1]]
+    rest = [p for p in own if p != path and p not in recordings]
+    rest = [p for p in rest if p.suffix.lower() != path.suffix.lower() or named_as_labels(p)]
+    shared = [p for p in near if p not in own and (p.suffix.lower() == ".rttm" or is_normalizer(p))]
+    return [path, *rest, *shared, *([] if path in recordings else recordings[:1])]
+
+
+def _sort_given(root: Path, labels: bool) -> _Files:
+    files = _sort(root if root.is_dir() else root.parent, walk(root), labels)
+    if not (files.labels if labels else files.features):
+        raise DataError(
+            f"{root} holds no {'label' if labels else 'feature'} files of a known kind."
+        )
+    return files
+
+
+def _sort(root: Path, paths: list[Path], labels_given: bool = False) -> _Files:
+    files = _Files()
+    vectors: dict[tuple[object, ...], bool] = {}
+    for path in paths:
+        suffix, member = path.suffix.lower(), (Place.of_file(path, root), Part(path))
+        if suffix in audio.SUFFIXES:
+            files.audio.append(member)
+        elif suffix in matrices.READERS:
+            if is_normalizer(path):
+                files.normalizers.append(path)
+            elif _holds_labels(path, vectors, labels_given):
+                files.labels.append(member)
+            else:
+                files.features.append(member)
+        elif suffix in labels.READERS:
+            files.labels += [] if is_spec(path) else [member]
+        elif suffix not in (".uem", ".md", ".ipynb"):
+            files.others.append(path)
+    return files
+
+
+def _holds_labels(path: Path, known: dict[tuple[object, ...], bool], given: bool) -> bool:
+    """Tell labels from features by name or by shape, opening one of each series of files."""
+    if named_as_labels(path):
+        return True
+    series = (path.parts[:-1], re.sub(r"\d+", "", path.name))
+    if series not in known:
+        try:
+            shapes = [array.data.shape for array in matrices.read_arrays(path).values()]
+        except DataError:
+            return given  # the fault is reported when the recording is opened
+        if any(0 in shape or set(shape) == {1} for shape in shapes) and len(shapes) == 1:
+            return len(shapes[0]) == 1 or shapes[0][1] <= 1  # too short to speak for its series
+        known[series] = all(len(shape) == 1 or 1 in shape for shape in shapes)
+    return known[series]
+
+
+def _names(members: list[tuple[Place, Part]]) -> list[str]:
+    """Name recordings by their path below the folder that holds them all."""
+    first, shared = members[0][0].folders, 0
+    while all(p.folders[: shared + 1] == first[: shared + 1] for p, _ in members) and shared < len(
+        first
+    ):
+        shared += 1
+    names = ["/".join((*place.folders[shared:], place.stem)) for place, _ in members]
+    counts = Counter(names)
+    return [
+        n if counts[n] == 1 else n + part.path.suffix
+        for n, (_, part) in zip(names, members, strict=True)
+    ]
+
+
+def _add_features(layout: Layout, matcher: Matcher, files: list[tuple[Place, Part]]) -> None:
+    pairing = matcher.pair(files)
+    if not pairing.matched:
+        names = listing((part.path.name for _, part in files), 3)
+        layout.notes.append(Note(f"features are computed; no audio is named like {names}"))
+        return
+    if len(pairing.matched) < len(layout.entries) or any(
+        len(p) > 1 for p in pairing.matched.values()
+    ):
+        odd = [e.name for i, e in enumerate(layout.entries) if len(pairing.matched.get(i, ())) != 1]
+        message = (
+            f"features are computed from the audio, since not every recording has one feature "
+            f"file ({listing(odd, 3)}); features= names the files to use"
+        )
+        layout.notes.append(Note(message, "unreadable"))
+        return
+    for i, (part,) in pairing.matched.items():
+        layout.entries[i].features = part
+    for part in pairing.orphans + [part for part, _ in pairing.ambiguous]:
+        layout.problems.append(Note(f"{part} has no audio of its name.", "unreadable"))
+
+
+def _add_labels(
+    layout: Layout, matcher: Matcher, files: list[tuple[Place, Part]], strict: bool, given: bool
+) -> None:
+    by_name = matcher.pair((place, (place, part)) for place, part in files)
+    named = {i: [part for _, part in found] for i, found in by_name.matched.items()}
+    ambiguous = [(part, found) for (_, part), found in by_name.ambiguous]
+    keyed, orphans = _open_unpaired(layout, by_name.orphans, strict or given)
+    by_key = matcher.pair(keyed)
+    if given and len(layout.entries) == len(orphans) == 1 and not named:  # one file for one file
+        named, orphans = {0: orphans}, []
+    for i, entry in enumerate(layout.entries):
+        entry.labels = named.get(i, []) + by_key.matched.get(i, [])
+    for part, found in ambiguous + by_key.ambiguous:
+        names = listing(layout.entries[i].name for i in found)
+        message = f"{part} could belong to any of {names}. Put it in a folder named like theirs."
+        layout.problems.append(Note(message, "unreadable"))
+
+    bare = [entry for entry in layout.entries if not entry.labels]
+    strays = {part.key or part.path.stem: part for part in by_key.orphans + orphans}
+    if bare and strict:  # a stray file and a bare recording together point to a misnamed pair
+        lacking = listing((entry.features or entry.audio for entry in bare), 3)
+        for part in orphans:
+            message = f"{part} has no recording of its name, and these have no labels: {lacking}."
+            layout.problems.append(Note(f"{message} Rename or remove it.", "unreadable"))
+    if strict and (unused := by_key.orphans + ([] if bare else orphans)):
+        names = listing(part.key or part.path.name for part in unused)
+        layout.notes.append(Note(f"labels with no recording here: {names}"))
+    if len(bare) < len(layout.entries) or (strays and (strict or given)):
+        for count, entry in enumerate(bare):
+            near = difflib.get_close_matches(entry.name, strays, 1, 0.7) if count < 20 else []
+            hint = (
+                f"; the nearest unused name is {near[0]!r} in {strays[near[0]].path.name}"
+                if near
+                else ""
+            )
+            layout.notes.append(Note(f"unlabelled{hint}", "unlabelled", entry.name))
+
+
+def _open_unpaired(
+    layout: Layout, files: list[tuple[Place, Part]], report: bool
+) -> tuple[list[tuple[Place, Part]], list[Part]]:
+    """Open label files named after no recording. Return their entries by id, and those with none."""
+    keyed, orphans, ignored = [], [], []
+    for place, part in files:
+        if part.path.suffix.lower() not in labels.READERS:
+            orphans.append(part)
+            continue
+        try:
+            file = labels.read_label_file(part.path)
+        except DataError as error:
+            plain = part.path.suffix.lower() in (".txt", ".csv", ".tsv") and not named_as_labels(
+                part.path
+            )
+            if plain and (isinstance(error, Unrecognized) or _is_prose(part.path)):
+                ignored.append(part.path.name)
+            elif report:
+                layout.problems.append(Note(str(error), "unreadable"))
+            continue
+        if "" in file.recordings:
+            orphans.append(part)
+        else:
+            keyed += [
+                (Place.of_id(k, place.folders), Part(part.path, k, file)) for k in file.recordings
+            ]
+    if ignored:
+        layout.notes.append(Note(f"not labels, so not read: {listing(ignored, 3)}"))
+    return keyed, orphans
+
+
+def _is_prose(path: Path) -> bool:
+    return re.match(r"readme|licen[cs]e|notes|changelog|copying", path.name, re.I) is not None

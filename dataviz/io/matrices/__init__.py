@@ -1,0 +1,95 @@
+"""Stored arrays: the table from a file's kind to its reader."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dataviz.core.cache import Array, LazyArray
+from dataviz.core.errors import DataError
+from dataviz.core.grid import FrameGrid
+from dataviz.core.recording import SLACK
+from dataviz.core.signals import Features, floats
+from dataviz.core.wording import counted, listing
+from dataviz.io.files import PathLike, existing
+from dataviz.io.matrices import bdnn, matlab, npy
+from dataviz.io.matrices.base import Stored
+
+READERS: dict[str, Callable[[Path], dict[str, Stored]]] = {
+    ".bin": bdnn.read,
+    ".npy": npy.read_npy,
+    ".npz": npy.read_npz,
+    ".mat": matlab.read,
+}
+
+
+def read_arrays(path: Path) -> dict[str, Stored]:
+    """List a file's arrays by name, without loading them."""
+    if path.suffix.lower() not in READERS:
+        raise DataError(f"{path} is not a known kind of array file. Known: {listing(READERS, 20)}.")
+    return READERS[path.suffix.lower()](path)
+
+
+def pick(path: Path, arrays: dict[str, Stored], key: str | None, vector: bool) -> Stored:
+    """Return the array of that name, or the only one that could be labels, or features."""
+    if key is not None:
+        if key not in arrays:
+            raise DataError(f"{path} has no array {key!r}. It has {listing(map(repr, arrays))}.")
+        return arrays[key]
+    sized = [name for name, array in arrays.items() if np.prod(array.data.shape) != 1]
+    names = [name for name in sized if arrays[name].is_vector == vector] or sized or list(arrays)
+    if len(names) != 1:
+        mend = "Keep one in the file." if vector or not names else f"Pick one: key={names[0]!r}."
+        raise DataError(
+            f"{path} holds {counted(len(names), 'numeric array')} ({listing(names)}). {mend}"
+        )
+    return arrays[names[0]]
+
+
+def as_features(
+    path: Path, stored: Stored, grid: FrameGrid | None = None, frames: int | None = None
+) -> Features:
+    """Turn a stored array into features, with its frames first or as `frames` requires."""
+    data, notes = stored.data, stored.notes
+    if len(data.shape) > 2 or not all(data.shape[1:]):
+        raise DataError(f"{path} has shape {data.shape}, but features are (frames, dims).")
+    if stored.transposed is not None and len(data.shape) == 2:
+        off = [abs(n - frames) for n in data.shape] if frames is not None else [0, 0]
+        if off[1] < off[0] and off[1] <= SLACK:
+            data, notes = stored.transposed, ("matrices stored as dims × frames are transposed",)
+        elif frames is None or off[0] == off[1]:
+            notes = ("matrices are taken as frames × dims",)
+    shape = (len(data), *(data.shape[1:] or [1]))
+    values = LazyArray(shape, partial(_floats, data))
+    return Features(
+        values, grid or stored.grid, name=stored.name, blocks=stored.blocks, notes=notes
+    )
+
+
+def _floats(data: Array, start: int, stop: int) -> np.ndarray:
+    return floats(data[start:stop]).reshape(stop - start, -1)
+
+
+def read_features(
+    path: PathLike, *, key: str | None = None, grid: FrameGrid | None = None
+) -> Features:
+    """Read a matrix of frames by dimensions.
+
+    Parameters
+    ----------
+    path : path
+        A file in one of the formats of docs/formats.md.
+    key : str, optional
+        Which array to take from a file that holds several.
+    grid : FrameGrid, optional
+        The time base, for a file that has none.
+
+    Returns
+    -------
+    Features
+    """
+    path = existing(path)
+    features = as_features(path, pick(path, read_arrays(path), key, vector=False), grid)
+    return replace(features, data=np.require(features.data[:], requirements="W"))

@@ -1,0 +1,93 @@
+"""What every reader of stored arrays returns."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dataviz.core.cache import Array, LazyArray
+from dataviz.core.errors import DataError
+from dataviz.core.grid import FrameGrid
+from dataviz.core.signals import numeric
+from dataviz.io.files import reading, require_unchanged, stamp
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array in a file. `transposed` is set if the format leaves the orientation open."""
+
+    data: Array
+    transposed: Array | None = None
+    grid: FrameGrid | None = None
+    name: str = "dims"
+    blocks: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_vector(self) -> bool:
+        """Whether it is a single row or column, as labels are."""
+        return len(self.data.shape) == 1 or 1 in self.data.shape
+
+
+def raw(
+    path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype, by_column: bool
+) -> LazyArray:
+    """Describe uncompressed values in a file, so that any frames can be read alone."""
+    return LazyArray(shape, partial(_read, path, stamp(path), offset, shape, dtype, by_column))
+
+
+def _read(
+    path: Path,
+    before: tuple[int, int],
+    offset: int,
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    by_column: bool,
+    start: int,
+    stop: int,
+) -> np.ndarray:
+    # Plain reads, since the pages of a memory map would count against the process.
+    out = np.empty((stop - start, *shape[1:]), dtype, order="F" if by_column else "C")
+    flat, width = out.ravel("K"), out[0].size
+    if by_column and stop - start < shape[0]:
+        pieces = [(start + d * shape[0], part) for d, part in enumerate(flat.reshape(width, -1))]
+    else:
+        pieces = [(start * width, flat)]
+    with reading(path, "an array"), path.open("rb") as file:
+        require_unchanged(path, before)
+        for place, part in pieces:
+            file.seek(offset + place * dtype.itemsize)
+            if file.readinto(part.data) != part.nbytes:
+                raise DataError(f"{path} is cut short. Copy it again.")
+    return out.astype(dtype.newbyteorder("="), copy=False)
+
+
+MAX_VALUES = 2_000_000_000  # in an array that has to be unpacked whole
+
+
+def packed(path: Path, shape: tuple[int, ...], load: Callable[[], np.ndarray]) -> Stored:
+    """Describe an array that can only be loaded whole."""
+    if not 0 <= math.prod(shape) <= MAX_VALUES:
+        raise DataError(
+            f"{path} claims an array of shape {shape}, over the limit of {MAX_VALUES:,} values. "
+            "Save it as .npy, which is read in parts."
+        )
+    shape = (tuple(n for n in shape if n != 1) if len(shape) > 2 else shape) or (1,)
+    unpack = partial(_unpack, path, stamp(path), shape, load)
+    return Stored(
+        LazyArray.whole(shape, partial(unpack, False)),
+        LazyArray.whole(shape[::-1], partial(unpack, True)),
+    )
+
+
+def _unpack(
+    path: Path, before: tuple[int, int], shape: tuple[int, ...], load: Callable, transpose: bool
+) -> np.ndarray:
+    with reading(path, "an array"):
+        require_unchanged(path, before)
+        values = numeric(load(), str(path)).reshape(shape)
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    return values.T if transpose else values

@@ -1,0 +1,59 @@
+"""NumPy's .npy and .npz files. Pickled objects in them are never loaded."""
+
+import math
+import zipfile
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy_format
+
+from dataviz.core.errors import DataError
+from dataviz.io.files import reading
+from dataviz.io.matrices.base import Stored, packed, raw
+
+
+def header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """Return the shape, whether it is column-major, and the type."""
+    if npy_format.read_magic(file) == (1, 0):
+        return npy_format.read_array_header_1_0(file)
+    return npy_format.read_array_header_2_0(file)
+
+
+def read_npy(path: Path) -> dict[str, Stored]:
+    """Read a .npy file's header."""
+    with reading(path, "a NumPy array"), path.open("rb") as file:
+        shape, by_column, dtype = header(file)
+        offset = file.tell()
+    if dtype.kind not in "biuf":
+        raise DataError(f"{path} holds {dtype.name}, not real numbers. Save a numeric array.")
+    if (
+        min(shape, default=0) < 0
+        or offset + math.prod(shape) * dtype.itemsize > path.stat().st_size
+    ):
+        raise DataError(f"{path} is cut short: its header claims shape {shape}. Copy it again.")
+    if len(shape) > 2:  # a batch of one, as a network's front end gives
+        shape = tuple(n for n in shape if n != 1)
+    data = raw(path, offset, shape or (1,), dtype, by_column)
+    return {"": Stored(data, raw(path, offset, data.shape[::-1], dtype, not by_column))}
+
+
+def read_npz(path: Path) -> dict[str, Stored]:
+    """Read the headers of the numeric arrays in a .npz file."""
+    found = {}
+    with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                shape, _, dtype = header(file)
+            if math.prod(shape) * dtype.itemsize > member.file_size and not dtype.hasobject:
+                raise DataError(f"{path}: {member.filename} is shorter than its shape {shape}.")
+            if dtype.kind in "biuf":
+                key = member.filename.removesuffix(".npy")
+                found[key] = packed(path, shape, partial(_member, path, key))
+    return found
+
+
+def _member(path: Path, key: str) -> np.ndarray:
+    with np.load(path, allow_pickle=False) as archive:
+        return archive[key]

@@ -1,0 +1,84 @@
+"""Normalizers in files."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+
+from dataviz.core.errors import DataError
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.wording import listing
+from dataviz.io.files import PathLike, atomic, existing
+from dataviz.io.matrices import read_arrays
+
+_PREFIXES = ("global", "train", "temp", "")  # the bDNN toolkit's names for the features' statistics
+
+
+def is_normalizer(path: Path) -> bool:
+    """Whether a file is named like stored statistics."""
+    return re.search(r"normali[sz]|^norm\b|^norm_|cmvn|^stats\b", path.stem, re.I) is not None
+
+
+def read_normalizer(path: PathLike) -> Normalizer:
+    """Read means and standard deviations.
+
+    Parameters
+    ----------
+    path : path
+        A .mat or .npz file with ``global_mean`` and ``global_std``, or with any other pairs
+        ``X_mean`` and ``X_std``.
+
+    Returns
+    -------
+    Normalizer
+    """
+    path = existing(path)
+    arrays = read_arrays(path)
+    pairs = {
+        name.removesuffix("mean").removesuffix("_"): (name, std)
+        for name in arrays
+        if name.endswith("mean") and (std := name.removesuffix("mean") + "std") in arrays
+    }
+    if not pairs:
+        raise DataError(f"{path} has no global_mean and global_std. It has: {listing(arrays)}.")
+    own = [pairs[prefix] for prefix in _PREFIXES if prefix in pairs]
+    if own and pairs.keys() <= {*_PREFIXES}:
+        pairs = {"features": own[0]}
+    try:
+        normalizer = Normalizer.join(
+            Normalizer(np.squeeze(arrays[mean].data[:]), np.squeeze(arrays[std].data[:]), field)
+            for field, (mean, std) in pairs.items()
+        )
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from error
+    normalizer.path = str(path)
+    return normalizer
+
+
+def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:
+    """Write a normalizer at full precision. The file is replaced in one step or not at all.
+
+    Parameters
+    ----------
+    path : path
+        Ending in .mat or .npz. Features are stored as ``global_mean`` and ``global_std``, each
+        1 by dims in a .mat file, and any other field ``X`` as ``X_mean`` and ``X_std``.
+    normalizer : Normalizer
+    """
+    if not isinstance(normalizer, Normalizer):
+        raise DataError("Give the path, then a Normalizer such as summary.normalizer().")
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".mat", ".npz"):
+        raise DataError(f"{path}: a normalizer is written as .mat or .npz.")
+    arrays = {}
+    for field in normalizer.fields:
+        prefix = "global" if normalizer.fields == ("features",) else field
+        if suffix == ".mat" and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,57}", prefix):
+            raise DataError(f"{path}: MATLAB cannot name a variable after {field!r}. Use .npz.")
+        arrays |= {f"{prefix}_mean": normalizer[field].mean, f"{prefix}_std": normalizer[field].std}
+    with atomic(path) as draft:
+        if suffix == ".mat":
+            scipy.io.savemat(draft, arrays, oned_as="row")
+        else:
+            np.savez(draft, **arrays)  # type: ignore[arg-type]
