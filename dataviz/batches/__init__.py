@@ -1,0 +1,1 @@
+"""One batching protocol and its batchers."""

@@ -1,0 +1,51 @@
+"""Small steps that several batchers take."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from dataviz.core.errors import DataError
+from dataviz.core.normalizer import Normalizer
+
+
+def require_classes(labels: np.ndarray, where: str) -> None:
+    """Refuse labels that cannot be made one-hot."""
+    if labels.size and labels.min() < 0:
+        raise DataError(f"{where} has the label {labels.min()}, but one-hot needs classes from 0.")
+
+
+def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
+    """Return float32 with a new last axis. A negative label, which marks padding, gives zeros."""
+    return (labels[..., None] == np.arange(classes)).astype(np.float32)
+
+
+def digest(*parts: Any) -> str:
+    """Return a short fingerprint of arrays and plain values."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        hasher.update(
+            part.astype("<f8").tobytes() if isinstance(part, np.ndarray) else repr(part).encode()
+        )
+    return hasher.hexdigest()[:16]
+
+
+def outline(normalizer: Normalizer | None) -> list[float] | None:
+    """Return a few numbers that tell normalizers apart, yet bear a change in the last bits."""
+    if normalizer is None:
+        return None
+    parts = [normalizer[field] for field in normalizer.fields]
+    vectors = [np.ravel(vector) for part in parts for vector in (part.mean, part.scale)]
+    return [
+        float(np.exp(np.linspace(0, 1, len(v))) @ np.abs(v - v.min(initial=0) / 2)) for v in vectors
+    ]
+
+
+def require_normalizer(normalizer: Any) -> Normalizer:
+    """Refuse anything else, such as a summary or a path, in a normalizer's place."""
+    if not isinstance(normalizer, Normalizer):
+        raise DataError(
+            f"normalizer must be a Normalizer, not {type(normalizer).__name__}. "
+            "Use summary.normalizer() or dv.read_normalizer(path)."
+        )
+    return normalizer

@@ -1,0 +1,191 @@
+"""The statistics of one field, which merge without a second look at the data."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from dataviz.core.wording import Described, counted, listing
+
+BINS = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Each column's count, mean, summed squared deviation, range and histogram.
+
+    Bins are a power of two wide and aligned to multiples of that, so histograms merge exactly.
+    """
+
+    rows: int
+    count: np.ndarray
+    mean: np.ndarray
+    spread: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    bins: np.ndarray
+
+    @classmethod
+    def empty(cls, dims: int) -> "Tally":
+        """Return the tally of no rows."""
+        zeros, inf = np.zeros((3, dims)), np.full(dims, np.inf)
+        return cls(0, zeros[0], zeros[1], zeros[2], inf, -inf, np.zeros((dims, BINS), np.int64))
+
+    @classmethod
+    def of(cls, values: np.ndarray, rows: np.ndarray) -> "Tally":
+        """Tally some rows of a float matrix."""
+        from dataviz.stats import kernels
+
+        values = np.ascontiguousarray(values).view()
+        values.flags.writeable = False  # one compiled version then serves all arrays
+        tally = replace(cls.empty(values.shape[1]), rows=len(rows))
+        kernels.moments(values, rows, tally.count, tally.mean, tally.spread, tally.low, tally.high)
+        width, first = tally.binning
+        bins = np.zeros((values.shape[1], BINS + 1), np.uint32)
+        kernels.count_bins(values, rows, 1 / width, first, bins)
+        tally.bins[:] = bins[:, :BINS]
+        return tally
+
+    @cached_property
+    def binning(self) -> tuple[np.ndarray, np.ndarray]:
+        """The narrowest bin width that covers each range, and the number of the first bin."""
+        low, high = (np.where(self.count > 0, x, 0) for x in (self.low, self.high))
+        least = np.maximum((high / BINS - low / BINS), np.maximum(-low, high) * 2.0**-40)
+        width = 2.0 ** np.ceil(np.log2(np.maximum(least, 2.0**-200)))
+        width *= 1 + (np.floor(high / width) - np.floor(low / width) >= BINS)
+        return width, np.floor(low / width)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        from dataviz.stats import kernels
+
+        if not self.rows or not other.rows:
+            return self if self.rows else other
+        count = self.count + other.count
+        share, step = other.count / np.maximum(count, 1), other.mean - self.mean
+        spread = self.spread + other.spread + step * step * self.count * share
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        mean, bins = self.mean + step * share, np.zeros_like(self.bins)
+        both = Tally(self.rows + other.rows, count, mean, spread, low, high, bins)
+        width, first = both.binning
+        for part in (self, other):
+            kernels.add_bins(part.bins, part.binning[1], part.binning[0] / width, first, bins)
+        return both
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FieldSummary(Described):
+    """Statistics of one field: an array with a value a dimension, or a number for plain values.
+
+    NaN and infinity are counted and located, and enter no statistic.
+
+    Attributes
+    ----------
+    first_non_finite : tuple or None
+        The recording or example, the frame and the dimension of the first such value.
+    """
+
+    tallies: dict[str | None, Tally]  # by class; None holds the rows that have none
+    scalar: bool = False
+    unit: str = ""
+    first_non_finite: tuple[str, int, int] | None = None
+    blocks: tuple[str, ...] = field(default=())
+
+    @cached_property
+    def _all(self) -> Tally:
+        return reduce(Tally.__add__, self.tallies.values())
+
+    def _each(self, values: np.ndarray) -> Any:
+        values = np.where(self._all.count > 0, values, np.nan)
+        return values[0] if self.scalar else values
+
+    @property
+    def count(self) -> int:
+        """The number of frames, or of values."""
+        return self._all.rows
+
+    @property
+    def dims(self) -> int:
+        """The number of dimensions."""
+        return len(self._all.count)
+
+    @property
+    def mean(self) -> Any:
+        """The mean."""
+        return self._each(self._all.mean)
+
+    @property
+    def std(self) -> Any:
+        """The population standard deviation."""
+        return self._each(np.sqrt(self._all.spread / np.maximum(self._all.count, 1)))
+
+    @property
+    def min(self) -> Any:
+        """The least value."""
+        return self._each(self._all.low)
+
+    @property
+    def max(self) -> Any:
+        """The greatest value."""
+        return self._each(self._all.high)
+
+    @property
+    def non_finite(self) -> np.ndarray:
+        """How many values of each dimension are NaN or infinite."""
+        return (self.count - self._all.count).astype(np.int64)
+
+    @property
+    def constant(self) -> np.ndarray:
+        """The dimensions that hold one value only."""
+        return np.flatnonzero(self._all.low == self._all.high)
+
+    @cached_property
+    def by_class(self) -> dict[str, "FieldSummary"]:
+        """The same statistics for each class."""
+        return {
+            name: replace(self, tallies={None: tally}, first_non_finite=None)
+            for name, tally in self.tallies.items()
+            if name is not None and tally.rows
+        }
+
+    def histograms(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return counts (dims, 128) and edges (dims, 129). Trailing bins may be empty."""
+        width, first = self._all.binning
+        return self._all.bins, (first[:, None] + np.arange(BINS + 1)) * width[:, None]
+
+    def histogram(self, dim: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Return one dimension's counts and edges, as ``numpy.histogram`` does."""
+        counts, edges = (array[dim] for array in self.histograms())
+        used = len(np.trim_zeros(counts, "b")) or 1
+        return counts[:used], edges[: used + 1]
+
+    def merge(self, other: "FieldSummary") -> "FieldSummary":
+        """Return the statistics of both bodies of data together."""
+        tallies = dict(self.tallies)
+        for name, tally in other.tallies.items():
+            tallies[name] = tallies[name] + tally if name in tallies else tally
+        first = self.first_non_finite or other.first_non_finite
+        return replace(self, tallies=tallies, first_non_finite=first)
+
+    @property
+    def notes(self) -> list[str]:
+        """Constant dimensions and non-finite values, in words."""
+        notes = []
+        if len(self.constant):
+            which = "" if self.scalar else f" in dimension {listing(self.constant)}"
+            notes.append(f"constant{which}")
+        if self.first_non_finite:
+            name, frame, dim = self.first_non_finite
+            count = counted(self.non_finite.sum(), "non-finite value")
+            notes.append(f"{count}, the first in {name}, frame {frame}, dimension {dim}")
+        return notes
+
+    def facts(self) -> list[str]:
+        """Return the size, and the mean and std or their ranges."""
+        if self.scalar:
+            return [counted(self.count, "value"), f"mean {self.mean:.4g}", f"std {self.std:.4g}"]
+        ranges = [
+            f"{name} {np.fmin.reduce(values):.4g} to {np.fmax.reduce(values):.4g}"
+            for name, values in (("mean", self.mean), ("std", self.std))
+        ]
+        return [f"{self.count:,} × {self.dims}", *ranges]

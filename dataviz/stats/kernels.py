@@ -1,0 +1,76 @@
+"""The compiled loops of a summary. Importing this module imports numba."""
+
+import numba
+import numpy as np
+
+_jit = numba.njit(cache=True, nogil=True)
+
+
+@_jit
+def moments(
+    values: np.ndarray,
+    rows: np.ndarray,
+    count: np.ndarray,
+    mean: np.ndarray,
+    spread: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+) -> None:
+    """Fill in each column's statistics over the finite values of the given rows."""
+    dims = values.shape[1]
+    pivot = np.zeros(dims)  # sums are taken about a value of the data, so nothing cancels
+    for d in range(dims):
+        for i in rows:
+            if np.isfinite(values[i, d]):
+                pivot[d] = values[i, d]
+                break
+    total, squares, missing = np.zeros(dims), np.zeros(dims), np.zeros(dims)
+    least, most = pivot.copy(), pivot.copy()
+    for i in rows:
+        row = values[i]
+        for d in range(dims):
+            x = np.float64(row[d])
+            finite = x - x == 0
+            x = x if finite else pivot[d]
+            missing[d] += 0.0 if finite else 1.0
+            total[d] += x - pivot[d]
+            squares[d] += (x - pivot[d]) * (x - pivot[d])
+            least[d] = x if x < least[d] else least[d]
+            most[d] = x if x > most[d] else most[d]
+    for d in range(dims):
+        n = len(rows) - missing[d]
+        if n:
+            count[d], mean[d], low[d], high[d] = n, pivot[d] + total[d] / n, least[d], most[d]
+            spread[d] = max(squares[d] - total[d] * total[d] / n, 0.0)
+
+
+@_jit
+def count_bins(
+    values: np.ndarray, rows: np.ndarray, scale: np.ndarray, first: np.ndarray, bins: np.ndarray
+) -> None:
+    """Add each finite value to bin ``floor(value * scale) - first`` of its column."""
+    dims, width = bins.shape
+    flat = bins.reshape(-1)
+    places = np.empty(32, np.uint32)
+    for left in range(0, dims, 32):  # the bins of 32 columns fit the first-level cache
+        n = min(32, dims - left)
+        scales, firsts = scale[left : left + n], first[left : left + n]
+        for i in rows:
+            row = values[i, left : left + n]
+            for d in range(n):
+                place = np.floor(row[d] * scales[d]) - firsts[d]
+                place = place if place - place == 0 else width - 1.0  # a spare bin takes the rest
+                places[d] = np.int32(place) + (left + d) * width
+            for d in range(n):
+                flat[places[d]] += 1
+
+
+@_jit
+def add_bins(
+    source: np.ndarray, first: np.ndarray, ratio: np.ndarray, origin: np.ndarray, out: np.ndarray
+) -> None:
+    """Add bins to others that are wider by a power of two."""
+    for d in range(source.shape[0]):
+        for b in range(source.shape[1]):
+            if source[d, b]:
+                out[d, int(np.floor((first[d] + b) * ratio[d]) - origin[d])] += source[d, b]

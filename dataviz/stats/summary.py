@@ -1,0 +1,140 @@
+"""One streamed pass over a data set."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dataviz.core.corpus import Corpus
+from dataviz.core.errors import DataError, one_of
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.pieces import Piece, tasks
+from dataviz.core.wording import listing
+from dataviz.core.work import run
+from dataviz.stats.field import FieldSummary, Tally
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_CLASSES = 64  # each class costs a histogram for every dimension
+
+
+class Summary(Mapping[str, FieldSummary]):
+    """The statistics of each field: ``summary["features"].mean``."""
+
+    def __init__(self, fields: Mapping[str, FieldSummary]) -> None:
+        self._fields = dict(fields)
+
+    def __getitem__(self, name: str) -> FieldSummary:
+        if name not in self._fields:
+            raise KeyError(f"There is no field {name!r}. There is {listing(self, 20)}.")
+        return self._fields[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def merge(self, other: "Summary") -> "Summary":
+        """Return the summary of both bodies of data together."""
+        fields = dict(self)
+        for name, field in other.items():
+            if name in fields and fields[name].dims != field.dims:
+                raise DataError(f"{name} has {fields[name].dims} dims here and {field.dims} there.")
+            fields[name] = fields[name].merge(field) if name in fields else field
+        return Summary(fields)
+
+    def normalizer(self) -> Normalizer:
+        """Return the normalizer that gives this data mean 0 and std 1.
+
+        A constant dimension gets a std of 1, so that other code can divide by it too.
+        """
+        if empty := [name for name, field in self.items() if np.isnan(field.mean).any()]:
+            raise DataError(f"{empty[0]} has a dimension with no finite value to take a mean of.")
+        return Normalizer.join(
+            Normalizer(field.mean, np.where(field.std > 0, field.std, 1), name)
+            for name, field in self.items()
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each dimension of each field."""
+        import pandas as pd
+
+        columns = ("count", "mean", "std", "min", "max", "non_finite")
+        frames = [
+            pd.DataFrame(
+                {"field": name, "dim": range(f.dims)} | {c: getattr(f, c) for c in columns}
+            )
+            for name, f in self.items()
+        ]
+        return pd.concat(frames, ignore_index=True)
+
+    def __repr__(self) -> str:
+        lines = (f"{name}: {' · '.join(f.facts() + f.notes)}" for name, f in self.items())
+        return "\n  ".join(["<Summary>", *lines])
+
+
+def summarize(
+    data: Any, *, fields: Iterable[str] | None = None, executor: Executor | None = None
+) -> Summary:
+    """Take each dimension's count, mean, std, range and histogram, overall and by class.
+
+    Parameters
+    ----------
+    data : Corpus
+        Its one field is ``"features"``. Statistics by class are kept for up to 64 classes.
+    fields : list of str, optional
+        The fields to summarize.
+    executor : concurrent.futures.Executor, optional
+        Where the work runs; by default on threads. The result does not depend on it.
+
+    Returns
+    -------
+    Summary
+
+    Examples
+    --------
+    >>> summarize(Corpus.from_arrays([[[1.0], [3.0]]]))["features"].std.tolist()
+    [1.0]
+    """
+    names = [fields] if isinstance(fields, str) else None if fields is None else list(fields)
+    if not isinstance(data, Corpus):
+        raise DataError(f"Cannot summarize {type(data).__name__}. Read it with dv.read_corpus.")
+    for name in names or ():
+        one_of("fields", name, ["features"])
+    classes = data.classes if len(data.classes) <= MAX_CLASSES else ()
+    parts = run(partial(summarize_pieces, classes), tasks(data), "Summarizing", executor)
+    return Summary({"features": reduce(FieldSummary.merge, parts)})
+
+
+def summarize_pieces(classes: tuple[str, ...], pieces: list[Piece]) -> FieldSummary:
+    """Summarize one task's stretches of recordings."""
+    parts = [piece.values() for piece in pieces]
+    values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    labels = np.concatenate([piece.labels() for piece in pieces])
+    tallies = tally_by_class(values, labels, classes)
+    first = None
+    if any(tally.count.min() < tally.rows for tally in tallies.values()):
+        piece, part = next(
+            p for p in zip(pieces, parts, strict=True) if not np.isfinite(p[1]).all()
+        )
+        frame, dim = np.argwhere(~np.isfinite(part))[0].tolist()
+        first = (piece.recording.name, piece.start + frame, dim)
+    features = pieces[0].recording.features
+    return FieldSummary(tallies, False, features.unit, first, features.blocks)
+
+
+def tally_by_class(
+    values: np.ndarray, labels: np.ndarray, classes: tuple[str, ...]
+) -> dict[str | None, Tally]:
+    """Tally the rows of each class, and under None those with a negative label."""
+    values = np.ascontiguousarray(values)
+    labels = np.maximum(labels, -1) if classes else np.full(len(values), -1)
+    empty = Tally.empty(values.shape[1])
+    return {
+        name: Tally.of(values, rows) if len(rows := np.flatnonzero(labels == number)) else empty
+        for number, name in enumerate((None, *classes), -1)
+    }
