@@ -80,14 +80,14 @@ class ContextBatches(Batches):
             warn(f"{counted(len(names), 'unlabelled recording')} left out: {listing(names)}.")
         if one_hot and corpus.classes:
             for name in np.array(corpus.names, object)[self._used]:
-                encoding.require_classes(corpus[name].frame_labels, name)  # type: ignore[arg-type]
+                encoding.require_classes(corpus[name].frame_labels, name)
 
         self._offsets = np.array(self.context.offsets)
         self._lead = self.context.back * (edges == "drop")
         lost = self._lead + self.context.ahead * (edges == "drop")
         self._item_edges = np.r_[0, np.cumsum(np.maximum(corpus.frames - lost, 0) * self._used)]
         self._frame_edges = np.r_[0, np.cumsum(corpus.frames)]
-        super().__init__(int(self._item_edges[-1]), batch_size, shuffle, seed)
+        super().__init__(corpus, int(self._item_edges[-1]), batch_size, shuffle, seed)
 
     def _locate(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the recording and the frame of each item."""
@@ -114,10 +114,7 @@ class ContextBatches(Batches):
         firsts, lengths = self._frame_edges[owners, None] + 1, self.corpus.frames[owners, None]
         taps = frames[:, None] + self._offsets
         mask = (taps >= 0) & (taps < lengths)
-        if self.edges == "repeat":
-            rows = firsts + np.clip(taps, 0, lengths - 1)
-        else:
-            rows = (firsts + taps) * mask
+        rows = firsts + np.clip(taps, 0, lengths - 1) if self.edges == "repeat" else (firsts + taps) * mask
         key = ("frames", self.corpus, self.normalizer)
         store = cached(key, lambda: FrameStore(self.corpus, self.normalizer))
         arrays = {

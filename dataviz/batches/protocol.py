@@ -1,6 +1,7 @@
 """What all batchers share: order, epochs, shards, the cursor and the epoch's account."""
 
 import copy
+import inspect
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -86,7 +87,8 @@ class Batches(Described, ABC):
     batcher says how many items it has and makes a batch of given items; the rest is here.
     """
 
-    def __init__(self, count: int, batch_size: int, shuffle: bool, seed: int) -> None:
+    def __init__(self, data: Any, count: int, batch_size: int, shuffle: bool, seed: int) -> None:
+        self.data = data
         self.batch_size = whole("batch_size", batch_size)
         self.shuffle, self.seed = bool(shuffle), whole("seed", seed, 0)
         self._count, self._epoch, self._rank, self._world = count, 0, 0, 1
@@ -178,6 +180,16 @@ class Batches(Described, ABC):
         view._world = whole("world_size", world_size, rank + 1)
         view._bounds = bounds(self._count, self.batch_size, world_size)
         return view
+
+    def settings(self) -> dict[str, Any]:
+        """Return the arguments, after the data, that this batcher was made with."""
+        names = list(inspect.signature(type(self)).parameters)[1:]
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def position(self) -> tuple[int, int, int]:
+        """The epoch, the rank and the world size."""
+        return self._epoch, self._rank, self._world
 
     def cursor(self, state: Mapping[str, Any] | None = None) -> "Cursor":
         """Return an endless iterator over epochs, new or resumed from ``cursor.state()``."""

@@ -4,7 +4,9 @@ import inspect
 import math
 import numbers
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,8 +47,23 @@ class Note:
         return f"{self.recording}: {self.message}" if self.recording else self.message
 
 
+_quiet = ContextVar("quiet", default=False)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hold back this thread's warnings, for an app that shows the same on screen."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn at the line of the user's code that called into this package."""
+    if _quiet.get():
+        return
     package, frame, level = Path(__file__).parents[1], inspect.currentframe(), 1
     while frame and Path(frame.f_code.co_filename).is_relative_to(package):
         frame, level = frame.f_back, level + 1

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dataviz.core.errors import DataError
-from dataviz.core.grid import FrameGrid
+from dataviz.core.grid import FrameGrid, Span
 from dataviz.core.wording import Described, counted, listing, shorten
 
 if TYPE_CHECKING:
@@ -57,6 +57,16 @@ class Tier:
             for text, n in zip(self.texts, numbers, strict=True)
         )
         return replace(self, texts=tuple(texts))
+
+    def beside(self, span: Span, direction: int) -> Span | None:
+        """Return the label after (1) or before (-1) a span, in order of start and end."""
+        start, end = direction * self.start, direction * self.end
+        first, last = direction * span[0], direction * span[1]
+        later = np.flatnonzero((start > first) | ((start == first) & (end > last)))
+        if not len(later):
+            return None
+        found = later[np.lexsort((end[later], start[later]))[0]]
+        return float(self.start[found]), float(self.end[found])
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -136,6 +146,16 @@ class Labels(Described):
             for tier in self.tiers
             for code in tier.codes[(tier.start <= time) & (time < tier.end)]
         ]
+
+    def under(self, time: float, row: float) -> Span | None:
+        """Return the label at a time in a row, counting the rows of all tiers from the top."""
+        for tier in self.tiers:
+            for i in np.flatnonzero(
+                (tier.rows == row // 1) & (tier.start <= time) & (time < tier.end)
+            ):
+                return float(tier.start[i]), float(tier.end[i])
+            row -= tier.rows.max(initial=0) + 1
+        return None
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a row a label: start, end, label, tier, and low_hz, high_hz if there are boxes."""

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from dataviz.core.errors import DataError, one_of
 from dataviz.core.signals import numeric
-from dataviz.core.wording import Described, counted
+from dataviz.core.wording import Described, between, counted
 
 
 class Normalizer(Described):
@@ -59,6 +59,10 @@ class Normalizer(Described):
     def __getitem__(self, field: str) -> "Normalizer":
         return Normalizer(*self._fields[one_of("field", field, self._fields)], field)
 
+    def of(self, field: str) -> "Normalizer":
+        """Return the part for a field. A normalizer of one field serves under any name."""
+        return self if len(self._fields) == 1 else self[field]
+
     def _only(self) -> tuple[np.ndarray, np.ndarray]:
         if len(self._fields) > 1:
             raise DataError(f"This normalizer has several fields. Pick one: [{self.fields[0]!r}].")
@@ -101,11 +105,7 @@ class Normalizer(Described):
     def facts(self) -> list[str]:
         """Return each field's size and range."""
         return [
-            f"{name}: mean {_range(mean)}, std {_range(std)}"
+            f"{name}: mean {between(mean)}, std {between(std)}"
             + (f" over {len(mean)} dims" if np.size(mean) > 1 else "")
             for name, (mean, std) in self._fields.items()
         ]
-
-
-def _range(values: np.ndarray) -> str:
-    return " to ".join(dict.fromkeys(f"{x:.4g}" for x in (np.min(values), np.max(values))))

@@ -23,6 +23,15 @@ class Piece:
         """Read its features."""
         return self.recording.features.data[self.start : self.stop]
 
+    def samples(self) -> np.ndarray:
+        """Read its share of the audio. The pieces of a recording cover all of that."""
+        audio, frames = self.recording.audio, max(len(self.recording.features), 1)
+        if audio is None:
+            return np.empty(0, np.float32)
+        return audio.data[
+            len(audio) * self.start // frames : len(audio) * max(self.stop, 1) // frames
+        ]
+
     def labels(self) -> np.ndarray:
         """Return its class numbers, which are -1 if it is unlabelled."""
         labels = self.recording.frame_labels

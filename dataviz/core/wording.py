@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 
 def natural(name: str) -> tuple[list[str | int], str]:
     """Return a sort key under which ``a2`` comes before ``a10``."""
@@ -38,6 +41,12 @@ def percent(share: float) -> str:
     if 0.999 < share < 1:
         return ">99.9%"
     return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.1 else f"{share:.0%}"
+
+
+def between(values: ArrayLike) -> str:
+    """Return ``-3.5 to 12``, or one number if that is all there is."""
+    ends = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    return " to ".join(dict.fromkeys(f"{end:.4g}" for end in ends))
 
 
 def shorten(text: str, most: int = 40) -> str:

@@ -23,7 +23,7 @@ from dataviz.io import matrices
 from dataviz.io.audio import open_audio
 from dataviz.io.files import PathLike, existing
 from dataviz.io.labels.base import UNITS, LabelFile
-from dataviz.io.layout import Entry, Layout, Part, scan, splits
+from dataviz.io.layout import Entry, Layout, Part, labels_beside, scan, splits
 from dataviz.io.matrices import bdnn
 from dataviz.io.matrices.base import Stored
 from dataviz.io.normalizers import read_normalizer
@@ -175,7 +175,7 @@ class CorpusReader:
         )
         annotation: Labels | np.ndarray | None
         if vector is None:
-            rate = audio.rate if audio is not None else features.grid and features.grid.rate
+            rate = getattr(features.grid if audio is None else audio, "rate", None)
             annotation = self._timed(entry, rate, notes)
         elif audio is not None and (per_sample or _nearly_per_sample(vector, audio, features)):
             samples = FrameGrid(audio.rate, 1, 1)
@@ -314,3 +314,19 @@ def _stored_normalizer(
         return None
     notes.append(Note(f"stored normalizer: {paths[0].name}"))
     return normalizer
+
+
+def split_readers(path: Path, **options: Any) -> dict[str, CorpusReader]:
+    """Return a reader for each split of a folder, or one named "" for all of it."""
+    readers = {}
+    for name, folder in splits(path).items():
+        own: dict[str, Any] = {
+            key: part
+            for key in ("labels", "features")
+            if isinstance(root := options.get(key), str | Path)
+            and (part := Path(root, name)).is_dir()
+        }
+        if options.get("labels") is None and (beside := labels_beside(folder)):
+            own["labels"] = beside
+        readers[name] = CorpusReader(folder, **options | own)
+    return readers or {"": CorpusReader(path, **options)}

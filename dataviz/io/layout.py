@@ -91,8 +91,9 @@ def scan(root: Path, label_root: Path | None, feature_root: Path | None, compute
     members = files.audio or files.features
     if not members:
         kinds = Counter(path.suffix.lower() or "no suffix" for path in walk(root))
+        found = listing(f"{count} {kind}" for kind, count in kinds.items())
         raise DataError(
-            f"{root} holds no audio and no features, only {listing(f'{n} {k}' for k, n in kinds.items()) or 'nothing'}. "
+            f"{root} holds no audio and no features{f', only {found}' if found else ''}. "
             "docs/formats.md lists what can be read."
         )
     members = sorted(
@@ -287,3 +288,16 @@ def _open_unpaired(
 
 def _is_prose(path: Path) -> bool:
     return re.match(r"readme|licen[cs]e|notes|changelog|copying", path.name, re.I) is not None
+
+
+def labels_beside(split: Path) -> Path | None:
+    """Return the labels of root/train if they are root/labels/train, root/labels or root/train.rttm."""
+    for path in sorted(split.parent.iterdir()):
+        if path.is_dir() and path.name.lower() == "labels":
+            return path / split.name if (path / split.name).is_dir() else path
+        if path.suffix.lower() in labels.READERS and path.stem.lower() in (
+            split.name.lower(),
+            "labels",
+        ):
+            return path
+    return None

@@ -2,9 +2,10 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import scipy.io
+import scipy
 
 from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
@@ -71,7 +72,7 @@ def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in (".mat", ".npz"):
         raise DataError(f"{path}: a normalizer is written as .mat or .npz.")
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for field in normalizer.fields:
         prefix = "global" if normalizer.fields == ("features",) else field
         if suffix == ".mat" and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,57}", prefix):
@@ -81,4 +82,4 @@ def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:
         if suffix == ".mat":
             scipy.io.savemat(draft, arrays, oned_as="row")
         else:
-            np.savez(draft, **arrays)  # type: ignore[arg-type]
+            np.savez(draft, **arrays)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dataviz.core.wording import Described, counted, listing
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.wording import Described, between, counted, listing
 
 BINS = 128
 
@@ -153,11 +154,14 @@ class FieldSummary(Described):
         width, first = self._all.binning
         return self._all.bins, (first[:, None] + np.arange(BINS + 1)) * width[:, None]
 
-    def histogram(self, dim: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Return one dimension's counts and edges, as ``numpy.histogram`` does."""
-        counts, edges = (array[dim] for array in self.histograms())
-        used = len(np.trim_zeros(counts, "b")) or 1
-        return counts[:used], edges[: used + 1]
+    def histogram(self, dim: int = 0, at_least: float = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Return one dimension's counts and edges, in bins at least so wide."""
+        width, first = (array[dim] for array in self._all.binning)
+        factor = 2.0 ** np.ceil(np.log2(max(at_least / width, 1)) - 1e-6)
+        places = np.floor((first + np.arange(BINS)) / factor)
+        counts = np.bincount((places - places[0]).astype(int), self._all.bins[dim]).astype(np.int64)
+        counts = counts[: len(np.trim_zeros(counts, "b")) or 1]
+        return counts, (places[0] + np.arange(len(counts) + 1)) * width * factor
 
     def merge(self, other: "FieldSummary") -> "FieldSummary":
         """Return the statistics of both bodies of data together."""
@@ -180,12 +184,20 @@ class FieldSummary(Described):
             notes.append(f"{count}, the first in {name}, frame {frame}, dimension {dim}")
         return notes
 
+    def moments(self, normalizer: Normalizer | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return each dimension's mean and std, as they are after a normalizer."""
+        mean, std = np.atleast_1d(self.mean, self.std)
+        if normalizer is None:
+            return mean, std
+        normalizer.require(self.dims)
+        return (mean - normalizer.mean) / normalizer.scale, std / normalizer.scale
+
+    def ranges(self, normalizer: Normalizer | None = None) -> list[str]:
+        """Return the range of the means and of the stds, in words."""
+        mean, std = (x if normalizer is None else x.round(2) + 0 for x in self.moments(normalizer))
+        return [f"mean {between(mean)}", f"std {between(std)}"]
+
     def facts(self) -> list[str]:
         """Return the size, and the mean and std or their ranges."""
-        if self.scalar:
-            return [counted(self.count, "value"), f"mean {self.mean:.4g}", f"std {self.std:.4g}"]
-        ranges = [
-            f"{name} {np.fmin.reduce(values):.4g} to {np.fmax.reduce(values):.4g}"
-            for name, values in (("mean", self.mean), ("std", self.std))
-        ]
-        return [f"{self.count:,} × {self.dims}", *ranges]
+        size = counted(self.count, "value") if self.scalar else f"{self.count:,} × {self.dims}"
+        return [size, *self.ranges()]

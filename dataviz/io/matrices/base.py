@@ -14,6 +14,9 @@ from dataviz.core.grid import FrameGrid
 from dataviz.core.signals import numeric
 from dataviz.io.files import reading, require_unchanged, stamp
 
+MAX_VALUES = 2_000_000_000  # in an array that has to be unpacked whole
+_READ = 1 << 26  # values in one system call
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -49,23 +52,20 @@ def _read(
     start: int,
     stop: int,
 ) -> np.ndarray:
-    # Plain reads, since the pages of a memory map would count against the process.
+    # Plain reads: page faults cost more, and mapped pages would count against the process.
     out = np.empty((stop - start, *shape[1:]), dtype, order="F" if by_column else "C")
     flat, width = out.ravel("K"), out[0].size
     if by_column and stop - start < shape[0]:
         pieces = [(start + d * shape[0], part) for d, part in enumerate(flat.reshape(width, -1))]
     else:
-        pieces = [(start * width, flat)]
-    with reading(path, "an array"), path.open("rb") as file:
+        pieces = [(start * width + at, flat[at : at + _READ]) for at in range(0, flat.size, _READ)]
+    with reading(path, "an array"), path.open("rb", buffering=0) as file:
         require_unchanged(path, before)
         for place, part in pieces:
             file.seek(offset + place * dtype.itemsize)
             if file.readinto(part.data) != part.nbytes:
                 raise DataError(f"{path} is cut short. Copy it again.")
     return out.astype(dtype.newbyteorder("="), copy=False)
-
-
-MAX_VALUES = 2_000_000_000  # in an array that has to be unpacked whole
 
 
 def packed(path: Path, shape: tuple[int, ...], load: Callable[[], np.ndarray]) -> Stored:

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import scipy.io
+import scipy
 
 from dataviz.io.files import reading
 from dataviz.io.matrices.base import Stored, packed

@@ -1,0 +1,106 @@
+"""Context batches beside plain NumPy. Times are a batch's share of a whole epoch."""
+
+import shutil
+from functools import partial
+
+import numpy as np
+
+import dataviz as dv
+from benchmarks.harness import close, compare, heading, write_bins
+
+CONTEXT = dv.Context.bdnn(19, 9)
+OFFSETS = np.array(CONTEXT.offsets)
+
+
+def last(batches):
+    for batch in batches:  # noqa: B007
+        pass
+    return batch
+
+
+def in_order(x, y, mean, std, size, normalized=False):
+    for start in range(0, len(x), size):
+        centres = np.arange(start, min(start + size, len(x)))
+        taps, low = centres[:, None] + OFFSETS, max(start - 19, 0)
+        part = x[low : start + size + 19]
+        part = part if normalized else (part - mean) / std
+        rows = part.take(taps - low, axis=0, mode="clip")
+        mask = (taps >= 0) & (taps < len(x))
+        if not mask.all():
+            rows[~mask] = 0
+        yield {"inputs": rows.reshape(len(rows), -1), "targets": y[centres], "mask": mask}
+
+
+def shuffled(x, y, mean, std, size, frames):
+    order = np.arange(len(x))
+    np.random.RandomState(np.random.MT19937(np.random.SeedSequence([0, 0]))).shuffle(order)
+    for start in range(0, len(x), size):
+        centres = order[start : start + size]
+        within = centres[:, None] % frames + OFFSETS
+        mask = (within >= 0) & (within < frames)
+        rows = x.take(centres[:, None] + OFFSETS, axis=0, mode="clip")
+        rows -= mean
+        rows /= std
+        rows[~mask] = 0
+        yield {"inputs": rows.reshape(len(rows), -1), "targets": y[centres], "mask": mask}
+
+
+def agree(ours, theirs):
+    for name in ours:
+        close(1e-5)(ours[name], theirs[name])
+
+
+def shape(folder, files, frames, dims, size, goals):
+    write_bins(folder, files, frames, dims)
+    corpus = dv.read_corpus(folder)
+    normalizer = dv.summarize(corpus).normalizer()
+    stats = normalizer.mean.astype("f4"), normalizer.std.astype("f4")
+    y = np.concatenate([r.frame_labels for r in corpus]).astype(int)
+    paths = sorted(folder.glob("*.bin"))
+
+    def mapped(path):
+        return np.asarray(np.memmap(path, "<f4", "r", shape=(frames, dims), order="F"))
+
+    def load():
+        x = np.empty((files * frames, dims), np.float32)
+        for i, path in enumerate(paths):
+            x[i * frames : (i + 1) * frames] = mapped(path)
+        return x
+
+    def ours(corpus, fresh=False, **options):
+        own = dv.Normalizer(*stats) if fresh else normalizer  # a new one starts from the files
+        corpus = dv.read_corpus(folder) if fresh else corpus
+        return last(dv.ContextBatches(corpus, CONTEXT, size, normalizer=own, **options))
+
+    what, x = f"{size} × 7 × {dims}, {files} file{'s' * (files > 1)}", load()
+    time = partial(compare, agree=agree, per=-(-len(x) // size), rounds=5)
+    if files == 1:
+        for name, fresh in (("first epoch", True), ("later epochs", False)):
+            time(
+                f"{what}, in order, {name}",
+                partial(ours, corpus, fresh),
+                "normalize, take",
+                lambda: last(in_order(mapped(paths[0]), y, *stats, size)),
+                goal=goals[0],
+            )
+        memory = dv.Corpus.from_arrays([x], [y])
+        peer = lambda: last(in_order(x, y, *stats, size))  # noqa: E731
+        time(
+            f"{what}, in order, from memory", partial(ours, memory), "normalize, take", peer, goal=1
+        )
+    for name, fresh in (("first epoch", True), ("later epochs", False)):
+        time(
+            f"{what}, shuffled, {name}",
+            partial(ours, corpus, fresh, shuffle=True),
+            "load, " * fresh + "take, normalize",
+            lambda fresh=fresh: last(shuffled(load() if fresh else x, y, *stats, size, frames)),
+            goal=None if fresh else goals[1],
+        )
+    shutil.rmtree(folder)
+
+
+def main(folder):
+    heading("Context batches from column-major files, per batch of a whole epoch")
+    shape(folder / "a", 1, 120_000, 768, 512, (2, 2.5))
+    for other in ((1, 300_000, 40, 4096), (500, 300, 257, 128), (20, 10_000, 13, 32)):
+        shape(folder / "a", *other, (None, None))

@@ -1,0 +1,5 @@
+"""Run the command as ``python -m dataviz``."""
+
+from dataviz.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Judgement of data and of models."""

@@ -1,0 +1,137 @@
+"""A model's scores held against the labels: class 0 against all others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from dataviz.core.corpus import Corpus
+from dataviz.core.errors import DataError
+from dataviz.core.labels import Tier
+from dataviz.core.recording import SLACK, Recording
+from dataviz.core.signals import floats, numeric
+from dataviz.core.wording import counted, listing
+
+ScoreSpec = Mapping[str, Any] | Sequence[Any]
+
+
+def checked_scores(scores: Any, recording: Recording) -> np.ndarray:
+    """Return a score for each frame. The last few may be NaN, under another framing convention."""
+    name, frames = recording.name or "the features", len(recording.features)
+    values = floats(numeric(scores, f"The scores for {name}"))
+    if values.size not in values.shape or abs(values.size - frames) > SLACK:
+        raise DataError(
+            f"{name} has {counted(frames, 'frame')}, but its scores have shape {values.shape}. "
+            "Give one number a frame, in order; of a softmax, the column of the positive class."
+        )
+    if not np.isfinite(values).all():
+        raise DataError(
+            f"The score for {name}, frame {np.argmin(np.isfinite(values))}, is not finite."
+        )
+    values = values.ravel()[:frames]
+    return np.pad(values, (0, frames - len(values)), constant_values=np.nan)
+
+
+def _errors(recording: Recording, scores: np.ndarray, threshold: float) -> np.ndarray:
+    """Return 1 for each missed frame, 2 for each false alarm, else 0."""
+    labels = np.asarray(recording.frame_labels)
+    return ((labels > 0) & (scores < threshold)) + np.int8(2) * (
+        (labels == 0) & (scores >= threshold)
+    )
+
+
+def error_tier(recording: Recording, scores: np.ndarray, threshold: float) -> Tier:
+    """Return the runs of misses and false alarms."""
+    runs = Tier.of_runs("errors", _errors(recording, scores, threshold), recording.features.clock)
+    return runs.named(("", "miss", "false alarm"))
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """The share of each side that scores at least each threshold, from the highest down."""
+
+    thresholds: np.ndarray
+    false_alarms: np.ndarray
+    hits: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray, positive: np.ndarray) -> "Roc | None":
+        """Return the curve, or None if only one side is present."""
+        if positive.all() or not positive.any():
+            return None
+        order = np.argsort(scores)[::-1]
+        ranked = scores[order]
+        last = np.flatnonzero(np.r_[ranked[1:] != ranked[:-1], True])  # ties form one step
+        hits = np.cumsum(positive[order])[last]
+        alarms = last + 1 - hits
+        return cls(
+            np.r_[np.inf, ranked[last]], np.r_[0, alarms / alarms[-1]], np.r_[0, hits / hits[-1]]
+        )
+
+    @cached_property
+    def auc(self) -> float:
+        """The area under the curve."""
+        return float(np.diff(self.false_alarms) @ (self.hits[1:] + self.hits[:-1]) / 2)
+
+    @cached_property
+    def eer(self) -> float:
+        """The rate at which misses and false alarms are equally frequent."""
+        return float(np.interp(0, self.false_alarms - (1 - self.hits), self.false_alarms))
+
+    def at(self, threshold: float) -> tuple[float, float]:
+        """Return the rates of false alarms and of misses at a threshold."""
+        place = len(self.thresholds) - np.searchsorted(self.thresholds[::-1], threshold) - 1
+        return float(self.false_alarms[place]), float(1 - self.hits[place])
+
+
+class Scores(dict[str, np.ndarray]):
+    """A score a frame for some or all recordings of a corpus, by name."""
+
+    def __init__(self, corpus: Corpus, scores: ScoreSpec) -> None:
+        self.given = scores
+        if not isinstance(scores, Mapping):
+            if len(scores) != len(corpus):
+                raise DataError(
+                    f"There are {len(scores):,} entries of scores for "
+                    f"{counted(len(corpus), 'recording')}. Give an array for each, or a dict by name."
+                )
+            scores = dict(zip(corpus.names, scores, strict=True))
+        if strays := [name for name in scores if name not in corpus]:
+            raise DataError(
+                f"There are scores for {listing(strays)}, but the recordings are {listing(corpus.names)}."
+            )
+        super().__init__({name: checked_scores(x, corpus[name]) for name, x in scores.items()})
+        self._labelled = [corpus[name] for name in self if corpus[name].annotation is not None]
+        self.range = (
+            min((float(np.nanmin(x, initial=0)) for x in self.values()), default=0),
+            max((float(np.nanmax(x, initial=1)) for x in self.values()), default=1),
+        )
+
+    @cached_property
+    def roc(self) -> Roc | None:
+        """The curve over all labelled frames."""
+        if not self._labelled:
+            return None
+        scores = np.concatenate([self[recording.name] for recording in self._labelled])
+        labels = np.concatenate(
+            [np.asarray(recording.frame_labels) for recording in self._labelled]
+        )
+        known = (labels >= 0) & ~np.isnan(scores)
+        return Roc.of(scores[known], labels[known] > 0)
+
+    def worst(self, threshold: float, most: int = 50) -> list[tuple[str, int, int, str]]:
+        """Return recording, first frame, stop and kind of the runs that are longest and most wrong."""
+        found = []
+        for recording in self._labelled:
+            scores = self[recording.name]
+            if not (errors := _errors(recording, scores, threshold)).any():
+                continue
+            starts = np.flatnonzero(np.diff(errors, prepend=-1))
+            stops = np.r_[starts[1:], len(errors)]
+            weights = np.add.reduceat(np.where(errors, np.abs(scores - threshold), 0), starts)
+            for i in np.argsort(-weights)[:most]:
+                if kind := ("", "miss", "false alarm")[errors[starts[i]]]:
+                    found.append((-weights[i], recording.name, int(starts[i]), int(stops[i]), kind))
+        return [run[1:] for run in sorted(found)[:most]]

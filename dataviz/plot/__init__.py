@@ -1,0 +1,7 @@
+"""Pictures in plain matplotlib. Each function takes ``ax=`` and returns the Axes."""
+
+from dataviz.plot.batches import batch
+from dataviz.plot.distributions import histograms
+from dataviz.plot.timeline import spectrogram
+
+__all__ = ["batch", "histograms", "spectrogram"]

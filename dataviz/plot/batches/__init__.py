@@ -1,0 +1,31 @@
+"""Pictures of batches."""
+
+from matplotlib.axes import Axes
+
+from dataviz.core.batch import Batch
+from dataviz.core.errors import DataError
+from dataviz.plot.batches.context import ContextPicture
+from dataviz.plot.picture import axes_for
+
+PICTURES = {"context": ContextPicture}
+
+
+def batch(batch: Batch, *, ax: Axes | None = None) -> Axes:
+    """Draw a batch as an image, with its targets alongside and its padding hatched.
+
+    Parameters
+    ----------
+    batch : Batch
+        From any batcher.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Targets and colour bar take their room from it.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if not isinstance(batch, Batch):
+        raise DataError(f"Expected one Batch, such as batches[0], not {type(batch).__name__}.")
+    picture = PICTURES[batch.about["kind"]](axes_for(ax, 4.4))
+    picture.update(batch)
+    return picture.ax

@@ -1,0 +1,165 @@
+"""A batch of context rows, and the patch of one row."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from dataviz.core.batch import Batch
+from dataviz.core.grid import FRAMES
+from dataviz.core.labels import Tier
+from dataviz.core.wording import shorten
+from dataviz.plot.artists import ColourBar, Raster, Shapes, hatched, patch, rectangles, segments
+from dataviz.plot.batches.parts import class_keys, colouring, runs_of_false
+from dataviz.plot.captions import LETTER, Captions
+from dataviz.plot.lanes import ROW, Bars
+from dataviz.plot.legend import Legend
+from dataviz.plot.picture import Picture
+from dataviz.plot.pooling import means
+from dataviz.plot.scale import ScaleSource
+from dataviz.plot.style import plain
+from dataviz.plot.ticks import index_axis, set_ticks
+
+
+def _cube(batch: Batch) -> np.ndarray:
+    """Return the inputs as (rows, taps, dims)."""
+    inputs, taps = np.asarray(batch["inputs"]), len(batch.about["offsets"])
+    return inputs.reshape(len(inputs), taps, int(np.prod(inputs.shape[1:])) // taps)
+
+
+def _tap_ticks(axis: object, offsets: tuple[int, ...], most: float) -> None:
+    every = int(np.ceil(len(offsets) / max(most, 1)))
+    first = offsets.index(0) % every if 0 in offsets else 0
+    texts = [f"{k:+d}".replace("+0", "0").replace("-", "−") for k in offsets[first::every]]
+    set_ticks(axis, np.arange(first, len(offsets), every) + 0.5, texts)
+
+
+class ContextPicture(Picture):
+    """Rows from left to right, the taps of each stacked from the bottom up, targets beneath."""
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__(ax)
+        theme, self._image = self.theme, self.move(Raster(ax))
+        self._padding = self.move(hatched(ax, theme))
+        self._rules = self.move(patch(ax, edgecolor=theme.face, linewidth=0.75))
+        self._files = self.move(patch(ax, edgecolor=theme.ink, linewidth=1.1))
+        self._names = self.move(Captions(ax, theme.ink, ax.get_xaxis_transform(), va="bottom"))
+        self._chosen = self.move(
+            patch(ax, edgecolor="black", facecolor="none", linewidth=1.1, zorder=3)
+        )
+        self._pointer = self.move(
+            ax.plot([], [], "v", ms=7, mfc="white", mec="black", mew=0.7, zorder=4)[0]
+        )
+        self._bar, self._legend = ColourBar(self.panel(), self._image, theme), Legend(self)
+        self._lane = self.panel()
+        self._lane.text(
+            -0.008,
+            0.5,
+            "targets",
+            transform=self._lane.transAxes,
+            **plain(theme.muted, ha="right", va="center"),
+        )
+        self._targets = self.move(Shapes(self._lane))
+        ax.set(xlabel="row", ylabel="tap (frames from the centre)")
+        self.regions = {"batch": ax, "targets": self._lane}
+
+    def update(
+        self, batch: Batch, scale: ScaleSource | None = None, row: int | None = None
+    ) -> None:
+        """Show a batch, and mark one of its rows."""
+        cube, mask, offsets = _cube(batch), np.asarray(batch["mask"]), batch.about["offsets"]
+        (rows, taps, dims), (width, height) = cube.shape, self.size
+        targets = self._classes(batch)
+        lane = 0 if targets is None else ROW * (1 if targets.shape[1] == 1 else 2)
+        width, below = width - ColourBar.ROOM, lane and lane + 3
+        main = height - below - 28
+        self.place(self._lane, (0, 0, width, lane))
+        self.place(self.ax, (0, below, width, main))
+        self.place(self._bar.ax, (width + 6, below, ColourBar.WIDTH, main))
+        self.ax.spines["bottom"].set_position(("outward", below))
+        self.ax.set(xlim=(0, max(rows, 1)), ylim=(0, taps))
+        index_axis(self.ax.xaxis, rows, 8)
+        _tap_ticks(self.ax.yaxis, offsets, main / 12)
+
+        cube = cube[:: 1 + rows // (2 * int(self.ax.bbox.width))]
+        values, limits, colours, label = colouring(cube, mask, batch, scale)
+        values = means(values, max(int(self.ax.bbox.height) // taps, 1), axis=2)
+        values = means(
+            values.reshape(len(cube), taps * values.shape[2]), int(self.ax.bbox.width), axis=0
+        )
+        self._image.show(values, (0, rows, 0, taps), limits, colours)
+        self._bar.label(label)
+        tap, start, stop = runs_of_false(mask.T)
+        self._padding.set_path(
+            rectangles(start, np.maximum(stop, start + rows / width), tap, tap + 1)
+        )
+        rules = np.arange(1, taps if taps < main / 8 else 0)
+        self._rules.set_path(segments(0, rows, rules, rules))
+        self._draw_files(batch, width)
+        self._draw_targets(batch, targets, width)
+        marked = np.array([] if row is None else [row])
+        grow = max(rows / width - 0.5, 0)
+        self._chosen.set_path(rectangles(marked - grow, marked + 1 + grow, 0, taps))
+        self._pointer.set_data(marked + 0.5, np.full(len(marked), taps * (1 - 3 / main)))
+        keys = self._legend.update([*class_keys(batch), ("▨ padding", "none")], height - 10)
+        self.backdrop = rows, offsets, dims, lane, limits, colours, label, keys
+
+    @staticmethod
+    def _classes(batch: Batch) -> np.ndarray | None:
+        """Return the targets as class numbers, (rows, 1 or taps)."""
+        if "targets" not in batch:
+            return None
+        targets = np.asarray(batch["targets"])
+        targets = targets.argmax(axis=-1) if batch.about["one_hot"] else targets
+        return targets[:, None] if targets.ndim == 1 else targets
+
+    def _draw_targets(self, batch: Batch, targets: np.ndarray | None, width: float) -> None:
+        classes, blocks = batch.about["classes"], []
+        if targets is not None:
+            span = (0, max(len(targets), 1))
+            self._lane.set(xlim=span, ylim=(0, targets.shape[1]))
+            for k, column in enumerate(targets.T):
+                tier = Tier.of_runs("targets", column, FRAMES).named(classes)
+                blocks += Bars.of(tier, classes[1:], span, width).blocks(k, k + 1)
+        self._targets.show(blocks)
+
+    def _draw_files(self, batch: Batch, width: float) -> None:
+        names = np.asarray(batch.trace()["recording"])
+        starts = np.flatnonzero(np.r_[True, names[1:] != names[:-1]])[: len(names)]
+        taps, distinct = len(batch.about["offsets"]), len(set(names))
+        if len(starts) > distinct or distinct > width / 8:
+            self._files.set_path(segments([], [], [], []))
+            self._names.show([(0, 1.01, f"rows from {distinct:,} recordings, mixed")])
+            return
+        self._files.set_path(segments(starts[1:], starts[1:], 0, taps))
+        rooms = np.diff(starts, append=len(names)) / max(len(names), 1) * width / LETTER - 1
+        self._names.show(
+            (at, 1.01, shorten(names[at], int(room)))
+            for at, room in zip(starts, rooms, strict=True)
+            if room > 4
+        )
+
+
+class PatchPicture(Picture):
+    """One row as the model gets it: dimensions by taps."""
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__(ax)
+        self._image = self.move(Raster(ax))
+        self._padding = self.move(hatched(ax, self.theme))
+        ax.set(xlabel="tap", ylabel="dimension")
+        self.regions = {"patch": ax}
+
+    def update(self, batch: Batch, scale: ScaleSource | None, row: int) -> None:
+        """Show a row of a batch."""
+        cube, mask, offsets = _cube(batch), np.asarray(batch["mask"]), batch.about["offsets"]
+        _, taps, dims = cube.shape
+        values, limits, colours, _ = colouring(cube[row : row + 1], mask, batch, scale)
+        self._image.show(
+            means(values[0], int(self.ax.bbox.height), axis=1), (0, taps, 0, dims), limits, colours
+        )
+        padded = np.flatnonzero(~mask[row])
+        self._padding.set_path(rectangles(padded, padded + 1, 0, dims))
+        self.ax.set(xlim=(0, taps), ylim=(0, dims))
+        _tap_ticks(self.ax.xaxis, offsets, self.points(self.ax)[0] / 20)
+        index_axis(self.ax.yaxis, dims, 4)
+        self.ax.title.set_text("what the model gets")
+        self.backdrop = offsets, dims

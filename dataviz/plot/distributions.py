@@ -1,0 +1,234 @@
+"""Histograms before and after normalization."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.path import Path
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from dataviz.core.errors import DataError, one_of, whole
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.wording import shorten
+from dataviz.plot.artists import Raster, Shapes, patch, segments, steps
+from dataviz.plot.legend import Legend
+from dataviz.plot.picture import Picture, axes_for
+from dataviz.plot.style import ALARM, NEUTRAL, class_colours
+from dataviz.plot.ticks import index_axis
+from dataviz.stats.field import FieldSummary
+from dataviz.stats.summary import Summary
+
+_REACH = 4.5  # standard deviations on screen
+_ROWS = 90  # value bins in the picture of all dimensions
+_MOST_OVERLAYS = 6
+
+
+class _One:
+    """One dimension's histogram, with those of its parts as lines."""
+
+    def __init__(self, picture: Picture, ax: Axes) -> None:
+        self.ax = ax
+        self._all = patch(ax, facecolor=picture.theme.rule, linewidth=0, snap=False)
+        self._parts = Shapes(ax, line=1.1)
+        (self._gauss,) = ax.plot([], [], color=picture.theme.ink, linewidth=1, dashes=(4, 2))
+        ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+
+    def update(
+        self,
+        field: FieldSummary,
+        parts: Mapping[str, tuple[str, FieldSummary, float]],
+        dim: int,
+        normalizer: Normalizer | None,
+        log: bool,
+    ) -> None:
+        shift, scale = (0, 1) if normalizer is None else _of_dim(normalizer, field.dims, dim)
+        counts, edges = field.histogram(dim)
+        edges = (edges - shift) / scale
+        mean, std = (values[dim] for values in field.moments(normalizer))
+        if not std > 0:  # one value: draw it as a spike
+            edges = np.nan_to_num(mean) + np.array([-0.05, 0.05])
+        least = 0.5 / max(field.count, 1) / (edges[1] - edges[0])
+
+        def height(density: np.ndarray) -> np.ndarray:
+            return np.log10(np.maximum(density, least)) if log else density
+
+        def curve(counts: np.ndarray, edges: np.ndarray, weight: float) -> Path:
+            density = weight * counts / max(counts.sum(), 1) / np.diff(edges)
+            return steps(height(density), edges, floor)
+
+        floor = float(np.log10(least)) if log else 0.0
+        paths = [(NEUTRAL, curve(counts, edges, 1))]
+        for colour, part, weight in parts.values() if std > 0 else ():
+            counts, own = part.histogram(dim, at_least=(edges[1] - edges[0]) * scale)
+            paths.append((colour, curve(counts, (own - shift) / scale, weight)))
+        self._all.set_path(paths[0][1])
+        self._parts.show(paths[1:])
+        ends = np.concatenate([np.asarray(path.vertices) for _, path in paths])
+        (left, _), (right, top) = ends.min(axis=0), ends.max(axis=0)
+        z = np.linspace(-_REACH, _REACH, 181) if normalizer is not None else np.empty(0)
+        self._gauss.set_data(z, height(np.exp(-z * z / 2) / np.sqrt(2 * np.pi)))
+        if normalizer is not None:
+            left, right, top = (
+                min(left, -3.5),
+                max(right, 3.5),
+                max(top, float(height(np.array(0.4)))),
+            )
+        margin = (right - left) * (0.03 if std > 0 or normalizer is not None else 10)
+        self.ax.set_xlim(left - margin, right + margin)
+        self.ax.set_ylim(floor, top + 0.08 * (top - floor))
+        self.ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=log))
+        self.ax.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{10**y if log else y:.3g}"))
+        self.ax.yaxis.label.set_text("density")
+        which = "" if field.scalar else f", dimension {dim}"
+        state, figures = ("Raw", f"mean {mean:.4g}, std {std:.4g}")
+        if normalizer is not None:
+            state, figures = "Normalized", f"mean {round(mean, 3) + 0:.4g}, std {std:.3g}"
+        self.ax.title.set_text(f"{state}{which}: {figures}".replace("-", "−"))
+        self.ax.xaxis.label.set_text(_unit(field, normalizer))
+
+
+class _All:
+    """Every dimension's histogram as a column, with its mean and one std to either side."""
+
+    def __init__(self, picture: Picture) -> None:
+        self.ax = picture.panel(("left", "bottom"))
+        self._image, self._dark = Raster(self.ax), picture.theme.face < "#8"
+        ink = picture.theme.ink
+        self._lines = [self.ax.plot([], [], color=ink, linewidth=w)[0] for w in (0.5, 1.1, 0.5)]
+        self._chosen = patch(self.ax, edgecolor=ALARM, linewidth=1, zorder=3)
+        self.ax.xaxis.label.set_text("dimension")
+        self.ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+
+    def update(self, field: FieldSummary, dim: int, normalizer: Normalizer | None) -> None:
+        counts, edges = field.histograms()
+        mean, std = np.nan_to_num(field.moments(normalizer))
+        if normalizer is not None:
+            edges = ((edges.T - normalizer.mean) / normalizer.scale).T
+        low, high = (mean - 3 * std).min(), (mean + 3 * std).max()
+        if normalizer is not None:
+            low, high = min(low, -_REACH), max(high, _REACH)
+        rows = np.linspace(low, high if high > low else low + 1, _ROWS + 1)
+        totals = np.c_[np.zeros(field.dims), np.cumsum(counts, axis=1)]
+        shares = np.diff([np.interp(rows, e, t) for e, t in zip(edges, totals, strict=True)])
+        shares /= np.maximum(shares.max(axis=1, keepdims=True), 1)
+        extent = (0, field.dims, rows[0], rows[-1])
+        self._image.show(shares, extent, (0, 1.45), "bone" if self._dark else "Blues")
+        for line, k in zip(self._lines, (-1, 0, 1), strict=True):
+            line.set_data(
+                np.repeat(np.arange(field.dims + 1), 2)[1:-1], np.repeat(mean + k * std, 2)
+            )
+        self._chosen.set_path(segments(dim + 0.5, dim + 0.5, rows[0], rows[-1]))
+        self.ax.set(xlim=extent[:2], ylim=extent[2:], ylabel=_unit(field, normalizer))
+        index_axis(self.ax.xaxis, field.dims, 8)
+        self.ax.title.set_text("All dimensions, with mean ± std")
+
+
+def _of_dim(normalizer: Normalizer, dims: int, dim: int) -> tuple[float, float]:
+    return np.broadcast_to(normalizer.mean, dims)[dim], np.broadcast_to(normalizer.scale, dims)[dim]
+
+
+def _unit(field: FieldSummary, normalizer: Normalizer | None) -> str:
+    if normalizer is not None:
+        return "normalized (σ)"
+    return f"value ({field.unit})" if field.unit else "value"
+
+
+class Histograms(Picture):
+    """The picture behind `histograms` and NormalizationViewer."""
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__(ax)
+        self._ones = _One(self, ax), _One(self, self.panel(("left", "bottom")))
+        self._alls = _All(self), _All(self)
+        self._legend = Legend(self)
+        self.regions = {"raw": self._alls[0].ax, "normalized": self._alls[1].ax}
+
+    def update(
+        self,
+        field: FieldSummary,
+        normalizer: Normalizer | None,
+        dim: int = 0,
+        log: bool = False,
+        against: Mapping[str, FieldSummary] | None = None,
+    ) -> None:
+        """Show one dimension above all of them; raw on the left and normalized on the right."""
+        self.backdrop = object()
+        if whole("dim", dim, 0) >= field.dims:
+            raise DataError(f"dim must be below {field.dims}, not {dim}.")
+        if normalizer is not None:
+            normalizer.require(field.dims)
+        parts = _overlays(field, against)
+        (width, height), gap = self.size, 56
+        across = width if normalizer is None else (width - gap) / 2
+        height -= 30  # the legend and the titles
+        lower = (height - 52) / 2 if field.dims > 1 else 0
+        base = lower and lower + 52
+        for side, used in enumerate((None, normalizer)):
+            shown = across if side == 0 or normalizer is not None else 0
+            self.place(self._ones[side].ax, (side * (across + gap), base, shown, height - base))
+            self.place(self._alls[side].ax, (side * (across + gap), 0, shown, lower))
+            if shown:
+                self._ones[side].update(field, parts, dim, used, log)
+            if shown and lower:
+                self._alls[side].update(field, dim, used)
+        keys = [("all", self.theme.rule), *((shorten(n, 16), c) for n, (c, _, _) in parts.items())]
+        gauss = [] if normalizer is None else [("╌ unit Gaussian", "none")]
+        self._legend.update(keys + gauss, height + 20)
+
+
+def _overlays(
+    field: FieldSummary, against: Mapping[str, FieldSummary] | None
+) -> dict[str, tuple[str, FieldSummary, float]]:
+    """Return the colour, statistics and weight of the other splits, or of the largest classes."""
+    if against:
+        colours = class_colours(("", *against))[1:]
+        return {
+            name: (c, part, 1.0) for c, (name, part) in zip(colours, against.items(), strict=True)
+        }
+    names = tuple(name for name in field.tallies if name is not None)
+    colour = dict(zip(names, class_colours(names), strict=False))
+    largest = sorted(field.by_class.items(), key=lambda item: -item[1].count)[:_MOST_OVERLAYS]
+    colour |= dict.fromkeys(names[:1], "#6B7280")  # the usual grey would vanish on the fill
+    return {name: (colour[name], part, part.count / field.count) for name, part in largest}
+
+
+def histograms(
+    summary: Summary,
+    normalizer: Normalizer | None = None,
+    *,
+    dim: int = 0,
+    field: str | None = None,
+    log: bool = False,
+    against: Mapping[str, Summary] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one dimension's histogram and all of them at a glance, before and after normalization.
+
+    Parameters
+    ----------
+    summary : Summary
+    normalizer : Normalizer, optional
+        Adds the normalized values, against a unit Gaussian.
+    dim : int
+        The dimension to show on its own.
+    field : str, optional
+        By default the summary's first.
+    log : bool
+        Put the density on a logarithmic axis, which shows rare values.
+    against : dict of Summary, optional
+        Other splits, by name, to draw in place of the classes.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. All panels take their room from it.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        That of the raw histogram.
+    """
+    if not isinstance(summary, Summary):
+        raise DataError(f"Expected a Summary, not {type(summary).__name__}. Use dv.summarize.")
+    name = next(iter(summary)) if field is None else one_of("field", field, summary)
+    picture = Histograms(axes_for(ax, 5.2 if summary[name].dims > 1 else 3.2))
+    others = {split: other[name] for split, other in (against or {}).items()}
+    picture.update(summary[name], normalizer and normalizer.of(name), dim, log, others)
+    return picture.ax

@@ -1,0 +1,94 @@
+"""Colour scales that hold still, taken from a small fixed sample of the data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dataviz.core.cache import cached
+from dataviz.core.corpus import Corpus
+from dataviz.core.errors import DataError
+from dataviz.core.signals import Features
+
+_RECORDINGS, _STRETCHES, _FRAMES = 8, 4, 300  # few reads: each may be a seek for every column
+_UNLIKE = 4  # dimensions whose ranges differ by more are not readable on one scale
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """The values at the two ends of the colour map: numbers, or one for each dimension."""
+
+    low: Any
+    high: Any
+    label: str
+
+    def apply(self, values: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
+        """Return what to draw, and the colour limits."""
+        if np.ndim(self.low) == 0:
+            return values, (float(self.low), float(self.high))
+        shares = values - self.low
+        shares *= 1 / (self.high - self.low)
+        return shares, (0.0, 1.0)
+
+    def every(self, step: int) -> "Scale":
+        """Return the scale of every so many dimensions."""
+        if np.ndim(self.low) == 0:
+            return self
+        return Scale(self.low[::step], self.high[::step], self.label)
+
+
+NORMALIZED = Scale(-3.0, 3.0, "normalized (σ)")
+ScaleSource = Scale | Corpus | Features | tuple[float, float]
+
+
+def scale_of(source: ScaleSource, unit: str = "") -> Scale:
+    """Return the scale for some data, or that between two given values."""
+    if isinstance(source, Scale):
+        return source
+    if isinstance(source, Features):
+        return _sampled([source])
+    if isinstance(source, Corpus):
+        places = np.unique(np.linspace(0, len(source) - 1, _RECORDINGS).astype(int)).tolist()
+        return cached(("scale", source), lambda: _sampled([source[i].features for i in places]))
+    if np.shape(source) != (2,) or not source[0] < source[1]:
+        raise DataError(f"scale must be a Corpus or (low, high), not {source!r}.")
+    return Scale(float(source[0]), float(source[1]), unit or "value")
+
+
+def _sampled(sources: list[Features]) -> Scale:
+    first, parts = sources[0], [np.empty((0, sources[0].dims), np.float32)]
+    for features in sources:
+        starts = np.linspace(
+            0, max(len(features) - _FRAMES, 0), min(_STRETCHES, 1 + len(features) // _FRAMES)
+        ).astype(int)
+        try:
+            parts += [features.data[at : at + _FRAMES] for at in np.unique(starts).tolist()]
+        except DataError:
+            continue  # that recording shows its fault when it is drawn
+    return scale_for(np.concatenate(parts), first.unit, len(first.blocks))
+
+
+def scale_for(sample: np.ndarray, unit: str = "", blocks: int = 0) -> Scale:
+    """Return one scale for all dimensions or, if they are too unlike, one for each block or each."""
+    sample, dims = sample[:: 1 + sample.size // 400_000], sample.shape[1]
+    if blocks:
+        ends = np.repeat(
+            [_ends(part) for part in np.split(sample, blocks, axis=1)], dims // blocks, 0
+        )
+        return Scale(np.float32(ends[:, 0]), np.float32(ends[:, 1]), "low to high in each block")
+    low, high = _ends(sample)
+    if not unit and 1 < dims <= 2000 and len(sample) > 20:
+        ends = np.array([_ends(column) for column in sample.T], np.float32)
+        if high - low > _UNLIKE * np.median(ends[:, 1] - ends[:, 0]):
+            return Scale(ends[:, 0], ends[:, 1], "low to high in each dim")
+    return Scale(low, high, unit or "value")
+
+
+def _ends(values: np.ndarray) -> tuple[float, float]:
+    values = np.sort(values[np.isfinite(values)])
+    if not len(values):
+        return 0.0, 1.0
+    low, high = float(values[len(values) // 100]), float(values[-1 - len(values) // 1000])
+    if low == high:
+        low, high = float(values[0]), float(values[-1])
+    return (low, high) if low < high else (low, low + max(abs(low), 1))

@@ -1,0 +1,272 @@
+"""Waveform, features, labels and scores on one time axis."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+
+from dataviz.analysis.scores import checked_scores, error_tier
+from dataviz.core.classes import class_numbers
+from dataviz.core.errors import DataError, one_of
+from dataviz.core.grid import Span
+from dataviz.core.labels import Labels, Tier
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.recording import Recording, aligned
+from dataviz.core.signals import Features
+from dataviz.plot.artists import ColourBar, Raster, patch, segments
+from dataviz.plot.captions import Captions
+from dataviz.plot.curves import ScoreCurve, Waveform
+from dataviz.plot.lanes import ROW, Lanes, Overlay, row_count
+from dataviz.plot.picture import Picture, axes_for
+from dataviz.plot.pooling import peaks, pool
+from dataviz.plot.scale import NORMALIZED, ScaleSource, scale_of
+from dataviz.plot.style import DIVERGING
+from dataviz.plot.ticks import Ruler, dimension_axis, set_ticks, time_ticks
+
+_GAP, _WAVE, _SCORES = 3, 42, 46  # points
+
+
+@dataclass(frozen=True)
+class View:
+    """Everything that a timeline shows."""
+
+    recording: Recording
+    span: Span
+    scale: ScaleSource
+    normalizer: Normalizer | None = None
+    colours: str | None = None
+    shade: bool = False
+    scores: np.ndarray | None = None
+    threshold: float = 0.5
+    taps: tuple[int, tuple[int, ...]] | None = None  # a centre frame and offsets
+    compact: bool = False  # features and their band only
+    estimate: bool = False
+
+
+class Timeline(Picture):
+    """The picture behind `spectrogram` and FeatureViewer."""
+
+    def __init__(self, ax: Axes, name: str = "features", live: bool = True) -> None:
+        super().__init__(ax)
+        ax.spines["left"].set_visible(False)  # it would hide the first column
+        self._image = self.move(Raster(ax))
+        self._rules = self.move(patch(ax, edgecolor=self.theme.face, linewidth=0.6))
+        self._bar = ColourBar(self.panel(), self._image, self.theme)
+        self._overlay, self._lanes = Overlay(self), Lanes(self)
+        self._wave, self._scores = Waveform(self), ScoreCurve(self)
+        self._tap_shadow = self.move(
+            patch(ax, edgecolor="black", linewidth=2.2, alpha=0.55, zorder=3)
+        )
+        self._taps = self.move(patch(ax, edgecolor="white", linewidth=0.8, zorder=3))
+        self._centre = self.move(
+            ax.plot([], [], "^", ms=7, mfc="white", mec="black", mew=0.6, zorder=4)[0]
+        )
+        self._message = self.move(Captions(ax, self.theme.muted, ax.transAxes, ha="center"))
+        self._ruler = Ruler(self) if live else None
+        self._layout: object = None
+        self.estimated = False
+        self.regions = {name: ax}
+        if name == "features":
+            self.regions |= {
+                "waveform": self._wave.ax,
+                "lanes": self._lanes.ax,
+                "scores": self._scores.ax,
+            }
+
+    def update(self, view: View) -> None:
+        """Show a view."""
+        recording, span, features = view.recording, view.span, view.recording.features
+        labels = recording.labels
+        tiers = [] if labels is None or view.compact else list(labels.tiers)
+        if view.scores is not None and recording.frame_labels is not None:
+            tiers.append(error_tier(recording, view.scores, view.threshold))
+        audio = None if view.compact else recording.audio
+        band = _band(recording)
+        self._arrange(
+            features, audio is not None, row_count(tiers), view.scores is not None, band is not None
+        )
+        self.ax.set_xlim(span)
+        places, texts, unit = time_ticks(span, features.grid is not None, self.points(self.ax)[0])
+        self.ax.xaxis.label.set_text(unit)
+        if self._ruler is None:
+            set_ticks(self.ax.xaxis, places, texts)
+        else:
+            self._ruler.show(places, texts)
+
+        colouring = self._draw_features(view)
+        vocabulary = labels.vocabulary if labels is not None else ()
+        self._overlay.update(band, tiers, vocabulary, features, span, view.shade)
+        lanes = self._lanes.update(tiers, vocabulary, span)
+        wave = None if audio is None else self._wave.update(audio, span, view.estimate)
+        curve = (
+            None
+            if view.scores is None
+            else self._scores.update(view.scores, view.threshold, features, span)
+        )
+        self.estimated |= audio is not None and self._wave.estimated
+        self._draw_taps(view)
+        self.backdrop = self._layout, unit, colouring, lanes, wave, curve
+
+    def _arrange(self, features: Features, wave: bool, rows: int, scores: bool, band: bool) -> None:
+        centres = None if features.frequencies is None else features.frequencies.tobytes()
+        layout = features.dims, features.blocks, centres, wave, rows, scores, band, self.size
+        if layout == self._layout:
+            return
+        self._layout, (width, height) = layout, self.size
+        parts = np.array([_SCORES * scores, ROW * rows, _WAVE * wave], float)
+        parts *= min(1, 0.6 * height / max(parts.sum(), 1))
+        curve, lanes, waveform = parts
+        below, above = (sum(p + _GAP for p in some if p) for some in (parts[:2], parts[2:]))
+        width, main = width - ColourBar.ROOM, height - below - above
+        headroom = min(ROW - 1, main / 5) * band
+        self.place(self._scores.ax, (0, 0, width, curve))
+        self.place(self._lanes.ax, (0, curve and curve + _GAP, width, lanes))
+        self.place(self.ax, (0, below, width, main))
+        self.place(self._wave.ax, (0, height - waveform, width, waveform))
+        self.place(self._bar.ax, (width + 6, below, ColourBar.WIDTH, main - headroom))
+        self.ax.spines["bottom"].set_position(("outward", below))  # ticks go under the lanes
+        self.ax.set_ylim(0, features.dims * main / (main - headroom))
+        dimension_axis(self.ax, features, main - headroom)
+        inches = self.ax.figure.dpi_scale_trans
+        self.ax.xaxis.set_label_coords(
+            0.5, 0, self.ax.transAxes + ScaledTranslation(0, -(below + 17) / 72, inches)
+        )
+        rules = np.linspace(0, features.dims, len(features.blocks) + 1)[1:-1]
+        self._rules.set_transform(self.ax.get_yaxis_transform())
+        self._rules.set_path(segments(0, 1, rules, rules))
+
+    def _draw_features(self, view: View) -> object:
+        features = view.recording.features
+        start, stop = features.clock.span_to_frames(view.span, len(features))
+        pooled = pool(features.data, start, stop, int(self.ax.bbox.width) + 1, view.estimate)
+        if view.normalizer is None:
+            scale, values = scale_of(view.scale, features.unit), pooled.values
+            even = features.blocks and features.dims % (2 * len(features.blocks)) == 0
+            if even and features.dims > 1.5 * self.ax.bbox.height:
+                values, scale = peaks(values.T, 2).T, scale.every(2)  # a block shares one scale
+        else:
+            scale, values = NORMALIZED, view.normalizer(pooled.values)
+        values, limits = scale.apply(values)
+        colours = view.colours or ("magma" if view.normalizer is None else DIVERGING)
+        times = features.clock.frames_to_seconds(pooled.edges[[0, -1]] - 0.5)
+        self._image.show(values, (*times, 0, features.dims), limits, colours)
+        self._bar.label(scale.label)
+        self._message.show([] if len(values) else [(0.5, 0.5, "no frames here")])
+        self.estimated = pooled.estimated
+        return limits, colours, scale.label
+
+    def _draw_taps(self, view: View) -> None:
+        features = view.recording.features
+        for artist in (self._taps, self._tap_shadow, self._centre):
+            artist.set_visible(view.taps is not None)
+        if view.taps is None:
+            return
+        centre, offsets = view.taps
+        times = features.clock.frames_to_seconds(np.add(offsets, centre))
+        close = len(times) > 1 and np.diff(np.sort(times)).mean() < np.ptp(view.span) / 100
+        path = segments(times, times, 0, features.dims * (0.25 if close else 1))
+        self._taps.set_path(path)
+        self._tap_shadow.set_path(path)
+        self._centre.set_data([features.clock.frames_to_seconds(centre)], [features.dims * 0.03])
+
+
+def _band(recording: Recording) -> Tier | None:
+    """Return the frame targets or, outside a corpus, which numbers the classes, the first tier."""
+    labels = recording.targets if recording.classes.names else recording.labels
+    return None if labels is None else labels.tier()
+
+
+def span_about(recording: Recording, frame: int, reach: int) -> Span:
+    """Return a span that shows the taps about a frame, and some of what lies beyond."""
+    half = max(2 * reach, 40)
+    start, end = recording.features.clock.frames_to_seconds([frame - half, frame + half]).tolist()
+    return start, end
+
+
+def checked_span(span: Any) -> Span:
+    """Return a span as two floats, or refuse it."""
+    try:
+        start, end = map(float, span)
+    except (TypeError, ValueError):
+        start = end = np.nan
+    if not -np.inf < start < end < np.inf:
+        raise DataError(f"span must be (start, end) with start before end, not {span!r}.")
+    return start, end
+
+
+def spectrogram(
+    features: Features | Recording | np.ndarray,
+    labels: Labels | np.ndarray | None = None,
+    span: Span | None = None,
+    *,
+    normalizer: Normalizer | None = None,
+    scale: ScaleSource | None = None,
+    colours: str | None = None,
+    shade: bool = False,
+    scores: np.ndarray | None = None,
+    threshold: float = 0.5,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw features with their labels over them, and a lane for each tier below.
+
+    Where many frames share a pixel it shows their greatest value.
+
+    Parameters
+    ----------
+    features : Features, Recording or array_like
+        A Recording brings its waveform and labels, and its frame targets as the band on top.
+    labels : Labels or array_like, optional
+        Intervals, or a class number a frame.
+    span : (float, float), optional
+        The part to show: in seconds, or in frames if there is no time base.
+    normalizer : Normalizer, optional
+        Show normalized values, from -3 to 3.
+    scale : Corpus or (float, float), optional
+        The colour limits of raw values, or the corpus to take them from.
+    colours : str, optional
+        The name of a matplotlib colour map.
+    shade : bool
+        Tint the whole of each labelled stretch.
+    scores : array_like, optional
+        A model's score for each frame, high where the class is not 0.
+    threshold : float
+        Scores from here up count as detections.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Lanes and colour bar take their room from it.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    from matplotlib import colormaps
+
+    recording = _as_recording(features, labels)
+    span = (0.0, recording.end or 1.0) if span is None else checked_span(span)
+    if recording.end and (span[0] >= recording.end or span[1] <= 0):
+        raise DataError(f"span {span} lies outside the recording, which ends at {recording.end:g}.")
+    one_of("colours", colours or "magma", colormaps)
+    if scores is not None:
+        scores = checked_scores(scores, recording)
+    source = recording.features if scale is None else scale
+    view = View(recording, span, source, normalizer, colours, shade, scores, threshold)
+    rows = row_count(recording.labels.tiers) if recording.labels is not None else 0
+    extra = ROW * min(rows, 16) + _WAVE * (recording.audio is not None) + 60 * (scores is not None)
+    picture = Timeline(axes_for(ax, 3.1 + extra / 72), live=False)
+    picture.update(view)
+    return picture.ax
+
+
+def _as_recording(features: Any, labels: Any) -> Recording:
+    if isinstance(features, Recording) and labels is None:
+        return features
+    audio = features.audio if isinstance(features, Recording) else None
+    features = features.features if isinstance(features, Recording) else features
+    features = features if isinstance(features, Features) else Features(features)
+    if isinstance(labels, Labels) and labels.unit == "s" and features.grid is None:
+        aligned(Recording("this matrix", features, labels), "features", "labels")  # refuses them
+    if not isinstance(labels, Labels | None):
+        recording = Recording("", features, class_numbers(labels, "labels"), audio)
+        return aligned(recording, "features", "labels")
+    return replace(Recording("", features, labels), audio=audio)

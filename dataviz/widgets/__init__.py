@@ -1,0 +1,1 @@
+"""State and wiring of the notebook apps."""

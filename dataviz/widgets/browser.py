@@ -1,0 +1,130 @@
+"""BatchBrowser: the batches of an epoch, each row traced to its source."""
+
+from functools import partial
+from typing import Any
+
+import ipywidgets as w
+
+from dataviz.core.batch import Batch
+from dataviz.core.errors import DataError
+from dataviz.core.wording import percent, shorten
+from dataviz.plot.batches.parts import EpochStrip
+from dataviz.plot.sheet import Sheet
+from dataviz.widgets.app import App, setting
+from dataviz.widgets.controls import bar, dots, line
+from dataviz.widgets.panels import panel_for
+
+_STRIP = 52  # pixels
+
+
+class BatchBrowser(App):
+    """Step through the batches of an epoch, and click a row to see where it came from.
+
+    ``browser.batches`` is the batcher on screen, ready to train with.
+
+    Parameters
+    ----------
+    data : batcher, path or data set, optional
+        A batcher is shown with all of its settings. By default the demo.
+    **settings
+        Options of the reader and of the batcher, and the first value of any attribute below.
+    """
+
+    TITLE = "Batches"
+
+    index = setting("index", "The number of the batch on screen.")
+    row = setting("row", "The row that is traced.")
+    epoch = setting("epoch", "The epoch on screen.")
+    batch_size = setting("batch_size", "Rows in a batch.")
+    shuffle = setting("shuffle", "Whether the order is shuffled.")
+
+    @property
+    def batch(self) -> Batch:
+        """The batch on screen."""
+        return self._settled(self._batch)
+
+    def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
+        controls, session = self.controls, self.session
+        self._panel = panel_for(session, controls, self._alone)
+        self._slider = controls.bind(w.IntSlider(description="batch").add_class("dv-grow"), "index")
+        self._player = controls.bind(w.Play(interval=250, show_repeat=False), "index")
+        self._normalization = controls.choice("normalizer", "normalization", [], 185)
+        self._account = line()
+        self.key_actions = {
+            "ArrowLeft": partial(self._step, "index", -1),
+            "ArrowRight": partial(self._step, "index", 1),
+        }
+        self.key_actions |= {
+            "ArrowUp": partial(self._step, "row", -1),
+            "ArrowDown": partial(self._step, "row", 1),
+        }
+        stepping = bar(
+            controls.button("‹", self.key_actions["ArrowLeft"], "Previous batch"),
+            controls.button("›", self.key_actions["ArrowRight"], "Next batch"),
+            self._player,
+            self._slider,
+            controls.number("epoch", "epoch", 0, 105),
+            controls.checkbox("shuffle", "shuffle"),
+        )
+        settings = bar(
+            *self._panel.above, *([self._normalization] if self._panel.NORMALIZES else [])
+        )
+        return [stepping, settings, self._account], self._panel.below
+
+    def _step(self, name: str, by: int) -> None:
+        count = len(self.session.batches) if name == "index" else self._panel.rows(self._batch())
+        self.session.change(**{name: (self.session.get(name) + by) % max(count, 1)})
+
+    def _batch(self) -> Batch:
+        session, batches = self.session, self.session.batches
+        if not len(batches):
+            raise DataError(f"There are no batches: {', '.join(batches.coverage().facts()[1:-1])}.")
+        session.index = min(session.index, len(batches) - 1) % len(batches)
+        return session.memo("batch", (batches, session.index), lambda: batches[session.index])
+
+    def _shares(self) -> Any:
+        batches = self.session.batches
+        return self.session.memo("shares", batches, batches.class_shares)
+
+    def _shape(self) -> tuple[int, ...]:
+        return (_STRIP + self._panel.height(),)
+
+    def _pictures(self, sheet: Sheet) -> Any:
+        return sheet.add(EpochStrip, 4, 24), self._panel.pictures(sheet, _STRIP)
+
+    def _draw(self, pictures: Any) -> dict[str, Any]:
+        (strip, own), session = pictures, self.session
+        self.controls.set(self._normalization, options=tuple(session.normalizations()))
+        batches = session.batches
+        for control in (self._slider, self._player):
+            self.controls.set(control, max=max(len(batches) - 1, 0))
+        facts = session.memo("coverage", batches, batches.coverage).facts()
+        waiting = ["raw values until the normalizer is ready"] * (
+            self._panel.NORMALIZES and session.fitting
+        )
+        self._account.value = f"<b>Epoch {session.epoch}</b> · {dots(facts + waiting)}"
+        batch = self._batch()
+        session.row = max(min(session.row, self._panel.rows(batch) - 1), 0)
+        strip.update(self._shares(), batch.about["classes"], session.index)
+        self._panel.draw(own, batch)
+        return {"hint": "Click a row to trace it · ← →: batch · ↑ ↓: row"}
+
+    def _point(self, kind: str, region: str, x: float, y: float) -> str | None:
+        if region != "epoch":
+            return self._panel.point(kind, region, x, y, self._batch())
+        index = min(int(x), len(self.session.batches) - 1)
+        if kind != "hover":
+            self.session.change(index=index)
+        shares = sorted(
+            zip(self._shares()[index], self._batch().about["classes"], strict=False), reverse=True
+        )
+        return " · ".join(
+            [f"batch {index:,}", *(f"{percent(s)} {shorten(n, 20)}" for s, n in shares[:6] if s)]
+        )
+
+    def _code(self) -> list[str]:
+        return [
+            *self.session.batches_code(),
+            f"batch = batches[{self.session.index}]",
+            "dv.plot.batch(batch)",
+        ]

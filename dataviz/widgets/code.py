@@ -1,0 +1,79 @@
+"""Writing an app's state as Python. Users' text only ever appears in it as a literal."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dataviz import demo
+from dataviz.core.context import Context
+from dataviz.core.grid import FrameGrid
+
+_WIDTH = 88
+
+
+class Code(str):
+    """Text that is Python already."""
+
+
+def variable(value: object, default: str) -> Code:
+    """Return the name under which the notebook holds an object."""
+    names = vars(sys.modules["__main__"])
+    found = (k for k, v in list(names.items()) if v is value and k.isidentifier() and k[0] != "_")
+    return Code(next(found, default))
+
+
+def literal(value: Any) -> str:
+    """Return an expression for a setting."""
+    if isinstance(value, Code):
+        return value
+    if isinstance(value, Path):
+        if value.is_relative_to(demo.FOLDER):
+            return f"dv.demo.path({value.relative_to(demo.FOLDER).as_posix()!r})"
+        return repr(
+            str(value.relative_to(Path.cwd()) if value.is_relative_to(Path.cwd()) else value)
+        )
+    if isinstance(value, Context | FrameGrid):
+        return f"dv.{value!r}"
+    if isinstance(value, partial):
+        return call("partial", value.func, *value.args, **value.keywords)
+    if callable(value):
+        module, name = getattr(value, "__module__", ""), getattr(value, "__name__", "")
+        if module.startswith("dataviz.features"):
+            return f"dv.features.{name}"
+        return variable(value, name if name.isidentifier() else "function")
+    if isinstance(value, np.ndarray | np.generic):
+        return repr(value.tolist())
+    return repr(value)
+
+
+def call(name: str, /, *args: Any, **options: Any) -> Code:
+    """Return a call, with an argument a line if it is long."""
+    parts = [*map(literal, args), *(f"{key}={literal(value)}" for key, value in options.items())]
+    line = f"{name}({', '.join(parts)})"
+    if len(line) <= _WIDTH - 12 and "\n" not in line:
+        return Code(line)
+    return Code(
+        f"{name}(\n"
+        + "".join(f"    {p.replace(chr(10), chr(10) + '    ')},\n" for p in parts)
+        + ")"
+    )
+
+
+def changed(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that differ from a function's defaults."""
+    parameters = inspect.signature(function).parameters
+    return {
+        key: value for key, value in options.items() if repr(value) != repr(parameters[key].default)
+    }
+
+
+def program(lines: list[str]) -> str:
+    """Put the imports that the lines need in front of them."""
+    body = "\n".join(lines)
+    head = "from functools import partial\n\n" if "partial(" in body else ""
+    return f"{head}import dataviz as dv\n\n{body}\n"

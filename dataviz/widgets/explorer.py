@@ -1,0 +1,79 @@
+"""All apps as tabs over one state."""
+
+from typing import Any
+
+import ipywidgets as w
+
+from dataviz.core.errors import one_of
+from dataviz.widgets.app import App, Shell, setting
+from dataviz.widgets.browser import BatchBrowser
+from dataviz.widgets.header import Header
+from dataviz.widgets.normalization import NormalizationViewer
+from dataviz.widgets.opening import open_session
+from dataviz.widgets.session import Session
+from dataviz.widgets.tuner import WindowTuner
+from dataviz.widgets.viewer import FeatureViewer
+
+_APPS = (FeatureViewer, BatchBrowser, NormalizationViewer, WindowTuner)
+
+
+class Explorer(Shell):
+    """What `explore` returns. ``app["Batches"]`` is the app in that tab."""
+
+    tab = setting("tab", "The name of the tab on screen.")
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        kinds = [kind for kind in _APPS if isinstance(session, kind.SESSION)]
+        session.tab = one_of("tab", session.tab or kinds[0].TITLE, [kind.TITLE for kind in kinds])
+        session.tabs = [kind.TITLE for kind in kinds]
+        self._pages = {kind.TITLE: kind(session) for kind in kinds}
+        self._tabs = w.Tab(list(self._pages.values()), titles=list(self._pages))
+        super().__init__([Header(session), self._tabs])
+        self.add_class("dv-app")
+        session.listeners.append(self._show_tab)
+        session.start()
+        self._tabs.observe(self._switch, "selected_index")
+
+    def _show_tab(self) -> None:
+        self._tabs.selected_index = list(self._pages).index(self.tab)
+
+    def _switch(self, change: dict[str, Any]) -> None:
+        if change["new"] is not None and (tab := list(self._pages)[change["new"]]) != self.tab:
+            self.tab = tab
+
+    def __getitem__(self, tab: str) -> Any:
+        return self._pages[one_of("tab", tab, self._pages)]
+
+    @property
+    def page(self) -> App:
+        """The app that is on screen."""
+        return self._pages[self.tab]
+
+    @property
+    def data(self) -> Any:
+        """The data set on screen, with the chosen features."""
+        return self._settled(lambda: self.session.data)
+
+    def _code(self) -> list[str]:
+        return list(dict.fromkeys(self.session.batches_code() + self.page._code()))
+
+
+def explore(data: Any = None, **settings: Any) -> Explorer:
+    """Open data in an app with tabs for recordings, batches, normalization and windows.
+
+    The header says what was found and what was assumed. Bad files are named there and left out.
+
+    Parameters
+    ----------
+    data : path, data set, batcher or dict of data sets, optional
+        By default the built-in demo. A folder that holds train and valid folders opens as splits.
+    **settings
+        Options of the reader or the batcher, ``normalizer``, ``tab``, and the settings of any tab.
+
+    Returns
+    -------
+    Explorer
+        Its ``batches`` is the batcher on screen, and ``code()`` the Python that rebuilds it.
+    """
+    return Explorer(open_session(data, settings))

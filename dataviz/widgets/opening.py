@@ -1,0 +1,70 @@
+"""From whatever a user passes to an app, to a session."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dataviz import demo
+from dataviz.batches.protocol import Batches
+from dataviz.core.corpus import Corpus
+from dataviz.core.errors import DataError, quietly
+from dataviz.core.recording import Recording
+from dataviz.core.signals import Audio, Features
+from dataviz.features import log_mel
+from dataviz.io.corpus import read_corpus
+from dataviz.io.files import existing
+from dataviz.widgets.session import Session
+from dataviz.widgets.speech import SpeechSession
+
+
+def open_session(data: Any, settings: dict[str, Any]) -> Session:
+    """Open a path or wrap an object. Settings that the reader knows go to the reader."""
+    settings = dict(settings)
+    with quietly():
+        session = _open(demo.path() if data is None else data, settings)
+        session.change(**settings)
+    return session
+
+
+def _take(settings: dict[str, Any], reader: Any) -> dict[str, Any]:
+    return {k: settings.pop(k) for k in list(settings) if k in inspect.signature(reader).parameters}
+
+
+def _open(data: Any, settings: dict[str, Any]) -> Session:
+    if isinstance(data, Batches):
+        session = _open(data.data, settings)
+        session.adopt(data)
+        return session
+    if isinstance(data, str) or hasattr(data, "__fspath__"):
+        path = existing(data)
+        return SpeechSession.open(_title(path), path, _take(settings, read_corpus))
+    splits = data if isinstance(data, dict) and data else {"": data}
+    if all(isinstance(part, Corpus) for part in splits.values()):
+        origin = next(iter(splits.values())).origin
+        return SpeechSession(_title(origin["path"]) if origin else "corpus", splits)
+    if not isinstance(data, list | tuple | dict) and settings.get("scores") is not None:
+        settings["scores"] = [settings["scores"]]  # one recording, one array
+    return SpeechSession("in memory", {"": _as_corpus(data, _take(settings, Corpus.from_arrays))})
+
+
+def _as_corpus(data: Any, options: dict[str, Any]) -> Corpus:
+    if isinstance(data, Recording):
+        return Corpus([data], tier=data.classes.tier, classes=data.classes.names or None)
+    if isinstance(data, list | tuple | dict):
+        return Corpus.from_arrays(data, **options)
+    if not isinstance(data, Audio | Features | np.ndarray):
+        raise DataError(f"Cannot show {type(data).__name__}. Give a path, a data set or a batcher.")
+    grid, labels = options.pop("grid", None), options.pop("labels", None)
+    if not isinstance(data, Audio):
+        return Corpus.from_arrays([data], [labels], grid, **options)
+    features = options.pop("features", None) or (lambda audio: log_mel(audio, grid))
+    bare = Corpus.from_arrays({"audio": features(data)}, [labels])[0]
+    return Corpus([Recording(bare.name, bare.features, bare.annotation, data)], **options)
+
+
+def _title(path: Path) -> str:
+    if path.is_relative_to(demo.FOLDER):
+        return "synthetic demo"
+    return path.name if len(path.name) > 8 else "/".join(path.parts[-2:]).lstrip("/")

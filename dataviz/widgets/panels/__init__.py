@@ -1,0 +1,13 @@
+"""What BatchBrowser shows for each kind of batch."""
+
+from dataviz.widgets.controls import Controls
+from dataviz.widgets.panels.base import Panel
+from dataviz.widgets.panels.context import ContextPanel
+from dataviz.widgets.session import Session
+
+_PANELS = {"corpus": ContextPanel}
+
+
+def panel_for(session: Session, controls: Controls, alone: bool) -> Panel:
+    """Return the panel for a session's kind of data."""
+    return _PANELS[session.NOUN](session, controls, alone)

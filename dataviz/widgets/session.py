@@ -1,0 +1,225 @@
+"""The one state that the tabs of an app share."""
+
+import inspect
+import threading
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, ClassVar
+
+from dataviz.batches.protocol import Batches
+from dataviz.core.errors import DataError, one_of, quietly
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.wording import listing
+from dataviz.io.normalizers import read_normalizer
+from dataviz.stats.summary import Summary, summarize
+from dataviz.widgets import code
+from dataviz.widgets.code import Code
+from dataviz.widgets.jobs import Jobs
+
+
+class Session:
+    """Data and settings, and what follows from them. Each kind of data adds its own.
+
+    Every annotated class attribute is a setting: `change` sets it and redraws what is on screen.
+    """
+
+    BATCHER: ClassVar[type[Batches]]
+    NOUN: ClassVar[str]  # the data's name in generated code
+
+    split: str = ""
+    normalization: str = "recomputed"
+    epoch: int = 0
+    index: int = 0
+    row: int = 0
+    field: str | None = None
+    dim: int = 0
+    log_density: bool = False
+    tab: str = ""
+    screen: tuple[int, float, bool] = (900, 1.0, False)  # width, density, dark
+
+    def __init__(self, title: str, splits: dict[str, Any]) -> None:
+        self.title, self.splits, self.split = title, splits, next(iter(splits))
+        self.lock = threading.RLock()  # callbacks, cells and jobs each run on their own thread
+        self.listeners: list[Callable[[], None]] = []
+        self.progress_listeners: list[Callable[[], None]] = []
+        self.jobs = Jobs(self._show_progress, self.change)
+        self.given: Normalizer | None = None
+        self.shard = (0, 1)
+        self.tabs: list[str] = []
+        parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
+        self.options = {p.name: p.default for p in parameters if p.name != "normalizer"}
+        self._memo: dict[Hashable, tuple[Any, Any]] = {}
+
+    def get(self, name: str) -> Any:
+        """Return a setting, of the app or of its batcher."""
+        return self.options[name] if name in self.options else getattr(self, name)
+
+    def change(self, **settings: Any) -> None:
+        """Change some settings and redraw. With none, only redraw."""
+        with self.lock, quietly():
+            for name, value in self._checked(settings).items():
+                if name in self.options:
+                    self.options[name] = value
+                else:
+                    setattr(self, name, value)
+            for listener in list(self.listeners):
+                listener()
+            self._show_progress()
+
+    def _checked(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """Refuse bad settings, and add those that have to follow."""
+        known = [name for kind in type(self).__mro__ for name in inspect.get_annotations(kind)]
+        known = [name for name in (*self.options, *known, "normalizer") if name.islower()]
+        if unknown := [name for name in settings if name not in known]:
+            raise DataError(f"There is no setting {unknown[0]!r}. There are {listing(known, 40)}.")
+        one_of("split", settings.get("split", self.split), self.splits)
+        if self.tabs:
+            one_of("tab", settings.get("tab", self.tab), self.tabs)
+        if "normalizer" in settings:
+            given = settings.pop("normalizer")
+            self.given = given if isinstance(given, Normalizer | None) else read_normalizer(given)
+            settings["normalization"] = "none" if given is None else "given"
+        if "normalization" in settings:
+            one_of("normalization", settings["normalization"], self.normalizations())
+        return settings
+
+    def start(self) -> None:
+        """Draw for the first time."""
+        self.change()
+
+    def _show_progress(self) -> None:
+        for listener in list(self.progress_listeners):
+            listener()
+
+    def adopt(self, batches: Batches) -> None:
+        """Take over all settings of a user's batcher."""
+        epoch, *shard = batches.position
+        self.shard = (shard[0], shard[1])
+        self.change(**batches.settings(), epoch=epoch)
+
+    def memo(self, slot: Hashable, key: Any, make: Callable[[], Any]) -> Any:
+        """Return what was made for this key last time, or make it now."""
+        with self.lock, quietly():
+            if slot not in self._memo or self._memo[slot][0] != key:
+                self._memo[slot] = key, make()
+            return self._memo[slot][1]
+
+    def data_of(self, split: str) -> Any:
+        """Return a split as the settings shape it."""
+        return self.splits[split]
+
+    @property
+    def data(self) -> Any:
+        """The split on screen."""
+        return self.data_of(self.split)
+
+    @property
+    def training(self) -> str:
+        """The split that statistics are fitted on."""
+        return next(iter(self.splits))
+
+    def facts(self) -> list[str]:
+        """Return the phrases of the header."""
+        return self.memo("facts", self.data, self.data.facts)
+
+    def notes(self) -> list[Any]:
+        """Return what was assumed or went wrong in reading."""
+        return list(self.splits[self.split].notes)
+
+    def summary(self, split: str) -> Summary | None:
+        """Return a split's summary, or None while it is being made."""
+        data = self.data_of(split)
+        what = f"Summarizing {split}".strip()
+        return self.jobs.need(("summary", split), data, what, lambda: summarize(data))
+
+    @property
+    def stored(self) -> Normalizer | None:
+        """The normalizer that came with the files."""
+        return None
+
+    def normalizations(self) -> list[str]:
+        """Return the choices of normalizer."""
+        own = [name for name in ("given", "stored") if getattr(self, name) is not None]
+        return [*own, "recomputed", "none"]
+
+    @property
+    def normalizer(self) -> Normalizer | None:
+        """The chosen normalizer; None also while it is being fitted."""
+        if self.normalization != "recomputed":
+            return getattr(self, self.normalization, None)
+        if (summary := self.summary(self.training)) is None:
+            return None
+        return self.memo("normalizer", self.data_of(self.training), summary.normalizer)
+
+    @property
+    def fitting(self) -> bool:
+        """Whether a normalizer is wanted but not there yet."""
+        return self.normalization == "recomputed" and self.normalizer is None
+
+    def batcher_options(self) -> dict[str, Any]:
+        """Return the arguments of the batcher, after the data."""
+        return {**self.options, "normalizer": self.normalizer}
+
+    @property
+    def batches(self) -> Any:
+        """The batcher as it is set, at the epoch on screen."""
+        data, options = self.data, self.batcher_options()
+        whole = self.memo("batcher", (data, options), lambda: self.BATCHER(data, **options))
+        return self.memo(
+            "epoch", (whole, self.epoch), lambda: whole.epoch(self.epoch).shard(*self.shard)
+        )
+
+    def source_code(self, split: str) -> Code:
+        """Return the expression for a split's data."""
+        raise NotImplementedError
+
+    def name_of(self, split: str) -> Code:
+        """Return a split's variable in generated code."""
+        if split == self.split:
+            return Code(self.NOUN)
+        return Code(
+            split.lower() if split.isidentifier() else f"split_{list(self.splits).index(split)}"
+        )
+
+    def data_code(self, split: str) -> list[str]:
+        """Return the line that gives a split its variable."""
+        name, source = self.name_of(split), self.source_code(split)
+        return [
+            f"# {name} is the object that this app was given"
+            if name == source
+            else f"{name} = {source}"
+        ]
+
+    def summary_code(self, split: str) -> str:
+        """Return the line that summarizes a split."""
+        name = self.name_of(split)
+        return f"{'' if split == self.split else f'{name}_'}summary = dv.summarize({name})"
+
+    def normalizer_code(self) -> list[str]:
+        """Return the lines that define ``normalizer``."""
+        if self.normalization == "recomputed":
+            other = self.data_code(self.training) if self.split != self.training else []
+            fitted = self.summary_code(self.training)
+            return [*other, fitted, f"normalizer = {fitted.split()[0]}.normalizer()"]
+        if (normalizer := self.normalizer) is None:
+            return ["normalizer = None"]
+        if normalizer.path:
+            return [f"normalizer = {code.call('dv.read_normalizer', Path(normalizer.path))}"]
+        parts = [
+            code.call("dv.Normalizer", normalizer[f].mean, normalizer[f].std, f)
+            for f in normalizer.fields
+        ]
+        spelled = parts[0] if len(parts) == 1 else f"dv.Normalizer.join([{', '.join(parts)}])"
+        return [f"normalizer = {code.variable(normalizer, spelled)}"]
+
+    def batches_code(self) -> list[str]:
+        """Return the lines that define ``batches``."""
+        options = self.batcher_options()
+        lines = self.normalizer_code() if options.get("normalizer") is not None else []
+        options = code.changed(self.BATCHER, options) | (
+            {"normalizer": Code("normalizer")} if lines else {}
+        )
+        made = code.call(f"dv.{self.BATCHER.__name__}", Code(self.NOUN), **options)
+        epoch = f".epoch({self.epoch})" if self.epoch else ""
+        shard = f".shard{self.shard}" if self.shard[1] > 1 else ""
+        return [*lines, f"batches = {made}{epoch}{shard}"]

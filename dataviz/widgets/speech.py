@@ -1,0 +1,221 @@
+"""The shared state of the apps on a speech corpus."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dataviz.analysis.scores import Scores
+from dataviz.batches.context import ContextBatches
+from dataviz.core.context import Context, as_context
+from dataviz.core.corpus import Corpus, Extractor
+from dataviz.core.errors import DataError, Note
+from dataviz.core.grid import Span
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.recording import Recording
+from dataviz.io.corpus import CorpusReader, read_corpus, split_readers
+from dataviz.io.layout import Layout
+from dataviz.plot.scale import Scale, scale_of
+from dataviz.plot.timeline import checked_span
+from dataviz.widgets import code
+from dataviz.widgets.code import Code
+from dataviz.widgets.session import Session
+
+_AT_ONCE, _PREVIEW = 300, 24  # recordings
+_WHOLE, _FIRST = 3100, 1000  # frames: a longer recording opens on its start
+
+
+class SpeechSession(Session):
+    """Adds the recording on screen, the features and a model's scores."""
+
+    BATCHER = ContextBatches
+    NOUN = "corpus"
+
+    recording: int = 0
+    span: Span | None = None
+    selection: Span | None = None
+    frame: int | None = None  # the centre that the taps are drawn about
+    normalized: bool = False
+    colours: str = ""
+    shade: bool = False
+    features: Extractor | None = None
+    scores: Scores | None = None
+    threshold: float = 0.5
+
+    def __init__(self, title: str, splits: dict[str, Corpus]) -> None:
+        super().__init__(title, splits)
+        self.options["context"] = Context.bdnn()
+        self.normalization = self.normalizations()[0]
+        self._complete: Callable[[], dict[str, Corpus]] | None = None
+        self._failures: list[Note] = []
+
+    @classmethod
+    def open(cls, title: str, path: Path, options: dict[str, Any]) -> "SpeechSession":
+        """Open a folder. Of a large one, show the first recordings while the rest are opened."""
+        scanned, failures = {}, []
+        for name, reader in split_readers(path, **{"errors": "skip"} | options).items():
+            try:
+                scanned[name] = reader, reader.scan()
+            except DataError as error:
+                failures.append(error)
+        large = sum(len(layout.entries) for _, layout in scanned.values()) > _AT_ONCE
+        session = cls(title, _read_splits(scanned, _PREVIEW if large else None, failures))
+        session._failures = [Note(str(error), "unreadable") for error in failures]
+        if large:
+            session._complete = lambda: _read_splits(scanned, None, [])
+        return session
+
+    @property
+    def partial(self) -> bool:
+        """Whether only the first recordings are open so far."""
+        return self._complete is not None
+
+    def start(self) -> None:
+        """Draw for the first time, and only then start on the other recordings."""
+        super().start()
+        self.listeners.insert(0, self._open_rest)
+        self._open_rest()
+        self._show_progress()
+
+    def _open_rest(self) -> None:
+        """Start opening the other recordings, or take them in once they are open."""
+        if self._complete and (
+            splits := self.jobs.need("open", None, "Opening files", self._complete, wait=False)
+        ):
+            name, self._complete = self.current.name, None
+            self.splits = splits
+            self.recording = self.base.index(name) if name in self.base else 0
+
+    def _checked(self, settings: dict[str, Any]) -> dict[str, Any]:
+        settings = super()._checked(settings)
+        corpus = self.splits[settings.get("split", self.split)]
+        if corpus is not self.base:
+            settings = {"recording": 0, "span": None, "index": 0, "scores": None} | settings
+        if "recording" in settings:
+            settings["recording"] = corpus.index(settings["recording"])
+            if settings["recording"] != self.recording or corpus is not self.base:
+                settings = {"span": None, "selection": None, "frame": None} | settings
+        if settings.get("span") is not None:
+            settings["span"] = checked_span(settings["span"])
+        if "context" in settings:
+            settings["context"] = as_context(settings["context"])
+        if settings.get("scores") is not None:
+            if self._complete:  # scores name recordings that may not be open yet
+                self.splits, self._complete = self._complete(), None
+            settings["scores"] = Scores(
+                self.data_of(settings.get("split", self.split)), settings["scores"]
+            )
+        if settings.get("features") is not None:
+            corpus[[self.recording]].with_features(settings["features"])  # refuses what cannot be
+            settings["scores"] = None  # they belong to the old frames
+            if self.normalization in ("stored", "given"):
+                settings["normalization"] = "recomputed"
+        return settings
+
+    @property
+    def base(self) -> Corpus:
+        """The split on screen, with the features that it came with."""
+        return self.splits[self.split]
+
+    def data_of(self, split: str) -> Corpus:
+        """Return a split with the chosen features."""
+        corpus, features = self.splits[split], self.features
+        if features is None:
+            return corpus
+        return self.memo(
+            ("data", split), (corpus, features), lambda: corpus.with_features(features)
+        )
+
+    @property
+    def current(self) -> Recording:
+        """The recording on screen. It does not wait for the others' features."""
+        if (features := self.features) is None:
+            return self.base[self.recording]
+        key = self.base, self.recording, features
+        return self.memo(
+            "current", key, lambda: self.base[[self.recording]].with_features(features)[0]
+        )
+
+    @property
+    def scale(self) -> Scale:
+        """The colour scale of the raw features, the same for the whole split."""
+        return scale_of(self.data)
+
+    @property
+    def shown(self) -> Span:
+        """The span on screen, kept within the recording."""
+        clock, end = self.current.features.clock, self.current.end
+        if self.span is None:
+            whole = len(self.current.features) <= _WHOLE
+            return 0.0, (end or 1.0) if whole else _FIRST * clock.hop / clock.rate
+        length = min(max(self.span[1] - self.span[0], self.shortest), end or 1.0)
+        if self.span[0] >= 0 and self.span[1] <= end and length == self.span[1] - self.span[0]:
+            return self.span
+        start = max(min(self.span[0], end - length), 0.0)
+        return start, start + length
+
+    @property
+    def shortest(self) -> float:
+        """The length of the shortest span."""
+        clock = self.current.features.clock
+        return 2 * clock.hop / clock.rate
+
+    def go_to(self, recording: int | str, start: float, end: float, **settings: Any) -> None:
+        """Show a stretch of a recording, selected and with room around it."""
+        clock = self.base[recording].features.clock
+        room = max(end - start, 100 * clock.hop / clock.rate)
+        self.change(
+            recording=recording, span=(start - room, end + room), selection=(start, end), **settings
+        )
+
+    @property
+    def stored(self) -> Normalizer | None:
+        """The normalizer that came with the training files, while the features are theirs."""
+        return self.splits[self.training].normalizer if self.features is None else None
+
+    def facts(self) -> list[str]:
+        """Return the phrases of the header."""
+        count, length, _, *shares = self.memo("facts", self.base, self.base.facts)
+        return [
+            f"the first {count}" if self.partial else count,
+            length,
+            self.current.features.kind,
+            *shares,
+        ]
+
+    def notes(self) -> list[Any]:
+        """Return what was assumed or went wrong in reading."""
+        computed = self.features is None and (self.base.origin or {}).get("features", 0) is None
+        assumed = computed and self.current.features.name == "log-mel bands"
+        default = [Note("features are log-mel, computed from the audio")] if assumed else []
+        return [*self._failures, *super().notes(), *default]
+
+    def source_code(self, split: str) -> Code:
+        """Return the expression for a split's corpus."""
+        if (origin := self.data_of(split).origin) is not None:
+            options = dict(origin)
+            return code.call(
+                "dv.read_corpus", options.pop("path"), **code.changed(read_corpus, options)
+            )
+        name = code.variable(self.splits[split], self.name_of(split))
+        return name if self.features is None else code.call(f"{name}.with_features", self.features)
+
+
+def _read_splits(
+    scanned: dict[str, tuple[CorpusReader, Layout]], first: int | None, failures: list[DataError]
+) -> dict[str, Corpus]:
+    """Read the splits that can be read, with the class numbers of the first."""
+    splits: dict[str, Corpus] = {}
+    for name, (reader, layout) in scanned.items():
+        try:
+            corpus = reader.read(layout, first)
+            classes = next(iter(splits.values()), corpus).classes
+            if classes and corpus.classes and corpus.classes != classes:
+                both = tuple(dict.fromkeys(classes + corpus.classes))
+                corpus = replace(reader, classes=both).read(layout, first)
+            splits[name] = corpus
+        except DataError as error:
+            failures.append(error)
+    if not splits:
+        raise failures[0]
+    return splits

@@ -1,0 +1,23 @@
+name: dataviz
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - anywidget
+  - beautifulsoup4
+  - cachetools
+  - ipywidgets
+  - jupyterlab
+  - lazy-loader
+  - matplotlib-base
+  - numba
+  - numpy
+  - pandas
+  - platformdirs
+  - pysoundfile
+  - scipy
+  - tqdm
+  - pip
+  - pip:
+      - .

@@ -1,0 +1,55 @@
+"""Makers of small test data, and helpers that several test files use."""
+
+import numpy as np
+import soundfile
+
+import dataviz as dv
+
+GRID = dv.FrameGrid(16000, 400, 160)
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def wav(path, seconds=1.0, rate=16000, seed=0):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(
+        path, 0.1 * noise(round(seconds * rate), seed=seed), rate, "FLOAT", format="WAV"
+    )
+    return path
+
+
+def bdnn(folder, number, values, labels=None, prefix="se_mrcg"):
+    write(folder / f"{prefix}_{number:03}.bin", values.astype("<f4").tobytes("F"))
+    write(folder / f"{prefix}_spec_{number:03}.txt", "{},{},float32".format(*values.shape))
+    if labels is not None:
+        write(folder / "Labels" / f"se_label_{number:03}.bin", np.asarray(labels, "<f4").tobytes())
+
+
+def corpus_of(lengths, dims=3, classes=3, grid=None, seed=0):
+    rng = np.random.default_rng(seed)
+    features = [rng.normal(5, 2, (n, dims)).astype(np.float32) for n in lengths]
+    return dv.Corpus.from_arrays(features, [rng.integers(0, classes, n) for n in lengths], grid)
+
+
+def rows(labels):
+    """Return labels as (start, end, text) tuples."""
+    frame = labels.to_frame()
+    return list(zip(frame.start.round(6), frame.end.round(6), frame.label, strict=True))
+
+
+def pixels(ax):
+    ax.figure.canvas.draw()
+    return np.array(ax.figure.canvas.buffer_rgba())[..., :3].astype(int)
+
+
+def run(code, **names):
+    exec(code, names)
+    return names

@@ -1,0 +1,45 @@
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from makers import run
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if "```python" in page.read_text("utf-8")
+]
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebook_runs_and_is_stored_with_pictures(path, tmp_path):
+    notebook = nbformat.read(path, 4)
+    if any("import torch" in cell.source for cell in notebook.cells):
+        pytest.importorskip("torch")
+    assert path.stat().st_size < 600_000 and "image/png" in path.read_text("utf-8")
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    states = notebook.metadata.get("widgets", {}).get(
+        "application/vnd.jupyter.widget-state+json", {}
+    )
+    for model in states.get("state", {}).values():
+        if "dv-error" in model["state"].get("_dom_classes", ()):
+            assert not model["state"]["value"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    for optional in ("torch", "dask"):
+        if re.search(rf"(import|from) {optional}", code):
+            pytest.importorskip(optional)
+    monkeypatch.chdir(tmp_path)
+    assert "dv" in run(code)
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

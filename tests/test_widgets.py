@@ -1,0 +1,262 @@
+import gc
+import shutil
+import tracemalloc
+
+import numpy as np
+import pytest
+from ipywidgets.widgets.widget import _instances as live_widgets
+from makers import GRID, bdnn, corpus_of, noise, pixels, run, wav, write
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+import dataviz as dv
+
+
+def descendants(widget):
+    return [widget, *(d for child in getattr(widget, "children", ()) for d in descendants(child))]
+
+
+def shown(app):
+    """Return all text that the app holds as HTML."""
+    return " ".join(w.value for w in descendants(app) if type(w).__name__ == "HTML")
+
+
+def control(app, description):
+    return next(w for w in descendants(app) if getattr(w, "description", None) == description)
+
+
+def event(app, **content):
+    """Send an event as the browser does, and return the messages that answer it."""
+    sent = []
+    app.surface.send = lambda message, buffers=None: sent.append((message, buffers))
+    app.surface._handle_custom_msg(content, [])
+    return sent
+
+
+def screen(app):
+    app.wait()
+    return app.page.sheet().pixels.copy()
+
+
+def test_the_demo_opens_as_splits_with_the_training_normalizer(demo):
+    app = dv.explore()
+    assert "9 recordings" in shown(app) and "57% speech" in shown(app)
+    app.split = "valid"
+    assert "3 recordings" in shown(app)
+    np.testing.assert_array_equal(app.normalizer.mean, dv.summarize(demo)["features"].mean)
+
+
+def test_splits_share_class_numbers_and_may_keep_labels_apart(tmp_path):
+    for split, text in (("train", "dog"), ("valid", "cat")):
+        wav(tmp_path / split / "1.wav")
+        write(tmp_path / "labels" / split / "1.txt", f"0\t1\t{text}")
+    app = dv.explore(tmp_path, split="valid")
+    assert app.data.classes == ("none", "dog", "cat")
+    assert set(run(app.code())["batches"][0]["targets"]) == {2}
+
+
+def test_tabs_share_one_state():
+    app = dv.explore(tab="Window")
+    control(app, "w").value, control(app, "hop (ms)").value = 28, 20
+    assert app["Batches"].batch.about["offsets"] == (-28, -19, -10, -1, 0, 1, 10, 19, 28)
+    assert app.batches.corpus[0].features.grid.hop == 320 and "25 ms / 20 ms" in shown(app)
+
+
+@pytest.mark.parametrize("tab", ["Recordings", "Batches", "Normalization", "Window"])
+def test_code_gives_the_same_batches(tab):
+    app = dv.explore(
+        tab="Window", split="valid", shuffle=True, batch_size=100, epoch=2, targets="taps"
+    )
+    control(app, "window (ms)").value = 40
+    app.tab = tab
+    ours, theirs = app.batches[3], run(app.code())["batches"][3]
+    for name in ours:
+        np.testing.assert_array_equal(ours[name], theirs[name])
+
+
+def test_a_users_batcher_is_shown_as_it_is():
+    corpus, normalizer = corpus_of([40, 30]), dv.Normalizer([1, 2, 3], [2, 2, 2])
+    mine = dv.ContextBatches(
+        corpus, [-2, 0], 8, normalizer=normalizer, shuffle=True, seed=4, one_hot=True
+    )
+    browser = dv.BatchBrowser(mine.epoch(1).shard(1, 2), index=2)
+    for batch in (browser.batch, run(browser.code(), corpus=corpus)["batch"]):
+        for name, values in mine.epoch(1).shard(1, 2)[2].items():
+            np.testing.assert_array_equal(batch[name], values)
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_code_draws_the_same_picture(normalized):
+    viewer = dv.FeatureViewer(recording=3, span=(1.5, 4), normalized=normalized, colours="viridis")
+    run(viewer.code())
+    ours, theirs = viewer.figure.axes[1], pyplot.gcf().axes[0]
+    assert ours.get_xlim() == theirs.get_xlim() == (1.5, 4)
+    assert ours.images[0].get_clim() == theirs.images[0].get_clim()
+    assert theirs.images[0].get_cmap().name == "viridis"
+    np.testing.assert_array_equal(ours.images[0].get_array(), theirs.images[0].get_array())
+
+
+@pytest.mark.parametrize(
+    ("kind", "first", "second"),
+    [
+        (
+            "FeatureViewer",
+            {"span": (0, 0.05), "normalized": True},
+            {"recording": 4, "span": (1, 3), "normalized": False},
+        ),
+        ("FeatureViewer", {"span": (0, 2)}, {"span": (3, 6)}),
+        ("BatchBrowser", {"batch_size": 7, "row": 3}, {"batch_size": 300, "index": 2, "row": 99}),
+        ("NormalizationViewer", {"log_density": True}, {"dim": 7, "log_density": False}),
+        ("WindowTuner", {"context": [0]}, {"context": dv.Context.bdnn(40, 13)}),
+    ],
+)
+def test_going_from_one_state_to_another_equals_drawing_it_fresh(demo, kind, first, second):
+    driven = getattr(dv, kind)(demo, **first)
+    before = screen(driven)
+    driven.session.change(**second)
+    np.testing.assert_array_equal(screen(driven), screen(getattr(dv, kind)(demo, **second)))
+    assert not np.array_equal(before, screen(driven))
+    assert np.mean(np.abs(pixels(driven.figure.axes[0]) - screen(driven)[..., :3]) > 40) < 0.01
+
+
+def test_bad_files_are_named_as_text_and_the_rest_opens(tmp_path):
+    wav(tmp_path / "<img src=x>.wav")
+    write(tmp_path / "<img src=x>.txt", "0\t1\t$5 <b>_x^")
+    write(tmp_path / "<script>'.wav", "not audio")
+    app = dv.explore(tmp_path)
+    for tab in ("Batches", "Normalization", "Window", "Recordings"):
+        app.tab = tab
+        assert screen(app).any() and not app.page._error.value
+    assert "&lt;script&gt;" in shown(app) and "&lt;img src=x&gt;" in shown(app)
+    assert not any(tag in shown(app) for tag in ("<script", "<img", "<b>_x"))
+    with pytest.warns(dv.DataWarning):
+        assert run(app.code())["corpus"].names == ("<img src=x>",)
+
+
+def test_errors_show_inside_the_app_and_pass(tmp_path):
+    for number in (1, 2):
+        bdnn(tmp_path, number, noise(50, 4), np.zeros(50))
+    viewer = dv.FeatureViewer(tmp_path)
+    (tmp_path / "se_mrcg_002.bin").unlink()
+    control(viewer, "›").click()
+    assert "se_mrcg_002.bin cannot be read" in shown(viewer)
+    control(viewer, "‹").click()
+    assert "cannot be read" not in shown(viewer)
+    with pytest.raises(dv.DataError, match="no setting 'spam'"):
+        dv.explore(spam=1)
+
+
+def test_the_readout_gives_the_value_under_the_pointer(demo):
+    ((reply, _),) = event(dv.FeatureViewer(demo), type="hover", region="features", x=1.0125, y=5.5)
+    value = f"{demo[0].features.values[100, 5]:.4g}".replace("-", "−")
+    assert reply["text"] == f"1.012 s · frame 100 · dim 5 (441 Hz) · {value} dB · target: speech"
+
+
+def test_only_the_selection_is_sent_and_at_its_true_level():
+    sine = (1e-6 * np.sin(np.arange(32000) / 5)).astype(np.float32)
+    viewer = dv.FeatureViewer(dv.Audio(sine, 16000), selection=(0.4, 0.9))
+    (message, (sound,)), _ = event(viewer, type="key", key=" ")
+    np.testing.assert_array_equal(np.frombuffer(sound, np.float32), sine[6400:14400])
+    assert message == {"type": "audio", "rate": 16000, "start": 0.4}
+    assert not any(sound in repr(w.get_state()).encode() for w in descendants(viewer))
+
+
+def test_keys_walk_through_the_labels(demo):
+    viewer, visited = dv.FeatureViewer(demo, span=(0, 2)), []
+    for key in "nnnp":
+        event(viewer, type="key", key=key)
+        visited.append(viewer.selection)
+        assert viewer.span[0] <= viewer.selection[0] < viewer.selection[1] <= viewer.span[1]
+    labels = list(demo[0].labels.to_frame()[["start", "end"]].itertuples(index=False, name=None))
+    assert visited == [labels[0], labels[1], labels[2], labels[1]]
+
+
+def test_the_jump_goes_to_the_worst_disagreement(demo):
+    scores = [r.frame_labels.astype(float) for r in demo]
+    scores[5][300:360] = 1 - scores[5][300]
+    viewer = dv.FeatureViewer(demo, scores=scores)
+    control(viewer, "Worst disagreements ›").click()
+    assert viewer.recording == 5 and viewer.selection[0] == pytest.approx(3.0075)
+    run(viewer.code(), scores=scores)
+
+
+def test_the_table_sorts_filters_and_opens(demo):
+    viewer = dv.FeatureViewer(demo)
+    control(viewer, "Table").value = True
+    viewer.wait()
+    table = viewer._table
+    table._view._handle_custom_msg({"sort": 3}, [])
+    table._filter.value = "JOHN"
+    johns = sorted((r for r in demo if "john" in r.name), key=lambda r: r.frame_labels.mean())
+    assert [row[0] for row in table._view.page["rows"]] == [r.name for r in johns]
+    level = 10 * np.log10(np.mean(johns[0].audio.samples ** 2))
+    assert table._view.page["rows"][0][-1] == f"{level:.1f}"
+    table._view._handle_custom_msg({"choose": table._view.page["ids"][0]}, [])
+    assert demo[viewer.recording] is johns[0]
+
+
+def test_class_shares_equal_those_of_the_batches():
+    batches = dv.ContextBatches(corpus_of([50, 31]), [0], 8, shuffle=True).shard(1, 2)
+    expected = [np.bincount(b["targets"], minlength=3) / len(b["targets"]) for b in batches]
+    np.testing.assert_allclose(batches.class_shares(), expected)
+
+
+def test_a_large_folder_opens_on_its_first_files_and_then_whole(tmp_path):
+    first = wav(tmp_path / "0.wav", 0.1)
+    for number in range(1, 400):
+        shutil.copy(first, tmp_path / f"{number}.wav")
+    app = dv.explore(tmp_path)
+    assert len(app.data) == 400 and "400 recordings" in shown(app)
+
+
+def test_a_long_recording_is_estimated_and_then_exact():
+    values = np.zeros((200_000, 4), np.float32)
+    values[123_457] = 9
+    viewer = dv.FeatureViewer(dv.Features(values, GRID), span=(0, 2000))
+    assert viewer.figure.axes[1].images[0].get_array().max() == 9
+    assert "estimated" not in viewer.surface.frame["hint"]
+
+
+def test_the_output_holds_a_small_picture():
+    picture = dv.explore()._repr_mimebundle_()["image/png"]
+    assert picture.startswith(b"\x89PNG") and 5_000 < len(picture) < 150_000
+
+
+def test_nothing_piles_up():
+    def figures():
+        gc.collect()
+        return sum(type(thing) is Figure for thing in gc.get_objects())
+
+    corpus, before = corpus_of([3000]), figures()
+    for _ in range(20):
+        dv.FeatureViewer(corpus)
+    assert figures() - before <= 8 and not pyplot.get_fignums()
+
+    widgets = len(live_widgets)
+    app = dv.explore(corpus, tab="Batches", batch_size=4, normalizer=None)
+    opened = len(live_widgets)
+    browser = app["Batches"]
+    for index in range(400):
+        browser.index = index
+    tracemalloc.start()
+    for index in range(400, 500):
+        browser.index = index
+        if index == 420:
+            figures()
+            early = tracemalloc.get_traced_memory()[0]
+    figures()
+    grown = tracemalloc.get_traced_memory()[0] - early
+    tracemalloc.stop()
+    assert grown < 2e6 and len(live_widgets) == opened
+    app.close()
+    assert len(live_widgets) == widgets
+
+
+@pytest.mark.parametrize("folder", ["bdnn", "meetings", "conversation", "birds"])
+def test_real_folders_open_in_every_tab(real, folder):
+    app = dv.explore(real / folder)
+    for tab in app.session.tabs:
+        app.tab = tab
+        app.wait()
+        assert not app.page._error.value
+    assert ("trñ00: unlabelled" in shown(app)) == (folder == "meetings")
