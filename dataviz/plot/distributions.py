@@ -188,7 +188,7 @@ def _overlays(
     names = tuple(name for name in field.tallies if name is not None)
     colour = dict(zip(names, class_colours(names), strict=False))
     largest = sorted(field.by_class.items(), key=lambda item: -item[1].count)[:_MOST_OVERLAYS]
-    colour |= dict.fromkeys(names[:1], "#6B7280")  # the usual grey would vanish on the fill
+    colour |= dict.fromkeys(names[:1], "#7D8590")  # the usual grey would vanish on the fill
     return {name: (colour[name], part, part.count / field.count) for name, part in largest}
 
 
