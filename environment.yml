@@ -7,6 +7,7 @@ dependencies:
   - anywidget
   - beautifulsoup4
   - cachetools
+  - google-crc32c
   - ipywidgets
   - jupyterlab
   - lazy-loader

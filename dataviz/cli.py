@@ -5,26 +5,42 @@ import itertools
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
+from dataviz import commands
 from dataviz.core.errors import DataError
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"dataviz: {message}", file=sys.stderr
+            )
+            if arguments and arguments[0] in commands.COMMANDS:
+                return commands.run(arguments[0], arguments[1:])
+            return _open(arguments)
+    except DataError as error:
+        print(f"dataviz: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _open(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="dataviz",
         description="Open data, or the demo, in JupyterLab.",
-        epilog="Other options, such as --no-browser or --port=8890, go to JupyterLab.",
+        epilog="Other options, such as --no-browser or --port=8890, go to JupyterLab. "
+        f"Further commands, each with its own --help: {', '.join(commands.COMMANDS)}.",
         allow_abbrev=False,
     )
     parser.add_argument("path", nargs="?", help="a folder or file; by default the demo")
     options, rest = parser.parse_known_args(arguments)
-    try:
-        return _launch(options.path, rest)
-    except DataError as error:
-        print(f"dataviz: {error}", file=sys.stderr)
-        return 2
+    return _launch(options.path, rest)
 
 
 def _launch(path: str | None, rest: list[str]) -> int:

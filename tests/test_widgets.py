@@ -260,3 +260,59 @@ def test_real_folders_open_in_every_tab(real, folder):
         app.wait()
         assert not app.page._error.value
     assert ("trñ00: unlabelled" in shown(app)) == (folder == "meetings")
+
+
+def look_everywhere(app):
+    """Draw each tab and hover over and click on each region."""
+    for tab in app.session.tabs:
+        app.tab = tab
+        app.wait()
+        for name, region in app.page.surface.frame.get("regions", {}).items():
+            for kind in ("hover", "click"):
+                app.tab = tab
+                event(
+                    app.page, type=kind, region=name, x=np.mean(region["x"]), y=np.mean(region["y"])
+                )
+                assert not app[tab]._error.value, (tab, name)
+        assert not app[tab]._error.value, tab
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("gestures.ts", {"layout": "flat", "one_hot": True, "target_length": 9, "max_length": 20}),
+        ("reviews.txt", {"valid": 0.2, "split": "valid", "vocabulary_size": 20, "pad": "front"}),
+        ("ratings.csv", {"valid": 0.2, "split": "valid", "shape": (30, 50)}),
+        ("network", {"inputs": "traffic", "targets": "delay", "split": "valid"}),
+        ("speech", {}),
+    ],
+)
+def test_each_kind_is_shown_and_its_code_gives_its_batches(name, settings):
+    app = dv.explore(dv.demo.path(name), **settings)
+    look_everywhere(app)
+    for tab in ("Normalization", "Batches"):
+        app.tab = tab
+        theirs = run(app.code())["batches"][1]
+        for key, values in app.batches[1].items():
+            np.testing.assert_array_equal(values, theirs[key])
+
+
+def test_the_length_slider_gives_its_cost_and_words_stay_text():
+    examples = dv.Examples(
+        {"inputs": [[2, 3, 1, 3], [3]]}, vocabulary=["<pad>", "<unk>", "<img src=x>", "b"]
+    )
+    browser = dv.BatchBrowser(examples)
+    control(browser, "maximum length").value = 2
+    assert "1 cut short (40% of all steps) · 25% padding" in shown(browser)
+    assert "<b>&lt;img src=x&gt;</b> <b>b</b> <s>" in shown(browser)
+
+
+def test_real_tables_and_records_open(real, answers):
+    refused = ("test_regions", "elwc", "README", "readme")
+    for name in answers:
+        if name.startswith(("routenet", "tfrecords", "ratings", "sequences")):
+            if any(word in name for word in refused):
+                with pytest.raises(dv.DataError):
+                    dv.explore(real / name)
+            elif "per-file" not in name or "_0" in name:
+                look_everywhere(dv.explore(real / name))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dataviz.batches import encoding
-from dataviz.batches.protocol import Batches, Coverage
+from dataviz.batches.protocol import Coverage, ItemBatches, Transform
 from dataviz.batches.store import FrameStore
 from dataviz.core.batch import Batch
 from dataviz.core.cache import cached
@@ -18,7 +18,7 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted, listing
 
 
-class ContextBatches(Batches):
+class ContextBatches(ItemBatches):
     """Batches in which each frame is the centre of one row, exactly once an epoch.
 
     A batch holds ``inputs`` (rows, taps * dims) as float32, ``mask`` (rows, taps), which is false
@@ -44,6 +44,10 @@ class ContextBatches(Batches):
         Give targets a last axis with a column for each class of the corpus, as float32.
     edges : {"zero", "repeat", "drop"}
         Taps beyond the edge are zeros, or repeat the edge frame, or their rows are dropped.
+    transform : callable, optional
+        Called with each batch. What it returns is handed out, and a dict keeps its ``source``.
+    prefetch : int
+        While iterating, make so many batches ahead in the background. They are the same batches.
 
     Examples
     --------
@@ -64,6 +68,8 @@ class ContextBatches(Batches):
         targets: str = "centre",
         one_hot: bool = False,
         edges: str = "zero",
+        transform: Transform | None = None,
+        prefetch: int = 0,
     ) -> None:
         if not isinstance(corpus, Corpus):
             raise DataError(f"Expected a Corpus, not {type(corpus).__name__}. Use dv.read_corpus.")
@@ -87,7 +93,9 @@ class ContextBatches(Batches):
         lost = self._lead + self.context.ahead * (edges == "drop")
         self._item_edges = np.r_[0, np.cumsum(np.maximum(corpus.frames - lost, 0) * self._used)]
         self._frame_edges = np.r_[0, np.cumsum(corpus.frames)]
-        super().__init__(corpus, int(self._item_edges[-1]), batch_size, shuffle, seed)
+        super().__init__(
+            corpus, int(self._item_edges[-1]), batch_size, shuffle, seed, transform, prefetch
+        )
 
     def _locate(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the recording and the frame of each item."""
@@ -114,7 +122,11 @@ class ContextBatches(Batches):
         firsts, lengths = self._frame_edges[owners, None] + 1, self.corpus.frames[owners, None]
         taps = frames[:, None] + self._offsets
         mask = (taps >= 0) & (taps < lengths)
-        rows = firsts + np.clip(taps, 0, lengths - 1) if self.edges == "repeat" else (firsts + taps) * mask
+        rows = (
+            firsts + np.clip(taps, 0, lengths - 1)
+            if self.edges == "repeat"
+            else (firsts + taps) * mask
+        )
         key = ("frames", self.corpus, self.normalizer)
         store = cached(key, lambda: FrameStore(self.corpus, self.normalizer))
         arrays = {

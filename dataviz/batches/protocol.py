@@ -4,18 +4,23 @@ import copy
 import inspect
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
+from dataviz.batches.cursor import Cursor
 from dataviz.core.batch import Batch
 from dataviz.core.cache import cached
 from dataviz.core.errors import DataError, whole
-from dataviz.core.wording import Described, counted, listing, percent
+from dataviz.core.seeding import random_state
+from dataviz.core.wording import Described, counted, percent
+from dataviz.core.work import ahead
 
-STATE_VERSION = 1
+Transform = Callable[[Batch], Mapping[str, Any] | None]
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,9 +36,11 @@ class Coverage(Described):
     delivered, repeated, dropped : int
         How many come, come more than once, and come to no shard at all.
     batches, empty : int
-        How many batches there are, and how many of them have no rows.
+        How many batches there are, and how many of them hold nothing.
     padded, slots : int
         How many places in the inputs are padding, out of how many.
+    cut : int
+        How many sequences lose steps.
     reasons : dict
         Why something is dropped or cut, and how much.
     """
@@ -48,6 +55,7 @@ class Coverage(Described):
     slots: int
     reasons: dict[str, int] = field(default_factory=dict)
     repeated: int = 0
+    cut: int = 0
 
     def facts(self) -> list[str]:
         """Return the account in short phrases."""
@@ -57,10 +65,12 @@ class Coverage(Described):
             f"{self.delivered:,} of {counted(self.total, self.unit)}, each once",
             *([] if self.dropped else ["none dropped"]),
             *(f"{count:,} {reason}" for reason, count in self.reasons.items() if count),
-            f"{percent(self.padded / max(self.slots, 1))} padding",
+            f"{percent(self.padded / max(self.slots, 1))} "
+            + ("of cells without a target" if self.unit == "rating" else "padding"),
         ]
 
 
+@lru_cache(16)
 def bounds(count: int, size: int, world: int) -> np.ndarray:
     """Cut items into batches whose number is a multiple of `world`.
 
@@ -75,28 +85,26 @@ def bounds(count: int, size: int, world: int) -> np.ndarray:
     return np.r_[0, np.cumsum(sizes)].astype(np.int64)
 
 
-def random_state(*key: int) -> np.random.RandomState:
-    """Return the generator for a key. NumPy never changes RandomState's stream."""
-    return np.random.RandomState(np.random.MT19937(np.random.SeedSequence(list(key))))
-
-
 class Batches(Described, ABC):
     """The batches of one epoch, as a sequence.
 
     A batch is a pure function of the data, the settings, the seed, the epoch and its index. A
-    batcher says how many items it has and makes a batch of given items; the rest is here.
+    batcher says how many there are and makes the one at a given place; the rest is here.
     """
 
-    def __init__(self, data: Any, count: int, batch_size: int, shuffle: bool, seed: int) -> None:
-        self.data = data
-        self.batch_size = whole("batch_size", batch_size)
-        self.shuffle, self.seed = bool(shuffle), whole("seed", seed, 0)
-        self._count, self._epoch, self._rank, self._world = count, 0, 0, 1
-        self._bounds = bounds(count, self.batch_size, 1)
+    def __init__(
+        self, data: Any, shuffle: bool, seed: int, transform: Transform | None, prefetch: int
+    ) -> None:
+        self.data, self.shuffle, self.seed = data, bool(shuffle), whole("seed", seed, 0)
+        self.transform, self.prefetch = transform, whole("prefetch", prefetch, 0)
+        self._epoch, self._rank, self._world = 0, 0, 1
 
     @abstractmethod
-    def _make(self, items: np.ndarray) -> Batch:
-        """Return the batch of these items."""
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _batch(self, place: int) -> Batch:
+        """Return the batch at a place among those of all ranks."""
 
     @abstractmethod
     def _identity(self) -> dict[str, Any]:
@@ -106,54 +114,28 @@ class Batches(Described, ABC):
     def coverage(self) -> Coverage:
         """Return what one epoch delivers, repeats, drops and pads."""
 
-    def _order(self) -> np.ndarray | None:
-        """Return the epoch's order of the items, or None for their own order."""
-        if not self.shuffle:
-            return None
-
-        def shuffled() -> np.ndarray:
-            order = np.arange(self._count, dtype=np.int32 if self._count < 2**31 else np.int64)
-            random_state(self.seed, self._epoch).shuffle(order)
-            return order
-
-        return cached(("order", self._count, self.seed, self._epoch), shuffled)
-
-    def _items(self, index: int) -> np.ndarray:
-        place = index * self._world + self._rank
-        start, stop, order = self._bounds[place], self._bounds[place + 1], self._order()
-        return np.arange(start, stop) if order is None else order[start:stop].astype(np.int64)
-
-    def _sizes(self) -> np.ndarray:
-        """Return the number of items in each of this shard's batches."""
-        return np.diff(self._bounds)[self._rank :: self._world]
-
-    def _all_items(self) -> np.ndarray:
-        """Return the items of all of this shard's batches, in order."""
-        order = self._order()
-        order = np.arange(self._count) if order is None else order
-        if self._world == 1:
-            return order
-        mine = np.arange(len(self._bounds) - 1) % self._world == self._rank
-        return order[np.repeat(mine, np.diff(self._bounds))]
-
-    def _shares(self, labels: np.ndarray, classes: int) -> np.ndarray:
-        """Return each batch's share of each class, given the labels of `_all_items`."""
-        sizes = self._sizes()
-        cells = (np.repeat(np.arange(len(sizes)) * classes, sizes) + labels)[labels >= 0]
-        counts = np.bincount(cells, minlength=len(sizes) * classes).reshape(len(sizes), classes)
-        return counts / np.maximum(sizes, 1)[:, None]
-
-    def __len__(self) -> int:
-        return (len(self._bounds) - 1) // self._world
+    def _place(self, index: int) -> int:
+        index, count = operator.index(index), len(self)
+        if not -count <= index < count:
+            raise IndexError(f"There is no batch {index}: an epoch has {count}.")
+        return index % count * self._world + self._rank
 
     def __getitem__(self, index: int) -> Batch:
-        index = operator.index(index)
-        if not -len(self) <= index < len(self):
-            raise IndexError(f"There is no batch {index}: an epoch has {len(self)}.")
-        return self._make(self._items(index % len(self)))
+        batch = self._batch(self._place(index))
+        if self.transform is None or (changed := self.transform(batch)) is None:
+            return batch
+        return Batch(changed, batch.trace, batch.about) if isinstance(changed, Mapping) else changed
 
     def __iter__(self) -> Iterator[Batch]:
-        return map(self.__getitem__, range(len(self)))
+        return self.starting_at(0)
+
+    def starting_at(self, index: int) -> Iterator[Batch]:
+        """Yield the rest of the epoch, from the background if `prefetch` is set."""
+        if not self.prefetch:
+            yield from map(self.__getitem__, range(index, len(self)))
+            return
+        with ThreadPoolExecutor(1) as thread:
+            yield from ahead(self.__getitem__, range(index, len(self)), thread, self.prefetch)
 
     def epoch(self, number: int) -> Self:
         """Return the batches of another epoch. This object stays as it is."""
@@ -164,7 +146,7 @@ class Batches(Described, ABC):
     def shard(self, rank: int, world_size: int) -> Self:
         """Return one process's share of each epoch.
 
-        All ranks get the same number of batches and no item twice; the last batches are smaller.
+        All ranks get the same number of batches and nothing twice; the last batches are smaller.
 
         Parameters
         ----------
@@ -178,7 +160,6 @@ class Batches(Described, ABC):
         view = copy.copy(self)
         view._rank = whole("rank", rank, 0)
         view._world = whole("world_size", world_size, rank + 1)
-        view._bounds = bounds(self._count, self.batch_size, world_size)
         return view
 
     def settings(self) -> dict[str, Any]:
@@ -191,9 +172,11 @@ class Batches(Described, ABC):
         """The epoch, the rank and the world size."""
         return self._epoch, self._rank, self._world
 
-    def cursor(self, state: Mapping[str, Any] | None = None) -> "Cursor":
+    def cursor(self, state: Mapping[str, Any] | None = None) -> Cursor:
         """Return an endless iterator over epochs, new or resumed from ``cursor.state()``."""
-        return Cursor(self, state)
+        shared = {"kind": type(self).__name__, "shuffle": self.shuffle, "seed": self.seed}
+        size = {"batch_size": getattr(self, "batch_size", None), "shard": [self._rank, self._world]}
+        return Cursor(self, shared | size | self._identity(), state)
 
     def facts(self) -> list[str]:
         """Return the order and the epoch's account."""
@@ -202,75 +185,55 @@ class Batches(Described, ABC):
         return [order, *shard, *self.coverage().facts()]
 
 
-class Cursor(Iterator[Batch]):
-    """A position in the endless run of epochs. Get one from ``batches.cursor()``.
+class ItemBatches(Batches):
+    """Batches that deal out numbered items, so many at a time."""
 
-    Attributes
-    ----------
-    epochs_completed : int
-        Rises as soon as an epoch's last batch has been handed out.
-    index : int
-        The next batch of the current epoch.
-    """
+    def __init__(self, data: Any, count: int, batch_size: int, *shared: Any) -> None:
+        super().__init__(data, *shared)
+        self._count, self.batch_size = count, whole("batch_size", batch_size)
 
-    def __init__(self, batches: Batches, state: Mapping[str, Any] | None = None) -> None:
-        if not len(batches):
-            raise DataError("There are no batches to step through: the data is empty.")
-        self._batches = batches
-        self._settings = {
-            "kind": type(batches).__name__,
-            "batch_size": batches.batch_size,
-            "shuffle": batches.shuffle,
-            "seed": batches.seed,
-            "shard": [batches._rank, batches._world],
-            **batches._identity(),
-        }
-        self.reset()
-        if state is not None:
-            self._resume(state)
+    @abstractmethod
+    def _make(self, items: np.ndarray) -> Batch:
+        """Return the batch of these items."""
 
-    def reset(self) -> None:
-        """Go back to the first batch of the first epoch."""
-        self._first, self.epochs_completed, self.index = self._batches._epoch, 0, 0
+    def __len__(self) -> int:
+        return -(-self._count // (self.batch_size * self._world))
 
-    def __next__(self) -> Batch:
-        batch = self._batches.epoch(self._first + self.epochs_completed)[self.index]
-        done, self.index = divmod(self.index + 1, len(self._batches))
-        self.epochs_completed += done
-        return batch
+    def _bounds(self) -> np.ndarray:
+        return bounds(self._count, self.batch_size, self._world)
 
-    def state(self) -> dict[str, Any]:
-        """Return the position as plain JSON data."""
-        position = {
-            "first_epoch": self._first,
-            "epochs": self.epochs_completed,
-            "index": self.index,
-        }
-        return {"version": STATE_VERSION, **position, "settings": copy.deepcopy(self._settings)}
+    def _order(self) -> np.ndarray | None:
+        """Return the epoch's order of the items, or None for their own order."""
+        if not self.shuffle:
+            return None
+        return cached(("order", self._count, self.seed, self._epoch), self._shuffled)
 
-    def _resume(self, state: Mapping[str, Any]) -> None:
-        if not isinstance(state, Mapping) or state.keys() != self.state().keys():
-            raise DataError("This is not a cursor's state. Pass what cursor.state() returned.")
-        if state["version"] != STATE_VERSION:
-            raise DataError(f"This state has format {state['version']!r}. Upgrade the package.")
-        saved = state["settings"]
-        if changed := [k for k, now in self._settings.items() if not _same(saved.get(k), now)]:
-            details = (f"{k} was {saved.get(k)} and is {self._settings[k]}" for k in changed)
-            raise DataError(f"This state was saved for other batches: {listing(details, 5, '; ')}.")
-        self._first, self.epochs_completed, self.index = (
-            whole(f"The state's {key}", state[key], 0) for key in ("first_epoch", "epochs", "index")
+    def _shuffled(self) -> np.ndarray:
+        order = np.arange(self._count, dtype=np.int32 if self._count < 2**31 else np.int64)
+        random_state(self.seed, self._epoch).shuffle(order)
+        return order
+
+    def _batch(self, place: int) -> Batch:
+        (start, stop), order = self._bounds()[place : place + 2].tolist(), self._order()
+        return self._make(
+            np.arange(start, stop) if order is None else order[start:stop].astype(np.int64)
         )
-        if self.index >= len(self._batches):
-            raise DataError(f"The state's index {self.index} is past the end of an epoch.")
 
-    def __repr__(self) -> str:
-        done = counted(self.epochs_completed, "epoch")
-        return f"<Cursor: {done} completed · next is batch {self.index} of {len(self._batches)}>"
+    def _sizes(self) -> np.ndarray:
+        """Return the number of items in each of this shard's batches."""
+        return np.diff(self._bounds())[self._rank :: self._world]
 
+    def _all_items(self) -> np.ndarray:
+        """Return the items of all of this shard's batches, in order."""
+        order, sizes = self._order(), np.diff(self._bounds())
+        order = np.arange(self._count) if order is None else order
+        if self._world == 1:
+            return order
+        return order[np.repeat(np.arange(len(sizes)) % self._world == self._rank, sizes)]
 
-def _same(saved: Any, now: Any) -> bool:
-    if isinstance(now, list) and isinstance(saved, list):
-        return len(saved) == len(now) and all(map(_same, saved, now))
-    if isinstance(now, float) and isinstance(saved, float):  # last bits vary between machines
-        return bool(np.isclose(saved, now, rtol=1e-6, atol=1e-9, equal_nan=True))
-    return bool(saved == now)
+    def _shares(self, labels: np.ndarray, classes: int) -> np.ndarray:
+        """Return each batch's share of each class, given the labels of `_all_items`."""
+        sizes = self._sizes()
+        cells = (np.repeat(np.arange(len(sizes)) * classes, sizes) + labels)[labels >= 0]
+        counts = np.bincount(cells[: len(cells) * bool(classes)], minlength=len(sizes) * classes)
+        return counts.reshape(len(sizes), classes) / np.maximum(sizes, 1)[:, None]

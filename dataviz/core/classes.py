@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dataviz.core.column import ranges
 from dataviz.core.errors import DataError, Note
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Tier
@@ -117,7 +118,7 @@ def frame_classes(tier: Tier, numbers: Mapping[str, int], grid: FrameGrid, count
     start, end = _union(start + (classes - lowest) * stretch, end + (classes - lowest) * stretch)
     first = np.maximum((start % stretch - grid.window) // grid.hop + 1, 0)
     touched = np.maximum(np.minimum(-(-(end % stretch) // grid.hop), count) - first, 0)
-    frame = np.arange(touched.sum()) + np.repeat(first - np.cumsum(touched) + touched, touched)
+    frame = ranges(first, touched)
     owner = np.repeat(start // stretch, touched)
     cover = _covered(start, end, owner * stretch + frames[frame], grid.window)
     best = np.zeros(count, np.int64)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dataviz.core.errors import DataError, one_of
+from dataviz.core.errors import DataError
 from dataviz.core.signals import numeric
-from dataviz.core.wording import Described, between, counted
+from dataviz.core.wording import Described, between, counted, listing
 
 
 class Normalizer(Described):
@@ -57,11 +57,15 @@ class Normalizer(Described):
         return tuple(self._fields)
 
     def __getitem__(self, field: str) -> "Normalizer":
-        return Normalizer(*self._fields[one_of("field", field, self._fields)], field)
+        if field not in self._fields:
+            raise DataError(
+                f"The normalizer has no field {field!r}, only {listing(self.fields, 20)}."
+            )
+        return Normalizer(*self._fields[field], field)
 
     def of(self, field: str) -> "Normalizer":
-        """Return the part for a field. A normalizer of one field serves under any name."""
-        return self if len(self._fields) == 1 else self[field]
+        """Return the part for a field. One that was given no field's name serves for any."""
+        return self if self.fields in ((field,), ("features",)) else self[field]
 
     def _only(self) -> tuple[np.ndarray, np.ndarray]:
         if len(self._fields) > 1:

@@ -3,9 +3,9 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -45,7 +45,7 @@ def progress(items: Iterable[T], total: int, what: str) -> Iterator[T]:
 
 def ahead(
     function: Callable[[T], R], tasks: Iterable[T], executor: Executor, most: int
-) -> Iterator[R]:
+) -> Generator[R, None, None]:
     """Yield results in task order, with a bounded number under way."""
     pending: deque[Future[R]] = deque()
     try:
@@ -61,21 +61,23 @@ def ahead(
 
 
 def run(
-    function: Callable[[T], R], tasks: Sequence[T], what: str = "", executor: Executor | None = None
+    function: Callable[[T], R],
+    tasks: Sequence[T],
+    what: str = "",
+    executor: Executor | None = None,
+    threads: bool = True,
 ) -> Iterator[R]:
-    """Yield ``function(task)`` for each task in order, from threads unless given an executor."""
-    results = _results(function, tasks, executor)
-    with closing(results):  # type: ignore[type-var]
+    """Yield ``function(task)`` for each task in order, from the executor or else from threads.
+
+    Work that holds the interpreter's lock is quicker without `threads`.
+    """
+    nested = threading.current_thread().name.startswith(_POOL)  # pools would fight over the cores
+    with ExitStack() as stack:
+        if executor is not None:
+            results = stack.enter_context(closing(ahead(function, tasks, executor, 128)))
+        elif threads and len(tasks) > 1 and not nested:
+            pool = stack.enter_context(ThreadPoolExecutor(THREADS, _POOL))
+            results = stack.enter_context(closing(ahead(function, tasks, pool, 2 * THREADS)))
+        else:
+            results = (function(task) for task in tasks)
         yield from progress(results, len(tasks), what) if what else results
-
-
-def _results(
-    function: Callable[[T], R], tasks: Sequence[T], executor: Executor | None
-) -> Iterator[R]:
-    if executor is not None:
-        yield from ahead(function, tasks, executor, 128)
-    elif len(tasks) < 2 or threading.current_thread().name.startswith(_POOL):
-        yield from map(function, tasks)  # nested pools would only fight over the cores
-    else:
-        with ThreadPoolExecutor(THREADS, _POOL) as pool:
-            yield from ahead(function, tasks, pool, 2 * THREADS)

@@ -8,12 +8,12 @@ FOLDER = Path(__file__).parent
 
 
 def path(name: str = "speech") -> Path:
-    """Return where a demo folder lies.
+    """Return where a demo folder or file lies.
 
     Parameters
     ----------
     name : str
-        ``"speech"``, ``"speech/train"`` or ``"speech/valid"``: twelve recordings of synthetic
-        speech in noise, with Audacity labels.
+        ``"speech"``, which holds ``"speech/train"`` and ``"speech/valid"``; ``"gestures.ts"``;
+        ``"reviews.txt"``; ``"ratings.csv"``; or ``"network"``, which holds TFRecords.
     """
     return existing(FOLDER / name)

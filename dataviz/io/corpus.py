@@ -21,9 +21,9 @@ from dataviz.features import KINDS
 from dataviz.io import labels as label_files
 from dataviz.io import matrices
 from dataviz.io.audio import open_audio
-from dataviz.io.files import PathLike, existing
+from dataviz.io.files import PathLike, existing, splits
 from dataviz.io.labels.base import UNITS, LabelFile
-from dataviz.io.layout import Entry, Layout, Part, labels_beside, scan, splits
+from dataviz.io.layout import Entry, Layout, Part, labels_beside, scan
 from dataviz.io.matrices import bdnn
 from dataviz.io.matrices.base import Stored
 from dataviz.io.normalizers import read_normalizer

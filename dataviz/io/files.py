@@ -1,9 +1,10 @@
 """Finding, reading and safely writing files."""
 
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from bs4 import UnicodeDammit
 from dataviz.core.errors import DataError
 
 PathLike = str | os.PathLike[str]
-MAX_TEXT = 2_000_000_000
+MAX_WHOLE = 4_000_000_000
+_SPLITS = ("train(ing)?", "val(id(ation)?)?", "dev(elopment)?", "eval(uat(e|ion))?", "test(ing)?")
 
 
 def existing(path: PathLike) -> Path:
@@ -25,8 +27,8 @@ def existing(path: PathLike) -> Path:
     return full
 
 
-def walk(root: Path) -> list[Path]:
-    """List the files under a folder, through links, without hidden ones and checkpoints."""
+def walk(root: Path, until: Container[str] = ()) -> list[Path]:
+    """List the files under a folder, but no hidden ones. Stop at one with a suffix in `until`."""
     if not root.is_dir():
         return [root]
 
@@ -41,8 +43,26 @@ def walk(root: Path) -> list[Path]:
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__")))
         parent = Path(folder)
-        found += [parent / name for name in sorted(names) if not name.startswith((".", "~$"))]
+        for name in sorted(name for name in names if not name.startswith((".", "~$"))):
+            found.append(parent / name)
+            if until and found[-1].suffix.lower() in until:
+                return found
     return found
+
+
+def splits(root: Path) -> dict[str, Path]:
+    """Return a folder's train, valid and test folders, training first, if it has several."""
+    names = sorted(path.name for path in root.iterdir()) if root.is_dir() else []
+    named = (name for form in _SPLITS for name in names if re.fullmatch(form, name, re.IGNORECASE))
+    found = {name: root / name for name in named if (root / name).is_dir()}
+    return found if len(found) > 1 else {}
+
+
+def is_prose(path: Path) -> bool:
+    """Whether a file is named like a README or a licence."""
+    return (
+        re.fullmatch(r"readme.*|licen[cs]e.*|notes|changelog|copying", path.stem, re.I) is not None
+    )
 
 
 @contextmanager
@@ -78,27 +98,44 @@ def require_unchanged(path: Path, before: tuple[int, int]) -> None:
         raise DataError(f"{path} has changed since it was opened. Read the data again.")
 
 
+def require_small(path: Path, size: int) -> None:
+    """Refuse what would have to be held in memory whole, and is too large for that."""
+    if size > MAX_WHOLE:
+        raise DataError(
+            f"{path} comes to {size:,} bytes, over the limit of {MAX_WHOLE:,}. Split it."
+        )
+
+
+def decoded(path: Path) -> tuple[str, str]:
+    """Return a file's text and its encoding."""
+    with reading(path, "text"):
+        require_small(path, path.stat().st_size)
+        dammit = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    if "\0" in (text := dammit.unicode_markup or ""):
+        raise DataError(f"{path} is not text: it holds zero bytes. Save it as UTF-8.")
+    return text, dammit.original_encoding or "utf-8"
+
+
 def read_text(path: Path) -> str:
     """Return a file's text with plain line ends."""
-    with reading(path, "text"):
-        if path.stat().st_size > MAX_TEXT:
-            raise DataError(f"{path} is over the limit of {MAX_TEXT:,} bytes for text. Split it.")
-        dammit = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    text = dammit.unicode_markup or ""
-    if "\0" in text:
-        raise DataError(f"{path} is not text: it holds zero bytes. Save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return decoded(path)[0].replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager
-def atomic(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` only if the block succeeds."""
+def atomic(path: PathLike, folder: bool = False) -> Iterator[Path]:
+    """Yield a temporary file, or folder, that becomes `path` only if the block succeeds."""
     target = Path(path).expanduser().resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix.lower()}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        if folder:
+            if target.exists() and (target.is_file() or any(target.iterdir())):
+                raise DataError(f"{target} exists and is not empty. Name a new folder.")
+            draft.mkdir()
         yield draft
-        if target.exists():
+        if target.is_dir() and folder:
+            target.rmdir()
+        elif target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:

@@ -9,17 +9,13 @@ from pathlib import Path
 from dataviz.core.errors import DataError, Note
 from dataviz.core.wording import counted, listing, natural
 from dataviz.io import audio, labels, matrices
-from dataviz.io.files import walk
+from dataviz.io.files import is_prose, walk
 from dataviz.io.labels.base import LabelFile
 from dataviz.io.matrices.base import Stored
 from dataviz.io.matrices.bdnn import is_spec
 from dataviz.io.normalizers import is_normalizer
 from dataviz.io.pairing import Matcher, Place, named_as_labels
 from dataviz.io.table import Unrecognized
-
-SPLITS = re.compile(
-    r"train(ing)?|val(id(ation)?)?|dev(elopment)?|test(ing)?|eval(uat(e|ion))?", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -63,18 +59,6 @@ class _Files:
     labels: list[tuple[Place, Part]] = field(default_factory=list)
     normalizers: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
-
-
-def splits(root: Path) -> dict[str, Path]:
-    """Return a folder's train, valid and test folders, training first, if it has several."""
-    found = (
-        [p for p in root.iterdir() if SPLITS.fullmatch(p.name) and p.is_dir()]
-        if root.is_dir()
-        else []
-    )
-    order = ("tr", "va", "de", "ev", "te")
-    found.sort(key=lambda path: order.index(path.name[:2].lower()))
-    return {path.name: path for path in found} if len(found) > 1 else {}
 
 
 def scan(root: Path, label_root: Path | None, feature_root: Path | None, compute: bool) -> Layout:
@@ -270,7 +254,7 @@ def _open_unpaired(
             plain = part.path.suffix.lower() in (".txt", ".csv", ".tsv") and not named_as_labels(
                 part.path
             )
-            if plain and (isinstance(error, Unrecognized) or _is_prose(part.path)):
+            if plain and (isinstance(error, Unrecognized) or is_prose(part.path)):
                 ignored.append(part.path.name)
             elif report:
                 layout.problems.append(Note(str(error), "unreadable"))
@@ -284,10 +268,6 @@ def _open_unpaired(
     if ignored:
         layout.notes.append(Note(f"not labels, so not read: {listing(ignored, 3)}"))
     return keyed, orphans
-
-
-def _is_prose(path: Path) -> bool:
-    return re.match(r"readme|licen[cs]e|notes|changelog|copying", path.name, re.I) is not None
 
 
 def labels_beside(split: Path) -> Path | None:

@@ -10,15 +10,25 @@ import scipy
 from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
+from dataviz.io import ini
 from dataviz.io.files import PathLike, atomic, existing
 from dataviz.io.matrices import read_arrays
 
 _PREFIXES = ("global", "train", "temp", "")  # the bDNN toolkit's names for the features' statistics
+_INI = (".ini", ".cfg", ".conf")
 
 
 def is_normalizer(path: Path) -> bool:
     """Whether a file is named like stored statistics."""
     return re.search(r"normali[sz]|^norm\b|^norm_|cmvn|^stats\b", path.stem, re.I) is not None
+
+
+def format_of(path: PathLike) -> str:
+    """Return the suffix of the format that a normalizer would be written in."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".mat", ".npz", *_INI):
+        raise DataError(f"{path}: a normalizer is written as .mat, .npz or .ini.")
+    return ".ini" if suffix in _INI else suffix
 
 
 def read_normalizer(path: PathLike) -> Normalizer:
@@ -28,13 +38,20 @@ def read_normalizer(path: PathLike) -> Normalizer:
     ----------
     path : path
         A .mat or .npz file with ``global_mean`` and ``global_std``, or with any other pairs
-        ``X_mean`` and ``X_std``.
+        ``X_mean`` and ``X_std``; or an .ini file with ``mean_X`` and ``std_X`` under
+        ``[Normalization]``.
 
     Returns
     -------
     Normalizer
     """
     path = existing(path)
+    normalizer = ini.read(path) if path.suffix.lower() in _INI else _read_arrays(path)
+    normalizer.path = str(path)
+    return normalizer
+
+
+def _read_arrays(path: Path) -> Normalizer:
     arrays = read_arrays(path)
     pairs = {
         name.removesuffix("mean").removesuffix("_"): (name, std)
@@ -47,14 +64,12 @@ def read_normalizer(path: PathLike) -> Normalizer:
     if own and pairs.keys() <= {*_PREFIXES}:
         pairs = {"features": own[0]}
     try:
-        normalizer = Normalizer.join(
+        return Normalizer.join(
             Normalizer(np.squeeze(arrays[mean].data[:]), np.squeeze(arrays[std].data[:]), field)
             for field, (mean, std) in pairs.items()
         )
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
-    normalizer.path = str(path)
-    return normalizer
 
 
 def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:
@@ -63,15 +78,15 @@ def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:
     Parameters
     ----------
     path : path
-        Ending in .mat or .npz. Features are stored as ``global_mean`` and ``global_std``, each
+        Ending in .mat, .npz or .ini. An .ini file is updated: its other lines stay.
+        Features are stored as ``global_mean`` and ``global_std``, each
         1 by dims in a .mat file, and any other field ``X`` as ``X_mean`` and ``X_std``.
     normalizer : Normalizer
     """
     if not isinstance(normalizer, Normalizer):
         raise DataError("Give the path, then a Normalizer such as summary.normalizer().")
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".mat", ".npz"):
-        raise DataError(f"{path}: a normalizer is written as .mat or .npz.")
+    if (suffix := format_of(path)) == ".ini":
+        return ini.write(Path(path).expanduser(), normalizer)
     arrays: dict[str, Any] = {}
     for field in normalizer.fields:
         prefix = "global" if normalizer.fields == ("features",) else field

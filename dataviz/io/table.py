@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,9 @@ RowTest = Callable[[Row], bool]
 
 SEPARATORS = ("\t", ";", "::", ",", "|", " ")
 _SAMPLE = 60  # rows that decide the separator
-_NUMBER = re.compile(r"[-+−]?(\d+:){0,2}(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(
+    r"[-+−]?(\d+:){0,2}(\d+([.,]\d*)?|[.,]\d+|\d{1,3}([.,]\d{3})+([.,]\d+)?)([eE][-+]?\d+)?"
+)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 _WORD = re.compile(r'"(?:[^"]|"")*"(?!\S)|\S+')
 
@@ -52,6 +54,11 @@ class Table:
         """Refuse the first row that is not good."""
         if not np.all(good):
             raise self.fail(int(np.argmin(good)), cause)
+
+    def require_rows(self) -> None:
+        """Refuse a table with no rows."""
+        if not self.rows:
+            raise DataError(f"{self.path} has no rows of data.")
 
     def where(self, keep: RowTest) -> "Table":
         """Return the table of the rows that pass a test."""
@@ -116,19 +123,14 @@ def read_table(
     is_header: RowTest = lambda row: False,
     comment: str = "#",
     text: str | None = None,
+    separators: Sequence[str] = SEPARATORS,
 ) -> Table:
     """Read rows with the separator under which most of them fit the format.
 
     `expected` describes a row, for the error when none fits.
     """
     lines = (read_text(path) if text is None else text).split("\n")
-    sample = list(itertools.islice((line for line in lines if line.strip(" \t,;")), _SAMPLE))
-
-    def score(separator: str) -> int:
-        rows = (_cells(line, separator) for line in sample if separator in line or separator == " ")
-        return sum(1 for row in rows if row and (fits(row) or is_header(row)))
-
-    separator = _best(score, len(sample))
+    separator = _separator(_sample(lines), lambda row: fits(row) or is_header(row), separators)[0]
     table = Table(path, separator, None, [], [])
     for line, row in _rows(path, lines, separator):
         if not lines[line - 1].lstrip().startswith(comment) or fits(row) or is_header(row):
@@ -141,13 +143,27 @@ def read_table(
     return table
 
 
-def _best(score: Callable[[str], int], perfect: int) -> str:
+def first_rows(path: Path, test: RowTest, at_least: float = 0) -> bool:
+    """Whether any of a file's first rows, or that share of them, pass a test under some separator."""
+    sample = _sample(read_text(path).split("\n", 10 * _SAMPLE)[: 10 * _SAMPLE])
+    return _separator(sample, test, SEPARATORS)[1] >= max(at_least * len(sample), 1)
+
+
+def _sample(lines: list[str]) -> list[str]:
+    return list(itertools.islice((line for line in lines if line.strip(" \t,;")), _SAMPLE))
+
+
+def _separator(sample: list[str], test: RowTest, separators: Sequence[str]) -> tuple[str, int]:
+    """Return the first separator under which most rows pass a test, and how many do."""
     scores = {}
-    for separator in SEPARATORS:
-        scores[separator] = score(separator)
-        if scores[separator] == perfect:
+    for separator in separators:
+        rows = (_cells(line, separator) for line in sample)
+        passing = [row for row in rows if row and test(row)]
+        scores[separator] = len(passing), sum(len(row) > 1 for row in passing)
+        if scores[separator][1] == len(sample):
             break
-    return max(scores, key=scores.__getitem__)
+    best = max(scores, key=scores.__getitem__)
+    return best, scores[best][0]
 
 
 def _drop_preamble(table: Table, start: int, is_header: RowTest, expected: str) -> None:

@@ -30,8 +30,8 @@ class Raster(AxesImage):
         self.set_data(np.zeros((1, 1)))
         self.set_clim(0, 1)
         ax.add_image(self)
-        self._bad = NON_FINITE
         self._ink: str | None = None
+        self._empty: str | None = None
 
     def show(
         self,
@@ -39,12 +39,11 @@ class Raster(AxesImage):
         extent: Sequence[float],
         limits: tuple[float, float],
         colours: str,
-        bad: str = NON_FINITE,
     ) -> None:
         """Set the values, which are (x, y), and their colours."""
         self.set_visible(values.size > 0)
         self.set_data(values.T if values.size else np.zeros((1, 1)))
-        self._bad = bad
+        self._empty = None
         if values.size:
             self.set_extent(tuple(extent))  # type: ignore[arg-type]
         if self.get_cmap().name != colours:  # a colour bar rebuilds itself at each change
@@ -53,6 +52,18 @@ class Raster(AxesImage):
             with self.norm.callbacks.blocked():
                 self.set_clim(limits)
             self.changed()  # once, with both limits in place
+
+    def sparse(
+        self,
+        values: np.ndarray,
+        extent: Sequence[float],
+        limits: tuple[float, float],
+        colours: str,
+        empty: str,
+    ) -> None:
+        """Set values in which NaN means nothing there. Any value outranks it in a pixel."""
+        self.show(values, extent, limits, colours)
+        self._empty = empty
 
     def stencil(self, mask: np.ndarray, extent: Sequence[float], colour: str) -> None:
         """Paint one colour where a mask, which is (x, y), is true."""
@@ -88,11 +99,12 @@ class Raster(AxesImage):
     def _shades(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.get_clim()
         with np.errstate(over="ignore", invalid="ignore"):
-            shades = values - low
+            shades = np.subtract(values, low, dtype=np.result_type(values, np.float32))
             shades *= 255 / (high - low)
             shades = np.clip(shades, 0, 254, out=shades).astype(np.uint8)
+        table = _table(self.get_cmap().name, self._empty or NON_FINITE)
         shades[~np.isfinite(values)] = 255
-        return shades, _table(self.get_cmap().name, self._bad)
+        return (shades, table) if self._empty is None else (shades + np.uint8(1), np.roll(table, 1))
 
 
 @lru_cache(32)
@@ -111,7 +123,9 @@ class ColourBar:
 
     def __init__(self, ax: Axes, image: Raster, theme: Theme) -> None:
         self.ax = dress(ax, theme, ("left",))
-        self._bar = ax.figure.colorbar(image, cax=ax, ticks=MaxNLocator(5), format="%g")
+        self._bar = ax.figure.colorbar(
+            image, cax=ax, ticks=MaxNLocator(6, steps=[1, 2, 5, 10]), format="%g"
+        )
         self._bar.outline.set_visible(False)
         ax.spines["left"].set_visible(False)
 

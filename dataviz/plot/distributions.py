@@ -11,6 +11,7 @@ from dataviz.core.errors import DataError, one_of, whole
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import shorten
 from dataviz.plot.artists import Raster, Shapes, patch, segments, steps
+from dataviz.plot.fields import FieldGrid
 from dataviz.plot.legend import Legend
 from dataviz.plot.picture import Picture, axes_for
 from dataviz.plot.style import ALARM, NEUTRAL, class_colours
@@ -140,29 +141,33 @@ class Histograms(Picture):
         super().__init__(ax)
         self._ones = _One(self, ax), _One(self, self.panel(("left", "bottom")))
         self._alls = _All(self), _All(self)
-        self._legend = Legend(self)
-        self.regions = {"raw": self._alls[0].ax, "normalized": self._alls[1].ax}
+        self._legend, self._grid = Legend(self), FieldGrid(self)
+        self.regions |= {"raw": self._alls[0].ax, "normalized": self._alls[1].ax}
 
     def update(
         self,
-        field: FieldSummary,
-        normalizer: Normalizer | None,
+        summary: Summary,
+        name: str,
+        whole_normalizer: Normalizer | None,
         dim: int = 0,
         log: bool = False,
-        against: Mapping[str, FieldSummary] | None = None,
+        against: Mapping[str, Summary] | None = None,
     ) -> None:
         """Show one dimension above all of them; raw on the left and normalized on the right."""
-        self.backdrop = object()
+        self.backdrop, field = object(), summary[name]
+        normalizer = whole_normalizer and whole_normalizer.of(name)
         if whole("dim", dim, 0) >= field.dims:
             raise DataError(f"dim must be below {field.dims}, not {dim}.")
         if normalizer is not None:
             normalizer.require(field.dims)
-        parts = _overlays(field, against)
+        parts = _overlays(field, {s: x[name] for s, x in (against or {}).items() if name in x})
         (width, height), gap = self.size, 56
         across = width if normalizer is None else (width - gap) / 2
         height -= 30  # the legend and the titles
         lower = (height - 52) / 2 if field.dims > 1 else 0
-        base = lower and lower + 52
+        small = 0 if lower or len(summary) < 2 else (height - 52) * 0.62
+        base = (lower or small) and (lower or small) + 52
+        self._grid.update(summary, name, whole_normalizer, log, small)
         for side, used in enumerate((None, normalizer)):
             shown = across if side == 0 or normalizer is not None else 0
             self.place(self._ones[side].ax, (side * (across + gap), base, shown, height - base))
@@ -173,6 +178,7 @@ class Histograms(Picture):
                 self._alls[side].update(field, dim, used)
         keys = [("all", self.theme.rule), *((shorten(n, 16), c) for n, (c, _, _) in parts.items())]
         gauss = [] if normalizer is None else [("╌ unit Gaussian", "none")]
+        keys[0] = (shorten(name, 30) if len(summary) > 1 else "all", self.theme.rule)
         self._legend.update(keys + gauss, height + 20)
 
 
@@ -228,7 +234,6 @@ def histograms(
     if not isinstance(summary, Summary):
         raise DataError(f"Expected a Summary, not {type(summary).__name__}. Use dv.summarize.")
     name = next(iter(summary)) if field is None else one_of("field", field, summary)
-    picture = Histograms(axes_for(ax, 5.2 if summary[name].dims > 1 else 3.2))
-    others = {split: other[name] for split, other in (against or {}).items()}
-    picture.update(summary[name], normalizer and normalizer.of(name), dim, log, others)
+    picture = Histograms(axes_for(ax, 5.2 if summary[name].dims > 1 or len(summary) > 1 else 3.2))
+    picture.update(summary, name, normalizer, dim, log, against)
     return picture.ax

@@ -1,6 +1,6 @@
 """The statistics of one field, which merge without a second look at the data."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -48,30 +48,52 @@ class Tally:
         tally.bins[:] = bins[:, :BINS]
         return tally
 
+    @classmethod
+    def of_all(cls, values: np.ndarray) -> "Tally":
+        """Tally a whole matrix. A narrow one is folded into more columns, which vectorize."""
+        dims = values.shape[1]
+        folds = max(32 // dims, 1) if len(values) > 20_000 else 1
+        rows = len(values) // folds
+        wide = cls.of(values[: rows * folds].reshape(rows, folds * dims), np.arange(rows))
+        if folds == 1:
+            return wide
+        rest = cls.of(values, np.arange(rows * folds, len(values)))
+        return _pooled([rest, replace(wide, rows=rows * folds)], dims)
+
     @cached_property
     def binning(self) -> tuple[np.ndarray, np.ndarray]:
         """The narrowest bin width that covers each range, and the number of the first bin."""
-        low, high = (np.where(self.count > 0, x, 0) for x in (self.low, self.high))
-        least = np.maximum((high / BINS - low / BINS), np.maximum(-low, high) * 2.0**-40)
+        low, high = np.where(self.count > 0, (self.low, self.high), 0)
+        least = np.maximum(high / BINS - low / BINS, np.maximum(-low, high) * 2.0**-40)
         width = 2.0 ** np.ceil(np.log2(np.maximum(least, 2.0**-200)))
         width *= 1 + (np.floor(high / width) - np.floor(low / width) >= BINS)
         return width, np.floor(low / width)
 
     def __add__(self, other: "Tally") -> "Tally":
-        from dataviz.stats import kernels
+        return _pooled([self, other], len(self.count))
 
-        if not self.rows or not other.rows:
-            return self if self.rows else other
-        count = self.count + other.count
-        share, step = other.count / np.maximum(count, 1), other.mean - self.mean
-        spread = self.spread + other.spread + step * step * self.count * share
-        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        mean, bins = self.mean + step * share, np.zeros_like(self.bins)
-        both = Tally(self.rows + other.rows, count, mean, spread, low, high, bins)
-        width, first = both.binning
-        for part in (self, other):
-            kernels.add_bins(part.bins, part.binning[1], part.binning[0] / width, first, bins)
-        return both
+
+def _pooled(tallies: list[Tally], dims: int) -> Tally:
+    """Return the tally of all rows together. A wider tally is several, side by side."""
+    from dataviz.stats import kernels
+
+    tallies = [tally for tally in tallies if tally.rows] or tallies[:1]
+    if len(tallies) == 1 and len(tallies[0].count) == dims:
+        return tallies[0]
+    counts, means, spreads, lows, highs = (
+        np.concatenate([getattr(tally, name) for tally in tallies]).reshape(-1, dims)
+        for name in ("count", "mean", "spread", "low", "high")
+    )
+    count, pivot = counts.sum(axis=0), means[counts.argmax(axis=0), np.arange(dims)]
+    mean = pivot + (counts * (means - pivot)).sum(axis=0) / np.maximum(
+        count, 1
+    )  # exact if constant
+    spread = (spreads + counts * (means - mean) ** 2).sum(axis=0)
+    rows, bins = sum(tally.rows for tally in tallies), np.zeros((dims, BINS), np.int64)
+    both = Tally(rows, count, mean, spread, lows.min(axis=0), highs.max(axis=0), bins)
+    for tally in tallies:
+        kernels.add_bins(tally.bins, *tally.binning, bins, *both.binning)
+    return both
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,7 +112,7 @@ class FieldSummary(Described):
     scalar: bool = False
     unit: str = ""
     first_non_finite: tuple[str, int, int] | None = None
-    blocks: tuple[str, ...] = field(default=())
+    integral: bool = False  # whether the values are stored as integers
 
     @cached_property
     def _all(self) -> Tally:

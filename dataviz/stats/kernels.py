@@ -67,10 +67,17 @@ def count_bins(
 
 @_jit
 def add_bins(
-    source: np.ndarray, first: np.ndarray, ratio: np.ndarray, origin: np.ndarray, out: np.ndarray
+    bins: np.ndarray,
+    width: np.ndarray,
+    first: np.ndarray,
+    out: np.ndarray,
+    out_width: np.ndarray,
+    out_first: np.ndarray,
 ) -> None:
-    """Add bins to others that are wider by a power of two."""
-    for d in range(source.shape[0]):
-        for b in range(source.shape[1]):
-            if source[d, b]:
-                out[d, int(np.floor((first[d] + b) * ratio[d]) - origin[d])] += source[d, b]
+    """Add bins to others that are wider by a power of two, going round the columns of `out`."""
+    for d in range(len(bins)):
+        to = d % len(out)
+        ratio = width[d] / out_width[to]
+        for b in range(bins.shape[1]):
+            if bins[d, b]:
+                out[to, int(np.floor((first[d] + b) * ratio) - out_first[to])] += bins[d, b]

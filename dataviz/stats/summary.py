@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dataviz.core.column import Column
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, one_of
+from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import Piece, tasks
+from dataviz.core.ratings import Ratings
+from dataviz.core.signals import floats
 from dataviz.core.wording import listing
 from dataviz.core.work import run
 from dataviz.stats.field import FieldSummary, Tally
@@ -84,10 +88,11 @@ def summarize(
 
     Parameters
     ----------
-    data : Corpus
-        Its one field is ``"features"``. Statistics by class are kept for up to 64 classes.
+    data : Corpus, Examples or Ratings
+        A corpus has the field ``"features"``, and ratings have ``"ratings"``, of which only the
+        training split counts. Statistics by class are kept for up to 64 classes.
     fields : list of str, optional
-        The fields to summarize.
+        By default all numeric fields.
     executor : concurrent.futures.Executor, optional
         Where the work runs; by default on threads. The result does not depend on it.
 
@@ -101,10 +106,18 @@ def summarize(
     [1.0]
     """
     names = [fields] if isinstance(fields, str) else None if fields is None else list(fields)
-    if not isinstance(data, Corpus):
-        raise DataError(f"Cannot summarize {type(data).__name__}. Read it with dv.read_corpus.")
+    if isinstance(data, Examples):
+        return _of_examples(data, names, executor)
+    if not isinstance(data, Corpus | Ratings):
+        raise DataError(
+            f"Cannot summarize {type(data).__name__}. Give a Corpus, Examples or Ratings."
+        )
     for name in names or ():
-        one_of("fields", name, ["features"])
+        one_of("fields", name, ["features" if isinstance(data, Corpus) else "ratings"])
+    if isinstance(data, Ratings):
+        return Summary(
+            {"ratings": _of_column(Column(data.values[data.among("train")]), "rating", 0)}
+        )
     classes = data.classes if len(data.classes) <= MAX_CLASSES else ()
     parts = run(partial(summarize_pieces, classes), tasks(data), "Summarizing", executor)
     return Summary({"features": reduce(FieldSummary.merge, parts)})
@@ -124,7 +137,7 @@ def summarize_pieces(classes: tuple[str, ...], pieces: list[Piece]) -> FieldSumm
         frame, dim = np.argwhere(~np.isfinite(part))[0].tolist()
         first = (piece.recording.name, piece.start + frame, dim)
     features = pieces[0].recording.features
-    return FieldSummary(tallies, False, features.unit, first, features.blocks)
+    return FieldSummary(tallies, False, features.unit, first)
 
 
 def tally_by_class(
@@ -138,3 +151,60 @@ def tally_by_class(
         name: Tally.of(values, rows) if len(rows := np.flatnonzero(labels == number)) else empty
         for number, name in enumerate((None, *classes), -1)
     }
+
+
+def _of_examples(examples: Examples, names: list[str] | None, executor: Executor | None) -> Summary:
+    parts = [examples.only(source) for source in examples.sources]
+    summary = reduce(
+        Summary.merge,
+        run(partial(_of_source, names), parts, "Summarizing", executor, threads=False),
+    )
+    if missing := [name for name in names or () if name not in summary]:
+        numeric = listing((f for f in examples.fields if examples.kind(f).kind in "biuf"), 20)
+        raise DataError(
+            f"There is no numeric field {listing(map(repr, missing))}. There is {numeric}."
+        )
+    return Summary({name: summary[name] for name in names or summary})
+
+
+def _of_source(names: list[str] | None, examples: Examples) -> Summary:
+    summary, first, (source,) = Summary({}), 0, examples.sources
+    where = f"{source.name}, record" if source.name else "example"
+    for count, columns in examples.chunks(source, names):
+        labelled = 0 < len(examples.classes) <= MAX_CLASSES and not source.name
+        labels = examples["targets"] if labelled and "targets" in examples else None
+        fields = {
+            name: _of_column(
+                column, where, first, None if name == "targets" else labels, examples.classes
+            )
+            for name, column in columns.items()
+            if column.numeric
+        }
+        summary, first = summary.merge(Summary(fields)), first + count
+    return summary
+
+
+def _of_column(
+    column: Column,
+    where: str,
+    first: int,
+    labels: Column | None = None,
+    classes: tuple[str, ...] = (),
+) -> FieldSummary:
+    values = floats(column.values)
+    values = values[:, None] if values.ndim == 1 else values
+    if labels is not None and labels.values.ndim == 1 and labels.edges is None:
+        tallies = tally_by_class(values, np.repeat(labels.values, column.lengths), classes)
+    else:
+        tallies = {None: Tally.of_all(values)}
+    place = None
+    if any(tally.count.min() < tally.rows for tally in tallies.values()):
+        row, dim = np.argwhere(~np.isfinite(values))[0].tolist()
+        example, step = column.place(row)
+        place = (f"{where} {first + example}", step, dim)
+    return FieldSummary(
+        tallies,
+        column.values.ndim == 1,
+        first_non_finite=place,
+        integral=column.values.dtype.kind != "f",
+    )

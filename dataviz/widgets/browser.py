@@ -7,11 +7,10 @@ import ipywidgets as w
 
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
-from dataviz.core.wording import percent, shorten
 from dataviz.plot.batches.parts import EpochStrip
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.app import App, setting
-from dataviz.widgets.controls import bar, dots, line
+from dataviz.widgets.controls import bar, dots, line, visible
 from dataviz.widgets.panels import panel_for
 
 _STRIP = 52  # pixels
@@ -66,9 +65,7 @@ class BatchBrowser(App):
             controls.number("epoch", "epoch", 0, 105),
             controls.checkbox("shuffle", "shuffle"),
         )
-        settings = bar(
-            *self._panel.above, *([self._normalization] if self._panel.NORMALIZES else [])
-        )
+        settings = bar(*self._panel.above, self._normalization)
         return [stepping, settings, self._account], self._panel.below
 
     def _step(self, name: str, by: int) -> None:
@@ -82,9 +79,11 @@ class BatchBrowser(App):
         session.index = min(session.index, len(batches) - 1) % len(batches)
         return session.memo("batch", (batches, session.index), lambda: batches[session.index])
 
-    def _shares(self) -> Any:
+    def _shares(self) -> tuple[Any, tuple[str, ...]]:
         batches = self.session.batches
-        return self.session.memo("shares", batches, batches.class_shares)
+        return self.session.memo(
+            "shares", batches, lambda: self._panel.shares(batches, self._batch())
+        )
 
     def _shape(self) -> tuple[int, ...]:
         return (_STRIP + self._panel.height(),)
@@ -95,17 +94,18 @@ class BatchBrowser(App):
     def _draw(self, pictures: Any) -> dict[str, Any]:
         (strip, own), session = pictures, self.session
         self.controls.set(self._normalization, options=tuple(session.normalizations()))
+        visible(self._normalization, session.normalizes)
         batches = session.batches
         for control in (self._slider, self._player):
             self.controls.set(control, max=max(len(batches) - 1, 0))
         facts = session.memo("coverage", batches, batches.coverage).facts()
         waiting = ["raw values until the normalizer is ready"] * (
-            self._panel.NORMALIZES and session.fitting
+            session.normalizes and session.fitting
         )
         self._account.value = f"<b>Epoch {session.epoch}</b> · {dots(facts + waiting)}"
         batch = self._batch()
         session.row = max(min(session.row, self._panel.rows(batch) - 1), 0)
-        strip.update(self._shares(), batch.about["classes"], session.index)
+        strip.update(*self._shares(), session.index, self._panel.FLAG)
         self._panel.draw(own, batch)
         return {"hint": "Click a row to trace it · ← →: batch · ↑ ↓: row"}
 
@@ -115,12 +115,7 @@ class BatchBrowser(App):
         index = min(int(x), len(self.session.batches) - 1)
         if kind != "hover":
             self.session.change(index=index)
-        shares = sorted(
-            zip(self._shares()[index], self._batch().about["classes"], strict=False), reverse=True
-        )
-        return " · ".join(
-            [f"batch {index:,}", *(f"{percent(s)} {shorten(n, 20)}" for s, n in shares[:6] if s)]
-        )
+        return " · ".join([f"batch {index:,}", *self._panel.describe(index, *self._shares())])
 
     def _code(self) -> list[str]:
         return [

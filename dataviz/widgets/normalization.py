@@ -51,7 +51,7 @@ class NormalizationViewer(App):
         session = self.session
         if (summary := session.summary(session.split)) is None:
             return None
-        session.field = session.field if session.field in summary else next(iter(summary))
+        session.field = session.field if session.field in summary else session.first_field(summary)
         self.controls.set(self._fields, options=tuple(summary))
         return summary[session.field]
 
@@ -61,7 +61,7 @@ class NormalizationViewer(App):
 
     def _shape(self) -> tuple[int, ...]:
         field = self._field()
-        return (480 if field is None or field.dims > 1 else 300,)
+        return (480 if field is None or field.dims > 1 or len(self._fields.options) > 1 else 300,)
 
     def _pictures(self, sheet: Sheet) -> Any:
         return sheet.add(Histograms, 2, sheet.height - 44)
@@ -77,8 +77,8 @@ class NormalizationViewer(App):
             return {}
         session.dim = min(session.dim, field.dims - 1)
         self.controls.set(self._dims, max=field.dims - 1)
-        normalizer = self._normalizer()
-        picture.update(field, normalizer, session.dim, session.log_density)
+        normalizer, summary = self._normalizer(), session.summary(session.split)
+        picture.update(summary, session.field, session.normalizer, session.dim, session.log_density)
         after = [] if normalizer is None else [f"normalized: {', '.join(field.ranges(normalizer))}"]
         self._verdict.value = dots(
             [field.facts()[0], f"raw: {', '.join(field.ranges())}", *after, *field.notes]
@@ -90,6 +90,10 @@ class NormalizationViewer(App):
     def _point(self, kind: str, region: str, x: float, y: float) -> str | None:
         if (field := self._field()) is None:
             return None
+        if region.startswith("field "):
+            if kind == "click":
+                self.session.change(field=region.removeprefix("field "))
+            return f"{region}: click to enlarge"
         dim = min(int(x), field.dims - 1)
         if kind != "hover":
             self.session.change(dim=dim)

@@ -10,13 +10,21 @@ from dataviz import demo
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, quietly
+from dataviz.core.examples import Examples
+from dataviz.core.ratings import Ratings
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
 from dataviz.features import log_mel
-from dataviz.io.corpus import read_corpus
 from dataviz.io.files import existing
+from dataviz.io.kinds import kind_of
+from dataviz.widgets.examples import ExamplesSession
+from dataviz.widgets.ratings import RatingsSession
 from dataviz.widgets.session import Session
 from dataviz.widgets.speech import SpeechSession
+
+_KINDS: dict[str, Any] = {
+    kind.NOUN: kind for kind in (SpeechSession, ExamplesSession, RatingsSession)
+}
 
 
 def open_session(data: Any, settings: dict[str, Any]) -> Session:
@@ -39,11 +47,13 @@ def _open(data: Any, settings: dict[str, Any]) -> Session:
         return session
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         path = existing(data)
-        return SpeechSession.open(_title(path), path, _take(settings, read_corpus))
+        kind = _KINDS[kind_of(path)]
+        return kind.open(_title(path), path, _take(settings, kind.READER))
     splits = data if isinstance(data, dict) and data else {"": data}
-    if all(isinstance(part, Corpus) for part in splits.values()):
-        origin = next(iter(splits.values())).origin
-        return SpeechSession(_title(origin["path"]) if origin else "corpus", splits)
+    for kind, noun in zip(_KINDS.values(), (Corpus, Examples, Ratings), strict=True):
+        if all(isinstance(part, noun) for part in splits.values()):
+            origin = next(iter(splits.values())).origin
+            return kind(_title(origin["path"]) if origin else kind.NOUN, splits)
     if not isinstance(data, list | tuple | dict) and settings.get("scores") is not None:
         settings["scores"] = [settings["scores"]]  # one recording, one array
     return SpeechSession("in memory", {"": _as_corpus(data, _take(settings, Corpus.from_arrays))})

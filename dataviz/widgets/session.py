@@ -24,6 +24,7 @@ class Session:
     """
 
     BATCHER: ClassVar[type[Batches]]
+    READER: ClassVar[Callable[..., Any]]
     NOUN: ClassVar[str]  # the data's name in generated code
 
     split: str = ""
@@ -45,6 +46,7 @@ class Session:
         self.jobs = Jobs(self._show_progress, self.change)
         self.given: Normalizer | None = None
         self.shard = (0, 1)
+        self.complete: Callable[[], dict[str, Any]] | None = None  # opens what is not open yet
         self.tabs: list[str] = []
         parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
         self.options = {p.name: p.default for p in parameters if p.name != "normalizer"}
@@ -84,8 +86,20 @@ class Session:
         return settings
 
     def start(self) -> None:
-        """Draw for the first time."""
+        """Draw for the first time, and only then start on any files that are not open yet."""
         self.change()
+        self.listeners.insert(0, self._open_rest)
+        self._open_rest()
+        self._show_progress()
+
+    def _open_rest(self) -> None:
+        if self.complete and (
+            splits := self.jobs.need("open", None, "Opening files", self.complete, wait=False)
+        ):
+            self._take_in(splits)
+
+    def _take_in(self, splits: dict[str, Any]) -> None:
+        self.splits, self.complete = splits, None
 
     def _show_progress(self) -> None:
         for listener in list(self.progress_listeners):
@@ -120,7 +134,8 @@ class Session:
 
     def facts(self) -> list[str]:
         """Return the phrases of the header."""
-        return self.memo("facts", self.data, self.data.facts)
+        size, *rest = self.memo("facts", self.splits[self.split], self.splits[self.split].facts)
+        return [f"the first {size}" if self.complete else size, *rest]
 
     def notes(self) -> list[Any]:
         """Return what was assumed or went wrong in reading."""
@@ -131,6 +146,12 @@ class Session:
         data = self.data_of(split)
         what = f"Summarizing {split}".strip()
         return self.jobs.need(("summary", split), data, what, lambda: summarize(data))
+
+    def first_field(self, summary: Summary) -> str:
+        """Return the field to show until the user picks one."""
+        if not summary:
+            raise DataError("This data has no numeric field.")
+        return next(iter(summary))
 
     @property
     def stored(self) -> Normalizer | None:
@@ -156,9 +177,14 @@ class Session:
         """Whether a normalizer is wanted but not there yet."""
         return self.normalization == "recomputed" and self.normalizer is None
 
+    @property
+    def normalizes(self) -> bool:
+        """Whether the batcher takes a normalizer for this data."""
+        return True
+
     def batcher_options(self) -> dict[str, Any]:
         """Return the arguments of the batcher, after the data."""
-        return {**self.options, "normalizer": self.normalizer}
+        return self.options | ({"normalizer": self.normalizer} if self.normalizes else {})
 
     @property
     def batches(self) -> Any:
@@ -171,7 +197,12 @@ class Session:
 
     def source_code(self, split: str) -> Code:
         """Return the expression for a split's data."""
-        raise NotImplementedError
+        if (origin := self.data_of(split).origin) is None:
+            return code.variable(self.splits[split], self.name_of(split))
+        options, reader = dict(origin), type(self).READER
+        return code.call(
+            f"dv.{reader.__name__}", options.pop("path"), **code.changed(reader, options)
+        )
 
     def name_of(self, split: str) -> Code:
         """Return a split's variable in generated code."""

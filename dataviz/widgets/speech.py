@@ -1,6 +1,5 @@
 """The shared state of the apps on a speech corpus."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,6 +28,7 @@ class SpeechSession(Session):
     """Adds the recording on screen, the features and a model's scores."""
 
     BATCHER = ContextBatches
+    READER = read_corpus
     NOUN = "corpus"
 
     recording: int = 0
@@ -46,7 +46,6 @@ class SpeechSession(Session):
         super().__init__(title, splits)
         self.options["context"] = Context.bdnn()
         self.normalization = self.normalizations()[0]
-        self._complete: Callable[[], dict[str, Corpus]] | None = None
         self._failures: list[Note] = []
 
     @classmethod
@@ -62,29 +61,13 @@ class SpeechSession(Session):
         session = cls(title, _read_splits(scanned, _PREVIEW if large else None, failures))
         session._failures = [Note(str(error), "unreadable") for error in failures]
         if large:
-            session._complete = lambda: _read_splits(scanned, None, [])
+            session.complete = lambda: _read_splits(scanned, None, [])
         return session
 
-    @property
-    def partial(self) -> bool:
-        """Whether only the first recordings are open so far."""
-        return self._complete is not None
-
-    def start(self) -> None:
-        """Draw for the first time, and only then start on the other recordings."""
-        super().start()
-        self.listeners.insert(0, self._open_rest)
-        self._open_rest()
-        self._show_progress()
-
-    def _open_rest(self) -> None:
-        """Start opening the other recordings, or take them in once they are open."""
-        if self._complete and (
-            splits := self.jobs.need("open", None, "Opening files", self._complete, wait=False)
-        ):
-            name, self._complete = self.current.name, None
-            self.splits = splits
-            self.recording = self.base.index(name) if name in self.base else 0
+    def _take_in(self, splits: dict[str, Corpus]) -> None:
+        name = self.current.name
+        super()._take_in(splits)
+        self.recording = self.base.index(name) if name in self.base else 0
 
     def _checked(self, settings: dict[str, Any]) -> dict[str, Any]:
         settings = super()._checked(settings)
@@ -100,8 +83,8 @@ class SpeechSession(Session):
         if "context" in settings:
             settings["context"] = as_context(settings["context"])
         if settings.get("scores") is not None:
-            if self._complete:  # scores name recordings that may not be open yet
-                self.splits, self._complete = self._complete(), None
+            if self.complete:  # scores name recordings that may not be open yet
+                self._take_in(self.complete())
             settings["scores"] = Scores(
                 self.data_of(settings.get("split", self.split)), settings["scores"]
             )
@@ -175,13 +158,8 @@ class SpeechSession(Session):
 
     def facts(self) -> list[str]:
         """Return the phrases of the header."""
-        count, length, _, *shares = self.memo("facts", self.base, self.base.facts)
-        return [
-            f"the first {count}" if self.partial else count,
-            length,
-            self.current.features.kind,
-            *shares,
-        ]
+        count, length, _, *shares = super().facts()
+        return [count, length, self.current.features.kind, *shares]
 
     def notes(self) -> list[Any]:
         """Return what was assumed or went wrong in reading."""
@@ -192,13 +170,10 @@ class SpeechSession(Session):
 
     def source_code(self, split: str) -> Code:
         """Return the expression for a split's corpus."""
-        if (origin := self.data_of(split).origin) is not None:
-            options = dict(origin)
-            return code.call(
-                "dv.read_corpus", options.pop("path"), **code.changed(read_corpus, options)
-            )
-        name = code.variable(self.splits[split], self.name_of(split))
-        return name if self.features is None else code.call(f"{name}.with_features", self.features)
+        source = super().source_code(split)
+        if self.features is None or self.data_of(split).origin is not None:
+            return source
+        return code.call(f"{source}.with_features", self.features)
 
 
 def _read_splits(

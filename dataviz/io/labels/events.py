@@ -51,7 +51,8 @@ def _columns(header: Row) -> dict[str, int]:
     return {role: found[0] for role, found in places.items() if found}
 
 
-def _is_header(row: Row) -> bool:
+def is_header(row: Row) -> bool:
+    """Whether a row names a start, and an end or a duration."""
     if any(map(is_number, row)) or len(row) < 2:
         return False
     found = _columns(row)
@@ -64,13 +65,14 @@ def _times_at(row: Row) -> int | None:
     )
 
 
-def _fits(row: Row) -> bool:
+def fits(row: Row) -> bool:
+    """Whether a row has two times side by side."""
     return _times_at(row) is not None and not row[0].startswith("#")
 
 
 def read(path: Path, text: str | None = None) -> LabelFile:
     """Read a table by its header or, without one, by the place of its times."""
-    table = read_table(path, _fits, _ROW, is_header=_is_header, text=text)
+    table = read_table(path, fits, _ROW, is_header=is_header, text=text)
     return _by_header(table, table.header) if table.header else _by_place(table)
 
 
@@ -78,7 +80,7 @@ def _by_place(table: Table) -> LabelFile:
     """Read ``[recording [scene]] start end [label]``, with Audacity's frequency lines."""
     bands = table.where(lambda row: row[0] == "\\")
     table = table.where(lambda row: row[0] != "\\")
-    first = next(filter(_fits, table.rows), None)
+    first = next(filter(fits, table.rows), None)
     at = (first and _times_at(first)) or 0
     if first and len(first) > at + 3 and is_number(first[at + 2]):
         raise table.fail(

@@ -1,13 +1,21 @@
 """Pictures of batches."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
+from dataviz.plot.batches.block import BlockPicture
 from dataviz.plot.batches.context import ContextPicture
+from dataviz.plot.batches.sequence import SequencePicture
 from dataviz.plot.picture import axes_for
 
-PICTURES = {"context": ContextPicture}
+PICTURES: dict[str, Any] = {
+    "context": ContextPicture,
+    "sequence": SequencePicture,
+    "block": BlockPicture,
+}
 
 
 def batch(batch: Batch, *, ax: Axes | None = None) -> Axes:

@@ -70,8 +70,11 @@ class EpochStrip(Picture):
         self._shown: np.ndarray | None = None
         self.regions = {"epoch": ax}
 
-    def update(self, shares: np.ndarray, classes: tuple[str, ...], index: int) -> None:
-        """Show (batches, classes) shares, and frame one batch."""
+    def update(self, shares: np.ndarray, classes: tuple[str, ...], index: int, flag: str) -> None:
+        """Show (batches, classes) shares, and frame one batch.
+
+        The flag is "one class", or else what it means when class 0 is all there is.
+        """
         count, width = max(len(shares), 1), self.points(self.ax)[0]
         self._chosen.set_path(rectangles(index, index + 1, 0, 1))
         if shares is self._shown:
@@ -83,7 +86,8 @@ class EpochStrip(Picture):
         cuts = np.linspace(0, len(shares), columns + 1).astype(int)
         left, right = cuts[:-1], cuts[1:] - (0.75 * count / width if count < width / 5 else 0)
         blocks = [(f"{NEUTRAL}55", rectangles(left, right, 0, 1))]
-        pure = (shares.max(axis=1, initial=0) == 1) & (len(classes) > 1)
+        pure = (shares[:, : len(classes) if flag == "one class" else 1] == 1).any(axis=1)
+        pure &= len(classes) > 1
         if shares.size:
             means, bottom = (
                 np.add.reduceat(shares, left) / np.diff(cuts)[:, None],
@@ -98,4 +102,4 @@ class EpochStrip(Picture):
             blocks.append(("#E8433B", rectangles(left[flagged], right[flagged], 1.07, 1.25)))
         self._shares.show(blocks)
         self._name.set_text("batches")
-        self._flag.set_text("one class" if pure.any() else "")
+        self._flag.set_text(flag if pure.any() else "")

@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import ipywidgets as w
+import numpy as np
 
 from dataviz.core.batch import Batch
+from dataviz.core.wording import percent, shorten
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.controls import Controls
 
@@ -13,7 +15,7 @@ from dataviz.widgets.controls import Controls
 class Panel(ABC):
     """Controls above and below, and the pictures under the epoch's strip."""
 
-    NORMALIZES = True
+    FLAG = "one class"  # what the epoch's strip marks
     above: list[w.Widget]
     below: list[w.Widget]
 
@@ -40,6 +42,15 @@ class Panel(ABC):
     @abstractmethod
     def point(self, kind: str, region: str, x: float, y: float, batch: Batch) -> str | None:
         """Answer the pointer."""
+
+    def shares(self, batches: Any, batch: Batch) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Return the (batches, classes) shares of the epoch's strip, and their names."""
+        return batches.class_shares(), batch.about["classes"]
+
+    def describe(self, index: int, shares: np.ndarray, names: tuple[str, ...]) -> list[str]:
+        """Return the readout for a column of the strip."""
+        largest = sorted(zip(shares[index], names, strict=False), reverse=True)[:6]
+        return [f"{percent(share)} {shorten(name, 20)}" for share, name in largest if share]
 
     def rows(self, batch: Batch) -> int:
         """Return how many rows can be traced."""

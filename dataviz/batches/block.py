@@ -1,0 +1,286 @@
+"""Blocks that tile a sparse rating matrix."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dataviz.batches import encoding
+from dataviz.batches.protocol import Batches, Coverage, Transform, bounds
+from dataviz.core.batch import Batch
+from dataviz.core.cache import cached
+from dataviz.core.errors import DataError, whole
+from dataviz.core.ratings import SPLITS, Ratings, split_number
+from dataviz.core.seeding import random_state
+
+
+@dataclass(frozen=True)
+class _Sides:
+    """The training matrix, by user and by item."""
+
+    by_user: Any
+    by_item: Any
+    nbytes: int
+
+    @classmethod
+    def of(cls, ratings: Ratings) -> "_Sides":
+        train = ratings.matrix()
+        return cls(train, train.T.tocsr(), 16 * train.nnz)
+
+
+@dataclass(frozen=True)
+class _Bands:
+    """An epoch's users, or items, in bands, with their training ratings ready to scatter."""
+
+    order: np.ndarray
+    edges: np.ndarray
+    width: int
+    firsts: list[int]  # where each band's ratings start
+    places: np.ndarray  # of each rating in its band's dense array
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: Any, order: np.ndarray, edges: np.ndarray) -> "_Bands":
+        matrix, width = matrix[order], matrix.shape[1]
+        within = np.arange(len(order)) - np.repeat(edges[:-1], np.diff(edges))
+        places = np.repeat(within * width, np.diff(matrix.indptr)) + matrix.indices
+        return cls(order, edges, width, matrix.indptr[edges].tolist(), places, matrix.data)
+
+    def locate(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each user's, or item's, band and its place in that band."""
+        ranks = np.empty_like(self.order)
+        ranks[self.order] = np.arange(len(ranks))
+        band = np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))[ranks]
+        return band, ranks - self.edges[band]
+
+    def members(self, band: int) -> np.ndarray:
+        return self.order[self.edges[band] : self.edges[band + 1]]
+
+    def dense(self, band: int) -> np.ndarray:
+        out = np.zeros((len(self.members(band)), self.width), np.float32)
+        part = slice(self.firsts[band], self.firsts[band + 1])
+        out.ravel()[self.places[part]] = self.values[part]
+        return out
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The tiling of one epoch, with the split's ratings sorted by tile."""
+
+    users: _Bands
+    items: _Bands
+    tiles: np.ndarray
+    places: np.ndarray  # of each rating in its tile
+    ratings: np.ndarray  # its number among all ratings
+    targets: np.ndarray
+
+    @property
+    def nbytes(self) -> int:
+        return 24 * len(self.users.places) + 28 * len(self.tiles)
+
+    def within(self, tile: int) -> slice:
+        return slice(self.tiles.searchsorted(tile), self.tiles.searchsorted(tile + 1))
+
+
+class BlockBatches(Batches):
+    """Blocks that tile the matrix, so that each rating of a split comes exactly once an epoch.
+
+    A batch holds ``rows`` (block rows, all items) and ``columns`` (block columns, all users) of
+    the training matrix as it is rated, with 0 for none; ``targets``, the split's ratings in the
+    block, scaled to [-1, 1] and 0 for none; and ``mask``, which is true where there is a target.
+    Held-out ratings never reach ``rows``, ``columns`` or the scale.
+
+    Parameters
+    ----------
+    ratings : Ratings
+    shape : (int, int)
+        Users and items in a block. Blocks at the edges are smaller.
+    split : {"train", "valid", "test"}
+        Where the targets come from.
+    rating_range : (float, float), optional
+        The ratings that become -1 and 1. By default, the least and greatest training rating.
+    shuffle : bool, optional
+        Whether users and items are dealt to blocks anew each epoch. By default, for training only.
+    seed, transform, prefetch
+        As for `ContextBatches`.
+
+    Examples
+    --------
+    >>> ratings = Ratings([0, 0, 1], [0, 1, 1], [1, 5, 4])
+    >>> BlockBatches(ratings, shape=(2, 2), shuffle=False)[0]["targets"].tolist()
+    [[-1.0, 1.0], [0.0, 0.5]]
+    """
+
+    def __init__(
+        self,
+        ratings: Ratings,
+        shape: tuple[int, int] = (64, 64),
+        split: str = "train",
+        *,
+        rating_range: tuple[float, float] | None = None,
+        shuffle: bool | None = None,
+        seed: int = 0,
+        transform: Transform | None = None,
+        prefetch: int = 0,
+    ) -> None:
+        if not isinstance(ratings, Ratings):
+            raise DataError(f"Expected Ratings, not {type(ratings).__name__}. Use dv.read_ratings.")
+        if np.shape(shape) != (2,):
+            raise DataError(f"shape must be (users, items), not {shape!r}.")
+        self.ratings, self.split = ratings, SPLITS[split_number(split)]
+        self.shape = whole("shape", shape[0]), whole("shape", shape[1])
+        super().__init__(
+            ratings,
+            self.split == "train" if shuffle is None else shuffle,
+            seed,
+            transform,
+            prefetch,
+        )
+        for needed in ("train", self.split):
+            if needed not in ratings.splits:
+                raise DataError(
+                    f"There are no {needed} ratings. Hold some out with ratings.split()."
+                )
+        self.rating_range, known = rating_range, ratings.values[ratings.among("train")]
+        self._range = tuple(
+            map(float, (known.min(), known.max()) if rating_range is None else rating_range)
+        )
+        if not self._range[0] <= known.min() <= known.max() <= self._range[1]:
+            raise DataError(
+                f"rating_range {rating_range} must span {known.min()} to {known.max()}."
+            )
+        self._about = {"kind": "block", "range": self._range, "classes": (), "split": self.split}
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        low, high = self._range
+        return ((values - (low + high) / 2) / ((high - low) / 2 or 1)).astype(np.float32)
+
+    def _bands(self) -> tuple[int, int]:
+        """Return the number of bands of users, which the ranks share evenly, and of items."""
+        (users, items), (height, width) = self.ratings.shape, self.shape
+        return -(-users // (height * self._world)) * self._world, -(-items // width)
+
+    def __len__(self) -> int:
+        down, across = self._bands()
+        return down * across // self._world
+
+    def _plan(self) -> _Plan:
+        turn = (self.seed, self._epoch) if self.shuffle else None
+        key = "tiles", self.ratings, self.shape, self.split, self._range, self._world, turn
+        return cached(key, self._make_plan)
+
+    def _make_plan(self) -> _Plan:
+        ratings, random = self.ratings, random_state(self.seed, self._epoch)
+        sides, (down, across) = (
+            cached(("sides", ratings), partial(_Sides.of, ratings)),
+            self._bands(),
+        )
+        orders = [random.permutation(n) if self.shuffle else np.arange(n) for n in ratings.shape]
+        users = _Bands.of(
+            sides.by_user, orders[0], bounds(ratings.shape[0], self.shape[0], self._world)
+        )
+        items = _Bands.of(sides.by_item, orders[1], bounds(ratings.shape[1], self.shape[1], 1))
+        chosen = np.flatnonzero(ratings.among(self.split))
+        row_band, column_band = users.locate()[0], items.locate()[0]
+        # Tiles go down diagonals, so that neighbouring batches share neither users nor items.
+        tiles = (column_band * down).take(ratings.columns[chosen])
+        tiles += (row_band - row_band % across * down).take(ratings.rows[chosen])
+        tiles += (tiles < 0) * (down * across)
+        order = np.argsort(tiles.astype(np.min_scalar_type(down * across)), kind="stable")
+        chosen = chosen[order]
+        row, column = users.locate()[1].take(ratings.rows[chosen]), ratings.columns[chosen]
+        places = row * np.diff(items.edges)[column_band].take(column) + items.locate()[1].take(
+            column
+        )
+        return _Plan(
+            users, items, tiles[order], places, chosen, self._scaled(ratings.values[chosen])
+        )
+
+    def _tile(self, place: int) -> tuple[int, int]:
+        down, across = self._bands()
+        return place % down, (place // down + place % down) % across
+
+    def _batch(self, place: int) -> Batch:
+        plan, (row_band, column_band) = self._plan(), self._tile(place)
+        rows, columns, part = (
+            plan.users.dense(row_band),
+            plan.items.dense(column_band),
+            plan.within(place),
+        )
+        shape, places = (len(rows), len(columns)), plan.places[part]
+        targets, mask = np.zeros(shape, np.float32), np.zeros(shape, bool)
+        targets.ravel()[places], mask.ravel()[places] = plan.targets[part], True
+        arrays = {"rows": rows, "columns": columns, "targets": targets, "mask": mask}
+        return Batch(
+            arrays, partial(self._trace, plan.ratings[part], places, shape[1]), self._about
+        )
+
+    def _trace(self, numbers: np.ndarray, places: np.ndarray, width: int) -> dict[str, Any]:
+        ratings, order = self.ratings, np.argsort(places)
+        numbers, (row, column) = numbers[order], np.divmod(places[order], width)
+        return {
+            "row": row,
+            "column": column,
+            "user": ratings.user_ids[ratings.rows[numbers]],
+            "item": ratings.item_ids[ratings.columns[numbers]],
+            "rating": ratings.values[numbers],
+        }
+
+    def members(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the matrix rows and the matrix columns that make up a batch's block."""
+        plan, (row_band, column_band) = self._plan(), self._tile(self._place(index))
+        return plan.users.members(row_band).copy(), plan.items.members(column_band).copy()
+
+    def whole(self) -> Batch:
+        """Return the whole matrix as one batch of SciPy sparse matrices."""
+        ratings, rows, targets = (
+            self.ratings,
+            self.ratings.matrix(),
+            self.ratings.matrix(self.split),
+        )
+        mask, numbers = targets.copy(), np.flatnonzero(ratings.among(self.split))
+        targets.data, mask.data = self._scaled(targets.data), np.ones(mask.nnz, bool)
+        places = (
+            ratings.rows[numbers].astype(np.int64) * ratings.shape[1] + ratings.columns[numbers]
+        )
+        arrays = {"rows": rows, "columns": rows.T.tocsr(), "targets": targets, "mask": mask}
+        return Batch(arrays, partial(self._trace, numbers, places, ratings.shape[1]), self._about)
+
+    def target_counts(self) -> np.ndarray:
+        """Return the number of targets in each batch."""
+        tiles = self._plan().tiles
+        return np.bincount(
+            tiles[tiles % self._world == self._rank] // self._world, minlength=len(self)
+        )
+
+    def coverage(self) -> Coverage:
+        """Return what one epoch delivers. Cells without a target count as padding."""
+        plan = self._plan()
+        tiles = plan.tiles[plan.tiles % self._world == self._rank]
+        cells = (
+            int(np.diff(plan.users.edges)[self._rank :: self._world].sum()) * self.ratings.shape[1]
+        )
+        empty = len(self) - np.count_nonzero(np.diff(tiles, prepend=-1))
+        return Coverage(
+            "rating",
+            len(plan.tiles),
+            len(tiles),
+            0,
+            len(self),
+            int(empty),
+            cells - len(tiles),
+            cells,
+        )
+
+    def _identity(self) -> dict[str, Any]:
+        ratings = self.ratings
+        data = encoding.digest(
+            ratings.shape, ratings.rows, ratings.columns, ratings.values, ratings.parts
+        )
+        return {
+            "data": data,
+            "shape": list(self.shape),
+            "split": self.split,
+            "range": list(self._range),
+        }

@@ -1,0 +1,73 @@
+"""Cutting and padding the sequences of one field."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dataviz.core.column import Column
+
+
+@dataclass(frozen=True, eq=False)
+class Padder:
+    """Sequences laid out so that any of them, padded, is one window of a flat array."""
+
+    windows: np.ndarray  # (position, widest, dims...)
+    starts: np.ndarray  # of the steps that each sequence keeps
+    lengths: np.ndarray
+    masks: np.ndarray  # by length, as (widest + 1, widest)
+    bits: np.ndarray  # the same, as integers of all ones or zeros
+    front: bool
+    finite: bool
+    nbytes: int
+
+    @classmethod
+    def of(cls, column: Column, widest: int, pad: str, cut: str) -> "Padder":
+        """Prepare a ragged column whose values are final."""
+        assert column.edges is not None
+        values, lengths = column.values, np.minimum(column.lengths, widest)
+        margin = np.zeros((widest, *values.shape[1:]), values.dtype)
+        flat = np.concatenate([margin, values, margin])
+        starts = widest + (column.edges[1:] - lengths if cut == "front" else column.edges[:-1])
+        ramp = np.arange(2 * widest) >= widest if pad == "front" else np.arange(2 * widest) < widest
+        masks, bits = (
+            sliding_window_view(x, widest)[:: 1 if pad == "front" else -1]
+            for x in (ramp, -ramp.astype(f"i{values.itemsize}"))
+        )
+        windows = np.moveaxis(sliding_window_view(flat, widest, axis=0), -1, 1)
+        starts = starts - (widest - lengths) * (pad == "front")
+        finite = bool(np.isfinite(values).all())
+        return cls(
+            windows,
+            starts,
+            lengths,
+            masks,
+            bits,
+            pad == "front",
+            finite,
+            flat.nbytes + 16 * len(lengths),
+        )
+
+    def __call__(
+        self, items: np.ndarray, width: int | None, value: float
+    ) -> tuple[np.ndarray, ...]:
+        """Return values, mask and lengths, `width` steps wide or as wide as the longest."""
+        lengths = self.lengths[items]
+        width = max(int(lengths.max(initial=1)), 1) if width is None else width
+        part = slice(-width, None) if self.front else slice(width)
+        rows, mask = self.windows[self.starts[items], part], self.masks[lengths, part]
+        if value or rows.ndim > 2:
+            rows[~mask] = value
+        else:  # several times quicker than assigning through the mask
+            bits = self.bits[lengths, part]
+            np.bitwise_and(rows.view(bits.dtype), bits, out=rows.view(bits.dtype))
+        return rows, mask, lengths
+
+
+def laid_out(values: np.ndarray, layout: str) -> np.ndarray:
+    """Turn (rows, time[, dims]) into a layout."""
+    if values.ndim < 3 or layout == "time_first":
+        return values
+    if layout == "flat":
+        return values.reshape(len(values), values.shape[1] * values.shape[2])
+    return np.ascontiguousarray(values.transpose(0, 2, 1))

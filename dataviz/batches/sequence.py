@@ -1,0 +1,331 @@
+"""Padded batches of sequences or fixed-size rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from dataviz.batches import encoding
+from dataviz.batches.padding import Padder, laid_out
+from dataviz.batches.protocol import Coverage, ItemBatches, Transform
+from dataviz.core.batch import Batch
+from dataviz.core.cache import cached
+from dataviz.core.classes import class_numbers
+from dataviz.core.column import Column
+from dataviz.core.errors import DataError, one_of, whole
+from dataviz.core.examples import Examples, numbered
+from dataviz.core.normalizer import Normalizer
+from dataviz.core.seeding import random_state
+from dataviz.core.wording import listing, percent
+
+LAYOUTS = ("time_first", "time_last", "flat")
+_POOL = 50  # batches that are sorted by length together
+
+
+class SequenceBatches(ItemBatches):
+    """Batches in which each example comes exactly once an epoch, cut and padded to one length.
+
+    A batch holds ``inputs``, ``mask`` (rows, time), which is true for real steps, and ``lengths``.
+    With targets it also holds ``targets`` and ``target_mask``. Floats come as float32.
+
+    Parameters
+    ----------
+    examples : Examples
+    batch_size : int
+    max_length : int, optional
+        Cut and pad inputs to this length. By default, pad to the longest in each batch.
+    inputs : str or list of str
+        The field to feed, or several of equal lengths, which become its dimensions.
+    targets : str or None
+        The field to predict. ``"targets"`` is used if the examples have it.
+    pad, cut : {"end", "front"}
+        Where padding goes, and where long sequences lose steps; by default the same end.
+    pad_value : float
+        What pads the inputs, after normalization. Targets are padded with 0.
+    layout, target_layout : {"time_first", "time_last", "flat"}
+        (rows, time, dims), (rows, dims, time) or (rows, time * dims). Targets follow the inputs,
+        but are time-last beside flat ones.
+    target_length : int or "inputs", optional
+        Sequences of targets are cut and padded to this length. One label an example is placed on
+        the last step of this length or, with ``"inputs"``, on the input's last real step.
+    one_hot : bool
+        Give targets an axis with an entry for each class of the data set.
+    normalizer : Normalizer, optional
+        Applied to the inputs before padding, and with `normalize_targets` to the targets.
+    normalize_targets : bool
+    by_length : bool
+        Put examples of similar length together, and pad only to the longest in each batch.
+    shuffle, seed, transform, prefetch
+        As for `ContextBatches`.
+
+    Examples
+    --------
+    >>> examples = Examples({"inputs": [[1, 2, 3, 4], [5]]})
+    >>> SequenceBatches(examples, max_length=3, pad="front")[0]["inputs"].tolist()
+    [[2, 3, 4], [0, 0, 5]]
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        batch_size: int = 32,
+        max_length: int | None = None,
+        *,
+        inputs: str | Sequence[str] = "inputs",
+        targets: str | None = "targets",
+        pad: str = "end",
+        cut: str | None = None,
+        pad_value: float = 0,
+        layout: str = "time_first",
+        target_layout: str | None = None,
+        target_length: int | str | None = None,
+        one_hot: bool = False,
+        normalizer: Normalizer | None = None,
+        normalize_targets: bool = False,
+        by_length: bool = False,
+        shuffle: bool = False,
+        seed: int = 0,
+        transform: Transform | None = None,
+        prefetch: int = 0,
+    ) -> None:
+        if not isinstance(examples, Examples):
+            raise DataError(f"Expected Examples, not {type(examples).__name__}. Use dv.Examples.")
+        super().__init__(examples, len(examples), batch_size, shuffle, seed, transform, prefetch)
+        self.examples, self.inputs, self.targets = examples, inputs, targets
+        self.max_length = None if max_length is None else whole("max_length", max_length)
+        self.pad = one_of("pad", pad, ("end", "front"))
+        self.cut = one_of("cut", cut, (None, "end", "front"))
+        self.layout = one_of("layout", layout, LAYOUTS)
+        self.target_layout = one_of("target_layout", target_layout, (None, *LAYOUTS))
+        fixed = target_length not in (None, "inputs")
+        self.target_length = whole("target_length", target_length) if fixed else target_length
+        self.pad_value, self.one_hot, self.by_length = pad_value, one_hot, by_length
+        self.normalizer = normalizer and encoding.require_normalizer(normalizer)
+        self.normalize_targets = normalize_targets
+        self._key = object()  # of what this batcher and its epochs keep in the cache
+        self._fields = [inputs] if isinstance(inputs, str) else list(inputs)
+        for field in self._fields:
+            one_of("inputs", field, examples.fields)
+        self._labelled = targets is not None and (targets != "targets" or targets in examples)
+        column = self._input_column()
+        self.lengths = column.lengths  # of each example, before it is cut
+        self._widest = self.max_length or max(int(self.lengths.max(initial=1)), 1)
+        self._width = self._widest if layout == "flat" or (max_length and not by_length) else None
+        if (
+            column.values.dtype.kind != "f"
+            and column.values.dtype.type(int(pad_value)) != pad_value
+        ):
+            raise DataError(
+                f"The inputs are {column.values.dtype}, so pad_value cannot be {pad_value}."
+            )
+        self.classes: tuple[str, ...] = ()
+        self._aligned = False
+        if self._labelled:
+            labels, self.classes = self._target_column()
+            self._aligned = labels.edges is not None and np.array_equal(
+                labels.lengths, self.lengths
+            )
+
+    def _normalized(self, field: str, normalize: bool) -> Column:
+        column = self.examples[field]
+        if not column.numeric:
+            raise DataError(
+                f"{field} holds text. Pick numeric inputs: {listing(self.examples.fields, 20)}."
+            )
+        if not normalize or self.normalizer is None:
+            floats = column.values.dtype.kind == "f"
+            with np.errstate(over="ignore"):  # reported when a batch meets it
+                return (
+                    replace(column, values=column.values.astype(np.float32)) if floats else column
+                )
+        if field == "inputs" and self.examples.vocabulary_size:
+            raise DataError(
+                "The inputs are word ids, which cannot be normalized. Leave out normalizer=."
+            )
+        return replace(column, values=self.normalizer.of(field)(column.values))
+
+    def _input_column(self) -> Column:
+        columns = [self._normalized(field, True) for field in self._fields]
+        if any(not np.array_equal(column.lengths, columns[0].lengths) for column in columns):
+            raise DataError(
+                f"The fields {listing(self._fields)} differ in length, so they cannot be joined."
+            )
+        column = columns[0]
+        if len(columns) > 1:
+            column = replace(
+                column, values=np.column_stack([c.values for c in columns]).astype(np.float32)
+            )
+        if column.edges is None:  # fixed-size rows pass as sequences that need no padding
+            return Column.ragged(
+                column.values.ravel(), np.full(len(column), np.prod(column.values.shape[1:]))
+            )
+        return column
+
+    def _target_column(self) -> tuple[Column, tuple[str, ...]]:
+        field = one_of("targets", self.targets, self.examples.fields)
+        column, classes = self.examples[field], self.examples.classes if field == "targets" else ()
+        if not column.numeric:
+            column, classes = numbered(column)
+        elif not self.one_hot:
+            column = self._normalized(field, self.normalize_targets)
+        if self.examples.sources[0].name and (column.lengths == 1).all():
+            column = Column(column.values)  # a record keeps even a single label in a list
+        if self.one_hot or (column.values.dtype.kind != "f" and column.values.ndim == 1):
+            labels = column.values.astype(np.int64)
+            if self.one_hot:
+                encoding.require_classes(class_numbers(column.values, field), field)
+            if classes and labels.max(initial=0) >= len(classes):
+                raise DataError(
+                    f"{field} has the label {labels.max()}, but there are {len(classes)} classes."
+                )
+            count = int(labels.max(initial=0)) + 1
+            classes = classes or tuple(
+                map(str, range(count if self.one_hot or count <= 1000 else 0))
+            )
+            column = replace(column, values=labels.ravel())
+        return column, classes
+
+    def _padder(self) -> Padder:
+        def make() -> Padder:
+            return Padder.of(self._input_column(), self._widest, self.pad, self.cut or self.pad)
+
+        return cached((self._key, "inputs"), make)
+
+    def _labels(self) -> Padder | np.ndarray:
+        def make() -> Padder | np.ndarray:
+            column = self._target_column()[0]
+            if column.edges is None:
+                return column.values.view()
+            widest = (
+                self._widest
+                if self._aligned or self.target_length == "inputs"
+                else column.lengths.max(initial=1)
+            )
+            widest = self.target_length if isinstance(self.target_length, int) else int(widest)
+            return Padder.of(column, widest, self.pad, self.cut or self.pad)
+
+        return cached((self._key, "targets"), make)
+
+    def _order(self) -> np.ndarray | None:
+        if not self.by_length:
+            return super()._order()
+        return cached((self._key, "order", self._epoch), self._order_by_length)
+
+    def _order_by_length(self) -> np.ndarray:
+        if (order := super()._order()) is None:
+            return np.argsort(self.lengths, kind="stable")
+        size, pools = self.batch_size, np.arange(len(order)) // (_POOL * self.batch_size)
+        order, full = order[np.lexsort((self.lengths[order], pools))], len(order) // size
+        mixed = random_state(self.seed, self._epoch, 1).permutation(full)
+        return np.r_[order[: full * size].reshape(full, size)[mixed].ravel(), order[full * size :]]
+
+    def _make(self, items: np.ndarray) -> Batch:
+        padder = self._padder()
+        inputs, mask, lengths = padder(items, self._width, self.pad_value)
+        arrays = {"inputs": laid_out(inputs, self.layout), "mask": mask, "lengths": lengths}
+        if not padder.finite:
+            self._refuse_non_finite(inputs, mask, items, "inputs")
+        if self._labelled:
+            arrays["targets"], arrays["target_mask"] = self._targets(items, mask)
+        return Batch(arrays, partial(self._trace, items), self._about)
+
+    def _targets(self, items: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        labels, length = self._labels(), self.target_length
+        if isinstance(labels, Padder):
+            shared = steps.shape[1] if self._aligned or length == "inputs" else None
+            width = labels.masks.shape[1] if self._about["target_layout"] == "flat" else shared
+            values, mask, _ = labels(items, length if isinstance(length, int) else width, 0)
+        elif length is None:
+            values, mask = labels[items], np.ones(len(items), bool)
+        else:
+            if isinstance(length, int):
+                mask = np.tile(np.arange(length) == length - 1, (len(items), 1))
+            else:
+                mask = np.diff(steps.astype(np.int8), append=0) < 0
+            values = np.zeros((*mask.shape, *labels.shape[1:]), labels.dtype)
+            values[mask] = labels[items][mask.any(axis=1)]
+        if values.dtype.kind == "f":
+            self._refuse_non_finite(values, mask, items, "targets")
+        if self.one_hot:
+            values = encoding.one_hot(np.where(mask, values, -1), len(self.classes))
+        return laid_out(values, self._about["target_layout"]), mask
+
+    def _refuse_non_finite(
+        self, values: np.ndarray, mask: np.ndarray, items: np.ndarray, what: str
+    ) -> None:
+        bad = ~np.isfinite(values)
+        bad[~mask] = False
+        if bad.any():
+            row = np.argwhere(bad)[0][0]
+            source = {name: column[row] for name, column in self._trace(items).items()}
+            where = f" ({source['file']}, record {source['record']})" if source["file"] else ""
+            raise DataError(
+                f"Example {items[row]}{where} has {values[bad][0]} in its {what}. Mend it or leave it out."
+            )
+
+    @cached_property
+    def _about(self) -> dict[str, Any]:
+        return {
+            "kind": "sequence",
+            "classes": self.classes,
+            "one_hot": self.one_hot,
+            "layout": self.layout,
+            "target_layout": self.target_layout or self.layout.replace("flat", "time_last"),
+            "normalized": self.normalizer is not None,
+            "word_ids": self.examples.vocabulary_size if self._fields == ["inputs"] else None,
+        }
+
+    def _trace(self, items: np.ndarray) -> dict[str, Any]:
+        return {"example": items, **self.examples.trace(items), "length": self.lengths[items]}
+
+    def class_shares(self) -> np.ndarray:
+        """Return each class's share of each batch; no columns unless there is one label an example."""
+        labels = self._labels() if self.classes else None
+        if not isinstance(labels, np.ndarray):
+            return np.zeros((len(self), 0))
+        return self._shares(labels[self._all_items()], len(self.classes))
+
+    def coverage(self) -> Coverage:
+        """Return what one epoch delivers, repeats, drops and pads."""
+        sizes, lengths = self._sizes(), self.lengths[self._all_items()]
+        kept, full = np.minimum(lengths, self._widest), sizes[sizes > 0]
+        longest = (
+            np.maximum(np.maximum.reduceat(kept, np.cumsum(full) - full), 1) if len(full) else full
+        )
+        slots = int((full * (self._width or longest)).sum())
+        lost = percent(1 - kept.sum() / max(lengths.sum(), 1))
+        reasons = {f"cut short ({lost} of all steps)": (shortened := int((lengths > kept).sum()))}
+        if self._labelled and isinstance(labels := self._labels(), Padder) and not self._aligned:
+            cut = self._target_column()[0].lengths > labels.lengths
+            reasons["with targets cut short"] = int(cut[self._all_items()].sum())
+        empty, padded = len(sizes) - len(full), slots - int(kept.sum())
+        return Coverage(
+            "example",
+            len(self.lengths),
+            len(lengths),
+            0,
+            len(self),
+            empty,
+            padded,
+            slots,
+            reasons,
+            cut=shortened,
+        )
+
+    def _identity(self) -> dict[str, Any]:
+        fields = [*self._fields, *([str(self.targets)] if self._labelled else [])]
+        values = [self.examples[field].values for field in fields]
+        probes = [
+            x[:: 1 + len(x) // 1000] if x.dtype.kind in "biuf" else x[:1000].tolist()
+            for x in values
+        ]
+        skipped = ("batch_size", "shuffle", "seed", "transform", "prefetch")
+        settings = {name: value for name, value in self.settings().items() if name not in skipped}
+        return settings | {
+            "inputs": self._fields,
+            "pad_value": float(self.pad_value),
+            "normalizer": encoding.outline(self.normalizer),
+            "data": encoding.digest(self.lengths, *probes),
+        }

@@ -1,0 +1,75 @@
+"""The commands that work without a notebook."""
+
+import argparse
+from collections.abc import Callable
+from functools import reduce
+
+import dataviz as dv
+from dataviz.core.errors import DataError
+from dataviz.core.wording import between, listing
+
+Action = Callable[[argparse.Namespace], int]
+
+
+def run(name: str, arguments: list[str]) -> int:
+    """Parse a command's arguments and run it."""
+    parser = argparse.ArgumentParser(prog=f"dataviz {name}", description=COMMANDS[name].__doc__)
+    action = COMMANDS[name](parser)
+    return action(parser.parse_args(arguments))
+
+
+def _read(path: str, **options: object) -> object:
+    from dataviz.io.files import existing
+    from dataviz.io.kinds import read_any
+
+    return read_any(existing(path), **options)
+
+
+def _stats_command(parser: argparse.ArgumentParser) -> Action:
+    """Print the mean and population std of each field, and store them as a normalizer."""
+    add = parser.add_argument
+    add("--dir", nargs="+", action="extend", required=True, help="folders or files, pooled")
+    add("--ini", help="an INI file to make or update; its other lines stay")
+    add("--out", help="a .mat or .npz file to write")
+    add("--fields", nargs="+", help="by default every float field")
+    add("--sample", type=int, metavar="N", help="take N TFRecord files of each folder, not all")
+    add("--seed", type=int, help="for --sample; by default 0")
+    add("--features", help="for audio: the kind of features; by default log_mel")
+    return _stats
+
+
+def _stats(options: argparse.Namespace) -> int:
+    from dataviz.io.normalizers import format_of
+
+    outputs = [path for path in (options.ini, options.out) if path]
+    if options.ini and format_of(options.ini) != ".ini":
+        raise DataError(f"--ini {options.ini} must end in .ini. For other formats use --out.")
+    for path in outputs:
+        format_of(path)  # refused before the long part
+    names = options.fields and [name for field in options.fields for name in field.split(",")]
+    given = {name: getattr(options, name) for name in ("sample", "seed", "features")}
+    data = (_read(path, **given) for path in options.dir)
+    summary = reduce(dv.Summary.merge, (dv.summarize(part, fields=names) for part in data))
+    if not names:
+        if all(field.integral for field in summary.values()):
+            raise DataError(
+                f"There is no float field. Name some with --fields: {listing(summary, 20)}."
+            )
+        summary = dv.Summary({name: field for name, field in summary.items() if not field.integral})
+    rows = [["field", "count", "mean", "std", "min", "max", ""]]
+    for name, field in summary.items():
+        figures = (field.mean, field.std, field.min, field.max)
+        spelled = [f"{x:.6g}" if field.scalar else between(x) for x in figures]
+        rows.append(
+            [name, field.facts()[0].removesuffix(" values"), *spelled, "; ".join(field.notes)]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    for path in outputs:
+        dv.write_normalizer(path, summary.normalizer())
+        print(f"Wrote {path}")
+    return 0
+
+
+COMMANDS: dict[str, Callable[[argparse.ArgumentParser], Action]] = {"stats": _stats_command}

@@ -1,0 +1,305 @@
+"""Examples: named columns, in memory or in files that are read on demand."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from dataviz.core.cache import cached
+from dataviz.core.column import Column
+from dataviz.core.errors import DataError, Note, one_of, whole
+from dataviz.core.seeding import deal, random_state
+from dataviz.core.wording import Described, counted, listing, natural
+from dataviz.core.work import run
+
+PAD, UNKNOWN = 0, 1
+Chunk = tuple[int, dict[str, Column]]  # so many examples, and those of the fields that they have
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file. ``chunks(fields)`` reads it a part at a time; None asks for all fields."""
+
+    name: str
+    chunks: Callable[[Sequence[str] | None], Iterable[Chunk]]
+
+
+class Examples(Described):
+    """Examples with named fields, each a value, a row or a sequence of any length.
+
+    ``examples["inputs"]`` is a field of all examples, and ``examples[3]`` a dict of one.
+
+    Parameters
+    ----------
+    columns : dict
+        For each field, a list of sequences, (steps,) or (steps, dims) each, or an array with a
+        row for each example. Batchers look for ``"inputs"`` and ``"targets"``.
+    classes : list of str, optional
+        The name of each class number in ``"targets"``. Targets given as text are numbered.
+    vocabulary : list of str, optional
+        The word for each id in ``"inputs"``. Id 0 pads and id 1 is unknown.
+
+    Examples
+    --------
+    >>> Examples({"inputs": [[1, 2, 3], [4]], "targets": ["no", "yes"]})
+    <Examples: 2 examples · inputs (1–3) int64 · targets int64 · 2 classes>
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[str, Any],
+        *,
+        classes: Sequence[str] | None = None,
+        vocabulary: Sequence[str] | None = None,
+    ) -> None:
+        if not hasattr(columns, "items") or not len(columns):
+            raise DataError('Examples takes a dict of fields, such as {"inputs": x, "targets": y}.')
+        made = {str(name): Column.of(data, name) for name, data in columns.items()}
+        if len(sizes := {len(column) for column in made.values()}) > 1:
+            counts = listing(f"{name} has {len(column):,}" for name, column in made.items())
+            raise DataError(f"Each field needs an entry for each example, but {counts}.")
+        self.classes = tuple(map(str, classes if classes is not None else ()))
+        if "targets" in made and not made["targets"].numeric:
+            made["targets"], self.classes = numbered(made["targets"], self.classes)
+        self.sources = [Source("", partial(_held, sizes.pop(), made))]
+        self.vocabulary = None if vocabulary is None else tuple(vocabulary)
+        self.vocabulary_size = None if vocabulary is None else len(vocabulary)
+        self.notes: list[Note] = []
+        self.origin: dict[str, Any] | None = None  # the arguments of read_examples that rebuild it
+        self._places: tuple[np.ndarray, np.ndarray] | None = None
+
+    @classmethod
+    def from_sources(cls, sources: Sequence[Source]) -> "Examples":
+        """Make examples that stay in their files."""
+        examples = cls({"": []})
+        examples.sources = list(sources)
+        return examples
+
+    @classmethod
+    def synthetic(
+        cls,
+        count: int = 100,
+        length: int | tuple[int, int] = 128,
+        dims: int = 4,
+        classes: int = 200,
+        *,
+        target_length: int | tuple[int, int] | None = None,
+        seed: int = 0,
+    ) -> "Examples":
+        """Make seeded random examples, for testing a network's shapes.
+
+        Parameters
+        ----------
+        count, dims, classes : int
+            How many examples, values a step and classes there are.
+        length : int or (int, int)
+            Steps in an input, or the least and the most.
+        target_length : int or (int, int), optional
+            The same for sequences of targets. By default there is one label an example.
+        seed : int
+        """
+        random, count = random_state(seed), whole("count", count)
+
+        def lengths(wanted: int | tuple[int, int]) -> np.ndarray:
+            least, most = np.broadcast_to(wanted, 2).tolist()
+            return random.randint(
+                whole("length", least, 0), whole("length", most, least) + 1, count
+            )
+
+        steps = lengths(length)
+        inputs = random.standard_normal((steps.sum(), whole("dims", dims))).astype(np.float32)
+        marks = None if target_length is None else lengths(target_length)
+        labels = random.randint(
+            0, whole("classes", classes), count if marks is None else marks.sum()
+        )
+        targets = Column(labels) if marks is None else Column.ragged(labels, marks)
+        columns = {"inputs": Column.ragged(inputs, steps), "targets": targets}
+        return cls(columns, classes=[str(number) for number in range(classes)])
+
+    @cached_property
+    def _survey(self) -> tuple[np.ndarray, dict[str, Column]]:
+        """The size of each source, and each field with no examples in it. It takes a pass."""
+        counts, kinds = [], dict[str, Column]()
+        for source, (count, found) in zip(
+            self.sources, run(_survey, self.sources, "Reading", threads=False), strict=True
+        ):
+            counts.append(count)
+            for name, empty in found:
+                known = kinds.setdefault(name, empty).values
+                if (known.dtype, known.shape) != (empty.values.dtype, empty.values.shape):
+                    raise DataError(
+                        f"{source.name}: {name} is {empty.shape_in_words()} here but "
+                        f"{kinds[name].shape_in_words()} before. Read such files apart."
+                    )
+        return np.array(counts, np.int64), kinds
+
+    def __len__(self) -> int:
+        return int(self._survey[0].sum())
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The names of the fields."""
+        return tuple(self._survey[1])
+
+    def kind(self, field: str) -> np.dtype:
+        """Return the type of a field's values."""
+        return self._survey[1][one_of("field", field, self.fields)].values.dtype
+
+    def __contains__(self, field: object) -> bool:
+        return field in self.fields
+
+    def __getitem__(self, key: str | int) -> Any:
+        if not isinstance(key, str):
+            return {field: self[field][key] for field in self.fields}
+        if key not in self:
+            raise KeyError(f"There is no field {key!r}. There is {listing(self.fields, 20)}.")
+        return cached(
+            ("column", self, key, self.vocabulary_size), lambda: self._capped(key, self._whole(key))
+        )
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def _whole(self, field: str) -> Column:
+        empty = self._survey[1][field].values
+        parts = run(
+            lambda source: list(source.chunks([field])),
+            self.sources,
+            f"Reading {field}",
+            threads=False,
+        )
+        chunks = (chunk for part in parts for chunk in part)
+        columns = [
+            c[field] if field in c else Column.ragged(empty, np.zeros(n, int)) for n, c in chunks
+        ]
+        return Column.join(columns)
+
+    def _capped(self, field: str, column: Column) -> Column:
+        size, ids = self.vocabulary_size, column.values
+        if field != "inputs" or size is None or ids.max(initial=0) < size:
+            return column
+        return replace(column, values=np.where(ids < size, ids, UNKNOWN).astype(ids.dtype))
+
+    def only(self, source: Source) -> "Examples":
+        """Return the examples of one source, light enough to send to a worker."""
+        if len(self.sources) == 1:
+            return self
+        part = copy.copy(self)
+        vars(part).pop("_survey", None)
+        part.sources = [source]
+        return part
+
+    def chunks(self, source: Source, fields: Sequence[str] | None) -> Iterator[Chunk]:
+        """Read one source a part at a time."""
+        for count, columns in source.chunks(fields):
+            yield count, {name: self._capped(name, column) for name, column in columns.items()}
+
+    def trace(self, indices: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the file that each example came from, and its number there."""
+        if self._places is not None:
+            return {"file": self._places[0][indices], "record": self._places[1][indices]}
+        firsts = np.r_[0, np.cumsum(self._survey[0])]
+        owners = np.searchsorted(firsts, indices, "right") - 1
+        files = np.array([source.name for source in self.sources], object)[owners]
+        return {"file": files, "record": indices - firsts[owners]}
+
+    def located(self, files: Any, records: Any) -> "Examples":
+        """Record where each example lies. Readers call this."""
+        self._places = np.broadcast_to(np.asarray(files, object), len(self)), np.asarray(records)
+        return self
+
+    def take(self, indices: Any) -> "Examples":
+        """Return some of the examples, in memory. They still trace to their files."""
+        indices = np.arange(len(self))[indices]
+        return self._of({f: self._whole(f).take(indices) for f in self.fields}, indices)
+
+    def _of(self, columns: dict[str, Column], indices: np.ndarray) -> "Examples":
+        part = copy.copy(self)
+        vars(part).pop("_survey", None)
+        part.sources, part.origin = [Source("", partial(_held, len(indices), columns))], None
+        return part.located(*self.trace(indices).values())
+
+    def split(self, valid: float = 0.1, seed: int = 0) -> tuple["Examples", "Examples"]:
+        """Return a training part and a seeded validation part.
+
+        A vocabulary is built anew on the training part, so that other words become unknown.
+
+        Parameters
+        ----------
+        valid : float
+            The share to hold out.
+        seed : int
+        """
+        held = deal(len(self), seed, valid=valid) > 0
+        train, rest = self.take(~held), self.take(held)
+        if self.vocabulary is None:
+            return train, rest
+        return train.with_words_of(train), rest.with_words_of(train)
+
+    def with_words_of(self, train: "Examples") -> "Examples":
+        """Return these examples with ids that rank the words of `train` by frequency."""
+        assert self.vocabulary is not None and train.vocabulary is not None
+        counts = np.bincount(train._whole("inputs").values, minlength=len(train.vocabulary))
+        ranked = sorted(zip(-counts[2:], train.vocabulary[2:], strict=True))
+        words = (*train.vocabulary[:2], *(word for count, word in ranked if count))
+        ids = {word: number for number, word in enumerate(words)}
+        recoded = np.array([ids.get(word, UNKNOWN) for word in self.vocabulary], np.int32)
+        columns = {field: self._whole(field) for field in self.fields}
+        columns["inputs"] = replace(columns["inputs"], values=recoded[columns["inputs"].values])
+        part = self._of(columns, np.arange(len(self)))
+        part.vocabulary = words
+        part.vocabulary_size = min(len(words), train.vocabulary_size or len(words))
+        return part
+
+    def with_classes(self, classes: Sequence[str]) -> "Examples":
+        """Return these examples with their targets numbered by another list of classes."""
+        columns = {field: self._whole(field) for field in self.fields}
+        names = replace(
+            columns["targets"], values=np.array(self.classes)[columns["targets"].values]
+        )
+        columns["targets"], numbering = numbered(names, classes)
+        part = self._of(columns, np.arange(len(self)))
+        part.classes, part.origin = numbering, self.origin
+        return part
+
+    def words(self, ids: Iterable[int]) -> list[str]:
+        """Return the words of some ids, or the ids as text if there are no words."""
+        return [self.vocabulary[i] if self.vocabulary else str(i) for i in ids]
+
+    def facts(self) -> list[str]:
+        """Return the size and the fields."""
+        facts = [counted(len(self), "example")]
+        if self.sources[0].name:
+            return [
+                *facts,
+                counted(len(self.sources), "file"),
+                f"fields: {listing(self.fields, 6)}",
+            ]
+        facts += [f"{field} {self[field].shape_in_words()}" for field in self.fields[:6]]
+        facts += [counted(len(self.classes), "class")] * bool(self.classes)
+        return facts + [f"vocabulary of {self.vocabulary_size or 0:,}"] * bool(self.vocabulary_size)
+
+
+def _held(count: int, columns: dict[str, Column], fields: Sequence[str] | None) -> list[Chunk]:
+    return [(count, {name: c for name, c in columns.items() if fields is None or name in fields})]
+
+
+def _survey(source: Source) -> tuple[int, list[tuple[str, Column]]]:
+    total, kinds = 0, list[tuple[str, Column]]()
+    for count, columns in source.chunks(None):
+        total += count
+        kinds += [(name, column.take(np.arange(0))) for name, column in columns.items()]
+    return total, kinds
+
+
+def numbered(column: Column, classes: Sequence[str] = ()) -> tuple[Column, tuple[str, ...]]:
+    """Turn texts into class numbers, in the given order or else in natural order."""
+    texts = [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in column.values]
+    names = tuple(classes) or tuple(sorted(set(texts), key=natural))
+    numbers = {name: number for number, name in enumerate(names)}
+    if strays := set(texts) - numbers.keys():
+        raise DataError(f"The labels {listing(sorted(strays))} are not among {listing(names, 10)}.")
+    return replace(column, values=np.array([numbers[text] for text in texts], np.int64)), names

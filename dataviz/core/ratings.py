@@ -1,0 +1,176 @@
+"""A sparse matrix of ratings, with each rating assigned to a split."""
+
+import copy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dataviz.core.errors import DataError, Note, one_of, warn
+from dataviz.core.seeding import deal
+from dataviz.core.signals import numeric
+from dataviz.core.wording import Described, between, counted, natural, percent
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy.sparse import csr_matrix
+
+SPLITS = ("train", "valid", "test", "unused")
+MAX_SIDE = 100_000_000
+
+
+def split_number(name: str) -> int:
+    """Return a split's place in SPLITS, under any of its usual names."""
+    return SPLITS.index(
+        one_of("split", {"val": "valid", "validation": "valid"}.get(name, name), SPLITS[:3])
+    )
+
+
+class Ratings(Described):
+    """Ratings that users gave to items. All are training data until `split` is called.
+
+    Parameters
+    ----------
+    users, items : array_like
+        The ids, which may be text, for each rating. A repeated pair keeps its last value.
+    values : array_like
+        The ratings. Zero and negative ones are ratings like any other.
+    shape : (int, int), optional
+        With a shape, the ids are taken as row and column numbers.
+
+    Attributes
+    ----------
+    rows, columns, values, parts : ndarray
+        For each rating its row, its column, its value and the number of its split.
+    user_ids, item_ids : ndarray
+        The id of each row and of each column.
+
+    Examples
+    --------
+    >>> ratings = Ratings(["ann", "bob", "bob"], ["07", "07", "9"], [4, 0, 5])
+    >>> ratings.shape, ratings.count
+    ((2, 2), 3)
+    """
+
+    def __init__(
+        self, users: Any, items: Any, values: Any, shape: tuple[int, int] | None = None
+    ) -> None:
+        values = numeric(values, "Ratings").astype(float)
+        if not len(users) == len(items) == len(values) > 0:
+            raise DataError(
+                f"Each rating needs a user and an item, but there are {len(users)} users, "
+                f"{len(items)} items and {len(values)} ratings."
+            )
+        if not np.isfinite(values).all():
+            raise DataError(f"Rating {np.argmin(np.isfinite(values))} is not finite. Leave it out.")
+        rows, self.user_ids = _numbered(users, shape and shape[0])
+        columns, self.item_ids = _numbered(items, shape and shape[1])
+        self.shape = len(self.user_ids), len(self.item_ids)
+        cells = rows.astype(np.int64) * self.shape[1] + columns
+        order = np.argsort(cells, kind="stable")
+        last = np.r_[np.diff(cells[order]) != 0, True]
+        self.rows, self.columns, self.values = (x[order[last]] for x in (rows, columns, values))
+        self.parts = np.zeros(self.count, np.int8)
+        self.notes: list[Note] = []
+        self.origin: dict[str, Any] | None = None  # the arguments of read_ratings that rebuild it
+        if repeats := len(last) - self.count:
+            first = order[np.argmin(last)]
+            pair = f"user {self.user_ids[rows[first]]}, item {self.item_ids[columns[first]]}"
+            message = f"{counted(repeats, 'repeated pair')}, such as {pair}: the last value is kept"
+            self.notes.append(Note(message, "duplicate", value=repeats))
+            warn(message)
+
+    @property
+    def count(self) -> int:
+        """The number of ratings in all splits."""
+        return len(self.values)
+
+    def __len__(self) -> int:
+        return self.count
+
+    @property
+    def splits(self) -> dict[str, int]:
+        """The number of ratings in each split that has any."""
+        return {s: n for s, n in zip(SPLITS, np.bincount(self.parts).tolist(), strict=False) if n}
+
+    def among(self, split: str) -> np.ndarray:
+        """Return which ratings belong to a split."""
+        return self.parts == split_number(split)
+
+    def split(self, valid: float = 0.1, test: float = 0.0, seed: int = 0) -> "Ratings":
+        """Return these ratings with seeded shares of the training part held out.
+
+        Parameters
+        ----------
+        valid, test : float
+            The shares to move to each split.
+        seed : int
+        """
+        ratings, train = copy.copy(self), self.among("train")
+        ratings.parts = self.parts.copy()
+        ratings.parts[train] = deal(int(train.sum()), seed, valid=valid, test=test)
+        fresh = self.origin and not (self.origin["valid"] or self.origin["test"])
+        ratings.origin = (
+            {**(self.origin or {}), "valid": valid, "test": test, "seed": seed} if fresh else None
+        )
+        return ratings
+
+    def matrix(self, split: str = "train") -> "csr_matrix":
+        """Return a split as a SciPy matrix, in which a rating of 0 is a stored zero."""
+        from scipy.sparse import csr_matrix
+
+        chosen = self.among(split)
+        firsts = np.searchsorted(
+            self.rows[chosen], np.arange(self.shape[0] + 1)
+        )  # kept in row order
+        return csr_matrix(
+            (self.values[chosen].astype(np.float32), self.columns[chosen], firsts), self.shape
+        )
+
+    def training_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the number of training ratings of each user, and of each item."""
+        train = self.among("train")
+        users = np.bincount(self.rows[train], minlength=self.shape[0])
+        return users, np.bincount(self.columns[train], minlength=self.shape[1])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row a rating: user, item, rating and split."""
+        import pandas as pd
+
+        ids = {"user": self.user_ids[self.rows], "item": self.item_ids[self.columns]}
+        return pd.DataFrame(ids | {"rating": self.values, "split": np.array(SPLITS)[self.parts]})
+
+    def facts(self) -> list[str]:
+        """Return the size, the range and the splits."""
+        users, items = self.shape
+        return [
+            f"{counted(users, 'user')} × {counted(items, 'item')}",
+            f"{counted(self.count, 'rating')} of {between(self.values)}",
+            f"{percent(self.count / users / items)} filled",
+            ", ".join(f"{count:,} {name}" for name, count in self.splits.items()),
+        ]
+
+
+def _numbered(ids: Any, size: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return each id's number, and the id of each number, in natural order."""
+    if size is not None:
+        numbers = numeric(ids, "Row and column numbers")
+        if numbers.dtype.kind == "f" or numbers.min() < 0 or not numbers.max() < size <= MAX_SIDE:
+            raise DataError(
+                f"Numbers must be whole and below {size:,}, which is at most {MAX_SIDE:,}."
+            )
+        return numbers.astype(np.int32), np.arange(size)
+    import pandas as pd
+
+    codes, found = pd.factorize(
+        ids if isinstance(ids, pd.Series | pd.Categorical) else np.asarray(ids)
+    )
+    if codes.min() < 0:
+        raise DataError(f"Rating {codes.argmin()} has no user or no item.")
+    found = np.asarray(found)
+    texts = found.dtype.kind not in "iuf"
+    order = (
+        sorted(range(len(found)), key=lambda i: natural(str(found[i])))
+        if texts
+        else np.argsort(found)
+    )
+    return np.argsort(order).astype(np.int32)[codes], found[order]

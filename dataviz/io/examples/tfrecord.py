@@ -1,0 +1,167 @@
+"""TFRecord files: plain, GZIP or ZLIB, with both checksums of each record verified."""
+
+import gzip
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from google_crc32c import value as crc32c
+
+from dataviz.core.errors import DataError
+from dataviz.core.examples import Chunk, Examples, Source
+from dataviz.io.examples import features
+from dataviz.io.examples.wire import Malformed
+from dataviz.io.files import first_bytes, reading, require_unchanged, stamp
+
+MAX_RECORD = 1_000_000_000
+MAX_EXPANSION = 500  # deflate reaches about 1,030, on nothing but zeros
+_BLOCK = 1 << 23
+_RECORDS = 4096  # parsed at a time, which keeps the work in the processor's cache
+_HEADER = struct.Struct("<QI")
+
+
+def _masked(crc: Any) -> Any:
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+def _starts_a_record(head: bytes) -> bool:
+    return _HEADER.unpack(head[:12].ljust(12))[1] == _masked(crc32c(head[:8]))
+
+
+def _compression(path: Path) -> str:
+    head = first_bytes(path, 12)
+    if _starts_a_record(head) or len(head) < 2:  # a length can look like either magic number
+        return ""
+    is_zlib = head[0] & 0x8F == 8 and int.from_bytes(head[:2]) % 31 == 0
+    return "GZIP" if head[:2] == b"\x1f\x8b" else "ZLIB" if is_zlib else ""
+
+
+def is_tfrecord(path: Path) -> bool:
+    """Whether a file is named like a TFRecord file, or starts like one."""
+    if "tfrec" in path.name.lower() and not path.name.endswith(
+        (".idx", ".index", ".json", ".txt", ".md")
+    ):
+        return True
+    head = first_bytes(path, 4096)
+    try:
+        return _starts_a_record(head) or _starts_a_record(
+            zlib.decompressobj(47).decompress(head, 12)
+        )
+    except zlib.error:
+        return False
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    compression = _compression(path)
+    with (gzip.open if compression == "GZIP" else open)(path, "rb") as file:
+        if compression != "ZLIB":
+            # One underlying read at a time, so that what precedes a fault is handed over.
+            yield from iter(partial(file.read1, _BLOCK), b"")
+            return
+        inflater = zlib.decompressobj()
+        while data := inflater.unconsumed_tail or file.read(_BLOCK // 8):
+            yield inflater.decompress(data, _BLOCK)
+        yield inflater.flush()
+        if not inflater.eof or inflater.unused_data:
+            raise EOFError("the compressed stream does not end with the file")
+
+
+class _Records:
+    """Walks a file's records a buffer at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.done = path, 0
+        self._length_checksums: dict[int, int] = {}
+
+    def fail(
+        self, within: int, cause: str, mend: str = "Copy or write the file again."
+    ) -> DataError:
+        return DataError(f"{self.path}, record {self.done + within}: {cause}. {mend}")
+
+    def __iter__(self) -> Iterator[tuple[bytes, np.ndarray, np.ndarray]]:
+        pending, held, needed, total = list[bytes](), 0, _BLOCK, 0
+        limit, fault = max(MAX_EXPANSION * self.path.stat().st_size, 100_000_000), None
+        blocks = _blocks(self.path)
+        while True:
+            try:
+                block = next(blocks, None)
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                block, fault = None, f"the compressed data is damaged ({error})"
+            if block is not None:
+                pending.append(block)
+                held, total = held + len(block), total + len(block)
+                if total > limit:
+                    raise self.fail(
+                        0, f"it expands over {MAX_EXPANSION} times", "Store it uncompressed."
+                    )
+                if held < needed:
+                    continue
+            buffer = b"".join(pending)
+            start, stop, used, needed = self._split(buffer)
+            if block is None and (fault or used < held):
+                raise self.fail(len(start), fault or "the file ends in the middle of it")
+            for at in range(0, len(start), _RECORDS):
+                yield buffer, start[at : at + _RECORDS], stop[at : at + _RECORDS]
+                self.done += len(start[at : at + _RECORDS])
+            pending, held = [buffer[used:]] * (used < held), held - used
+            if block is None:
+                return
+
+    def _split(self, buffer: bytes) -> tuple[np.ndarray, np.ndarray, int, int]:
+        """Return the whole records' ranges, the bytes that they take, and how many to wait for."""
+        at, size, stops, needed = 0, len(buffer), list[int](), _BLOCK
+        unpack, checksums = _HEADER.unpack_from, self._length_checksums
+        while at + 12 <= size:
+            length, checksum = unpack(buffer, at)
+            if checksums.get(length) != checksum:
+                if not _starts_a_record(buffer[at : at + 12]):
+                    cause = "the checksum of its length is wrong, or this is no TFRecord file"
+                    raise self.fail(len(stops), cause)
+                if length > MAX_RECORD:
+                    raise self.fail(
+                        len(stops), f"it claims {length:,} bytes, over the limit of {MAX_RECORD:,}"
+                    )
+                checksums[length] = checksum
+            if at + length + 16 > size:
+                needed = max(length + 16, _BLOCK)
+                break
+            at += length + 16
+            stops.append(at)
+        stop = np.array(stops, np.int64) - 4
+        start = np.append(12, stop[:-1] + 16)[: len(stop)]
+        sums = [crc32c(buffer[a:b]) for a, b in zip(start.tolist(), stop.tolist(), strict=True)]
+        stored = np.frombuffer(buffer, np.uint8)[stop[:, None] + np.arange(4)].view("<u4")[:, 0]
+        if (wrong := stored != _masked(np.array(sums, np.int64))).any():
+            raise self.fail(int(np.argmax(wrong)), "the checksum of its data is wrong")
+        return start, stop, at, needed
+
+
+def _chunks(
+    path: Path, before: tuple[int, int], widths: dict[str, int], fields: Sequence[str] | None
+) -> Iterator[Chunk]:
+    records = _Records(path)
+    with reading(path, "TFRecords"):
+        require_unchanged(path, before)
+        for buffer, start, stop in records:
+            try:
+                yield len(start), features.parse(buffer, start, stop, fields, widths)
+            except Malformed as error:
+                within = min(int(np.searchsorted(stop, error.position)), len(stop) - 1)
+                raise records.fail(within, str(error), "Convert it to one of those.") from None
+
+
+def read(paths: list[Path]) -> Examples:
+    """Open TFRecord files. Only the start of the first is read now."""
+    widths: dict[str, int] = {}
+    sources = [Source(str(path), partial(_chunks, path, stamp(path), widths)) for path in paths]
+    first = next((chunk for source in sources for chunk in source.chunks(None)), None)
+    if first is None or not first[1]:
+        cause = (
+            "no records" if first is None else "records with no features, so they are no Examples"
+        )
+        raise DataError(f"{paths[0]} holds {cause}. Check how it was written.")
+    return Examples.from_sources(sources)

@@ -1,0 +1,99 @@
+"""A block of ratings with its inputs, and how the ratings spread over users and items."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from dataviz.core.batch import Batch
+from dataviz.core.errors import DataError
+from dataviz.plot.artists import ColourBar, Raster, patch, rectangles
+from dataviz.plot.picture import Picture
+from dataviz.plot.style import ALARM
+from dataviz.plot.ticks import index_axis, set_ticks
+
+
+def _thinned(values: np.ndarray, most: int) -> np.ndarray:
+    """Return (columns, rows) with NaN for zeros, and at most so many columns, losing no rating."""
+    row, column = np.nonzero(values)
+    width = min(values.shape[1], most)
+    out = np.full((width, len(values)), np.nan, np.float32)
+    np.fmax.at(out, (column * width // values.shape[1], row), values[row, column])
+    return out
+
+
+class BlockPicture(Picture):
+    """The block of targets, its users' training rows beside it and its items' columns beneath."""
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__(ax)
+        self._axes = [ax, self.panel(("left", "bottom")), self.panel(("left", "bottom"))]
+        self._images = [self.move(Raster(a)) for a in self._axes]
+        self._bar = ColourBar(self.panel(), self._images[0], self.theme)
+        self._chosen = self.move(patch(ax, edgecolor=self.theme.ink, facecolor="none", linewidth=1))
+        names = [
+            ("item in the block", "user in the block"),
+            ("item", "user in the block"),
+            ("user", "item in the block"),
+        ]
+        for axes, (x, y) in zip(self._axes, names, strict=True):
+            axes.set(xlabel=x, ylabel=y)
+        self._axes[1].title.set_text("rows: these users' training ratings")
+        self._axes[2].title.set_text("columns: these items' training ratings")
+        self._bar.label("rating")
+        self.regions = dict(zip(("batch", "rows", "columns"), self._axes, strict=True))
+
+    def update(self, batch: Batch, row: int | None = None) -> None:
+        """Show a batch in the ratings' own units. Cells with no rating keep the background."""
+        if not isinstance(mask := batch["mask"], np.ndarray):
+            raise DataError("The whole matrix is sparse and cannot be drawn. Draw one block.")
+        (width, height), (low, high) = self.size, batch.about["range"]
+        width, half = width - ColourBar.ROOM, (height - 60) / 2
+        boxes = [(0, 0, 0.44 * width, height - 12)]
+        boxes += [(0.44 * width + 52, bottom, 0.56 * width - 52, half) for bottom in (half + 48, 0)]
+        self.place(self._bar.ax, (width + 6, 0, ColourBar.WIDTH, height - 12))
+        ratings = np.where(mask, batch["targets"] * (high - low) / 2 + (high + low) / 2, np.nan)
+        limits, shapes = (low, high) if high > low else (low - 1, high + 1), []
+        for ax, image, box, name in zip(
+            self._axes, self._images, boxes, ("mask", "rows", "columns"), strict=True
+        ):
+            self.place(ax, box)
+            down, across = batch[name].shape
+            values = ratings.T if name == "mask" else _thinned(batch[name], int(ax.bbox.width / 2))
+            image.sparse(values, (0, across, 0, down), limits, "viridis", self.theme.panel)
+            ax.set(xlim=(0, across), ylim=(max(down, 1), 0))
+            index_axis(ax.xaxis, across, 5)
+            index_axis(ax.yaxis, down, 4)
+            shapes.append((down, across))
+        self.ax.title.set_text(
+            f"targets ({batch.about['split']}): {low:g} is −1 and {high:g} is +1"
+        )
+        marked = np.array([] if row is None else [row])
+        self._chosen.set_path(rectangles(0, mask.shape[1], marked, marked + 1))
+        self.backdrop = tuple(shapes), limits, batch.about["split"]
+
+
+class CountPicture(Picture):
+    """How many training ratings users, or items, have: none, 1, 2–3, 4–7 and so on."""
+
+    def __init__(self, ax: Axes, noun: str) -> None:
+        super().__init__(ax)
+        self._noun = noun
+        self._none, self._some = (
+            patch(ax, facecolor=c, linewidth=0) for c in (ALARM, self.theme.muted)
+        )
+        ax.set(xlabel=f"training ratings per {noun}, at least", ylabel=f"{noun}s")
+        ax.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+
+    def update(self, counts: np.ndarray) -> None:
+        """Show a count for each user or item."""
+        heights = np.bincount(np.frexp(counts)[1], minlength=2)
+        places = np.arange(len(heights))
+        self._none.set_path(rectangles(-0.42, 0.42, 0, heights[0]))
+        self._some.set_path(rectangles(places[1:] - 0.42, places[1:] + 0.42, 0, heights[1:]))
+        self.ax.set(xlim=(-0.6, len(heights) - 0.4), ylim=(0, 1.08 * heights.max()))
+        shown = places[:: 1 + len(places) // 11]
+        set_ticks(self.ax.xaxis, shown, [str(2**k // 2) for k in shown.tolist()])
+        self.ax.title.set_text(
+            f"{heights[0]:,} of {len(counts):,} {self._noun}s have no training rating"
+        )
+        self.backdrop = heights.tobytes()

@@ -1,0 +1,202 @@
+"""A padded batch of sequences, and the lengths of all of them."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from dataviz.core.batch import Batch
+from dataviz.core.examples import UNKNOWN
+from dataviz.core.wording import shorten
+from dataviz.plot.artists import (
+    ColourBar,
+    Raster,
+    Shapes,
+    hatched,
+    patch,
+    rectangles,
+    segments,
+    steps,
+)
+from dataviz.plot.batches.parts import class_keys, colouring, runs_of_false
+from dataviz.plot.captions import LETTER, Captions
+from dataviz.plot.legend import Legend
+from dataviz.plot.picture import Picture
+from dataviz.plot.pooling import means
+from dataviz.plot.scale import ScaleSource, scale_for
+from dataviz.plot.style import ALARM, NEUTRAL, class_colours
+from dataviz.plot.ticks import index_axis
+
+Speller = Callable[[Iterable[int]], list[str]]
+
+
+def time_first(values: np.ndarray, mask: np.ndarray, layout: str) -> np.ndarray:
+    """Return padded values as (rows, time, dims), whatever their layout."""
+    values, shape = np.asarray(values), (len(mask), *(mask.shape[1:] or [1]))
+    if values.ndim == 3 and layout == "time_last":
+        return values.transpose(0, 2, 1)
+    return values.reshape(*shape, int(np.prod(values.shape[1:])) // shape[1])
+
+
+def _rows_down(cube: np.ndarray, height: float) -> np.ndarray:
+    """Return (time, rows × dims), each row's first dimension lowest on a downward axis."""
+    cube = means(cube, max(int(height) // max(len(cube), 1), 1), axis=2)
+    return cube[..., ::-1].transpose(1, 0, 2).reshape(cube.shape[1], len(cube) * cube.shape[2])
+
+
+class SequencePicture(Picture):
+    """A row an example, time from left to right, and the targets alongside."""
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__(ax)
+        theme, self._side = self.theme, self.panel(("bottom",))
+        self._image, self._values = self.move(Raster(ax)), self.move(Raster(self._side))
+        self._unknown = self.move(patch(ax, facecolor=ALARM, linewidth=0))
+        self._classes = self.move(Shapes(self._side))
+        self._padding = [self.move(hatched(a, theme)) for a in (ax, self._side)]
+        self._rules = [
+            self.move(patch(a, edgecolor=theme.face, linewidth=0.6, zorder=3))
+            for a in (ax, self._side)
+        ]
+        self._words = self.move(Captions(ax, "#14171A", ha="center"))
+        self._names = self.move(Captions(self._side, "#14171A", ha="center"))
+        self._chosen = self.move(
+            patch(ax, edgecolor=theme.ink, facecolor="none", linewidth=1.3, zorder=4)
+        )
+        self._chosen.set_clip_on(False)
+        self._bar, self._legend = ColourBar(self.panel(), self._image, theme), Legend(self)
+        ax.set(xlabel="step", ylabel="row")
+        self._side.set(xlabel="targets")
+        self.regions = {"batch": ax, "targets": self._side}
+
+    def update(
+        self,
+        batch: Batch,
+        scale: ScaleSource | None = None,
+        row: int | None = None,
+        spell: Speller | None = None,
+    ) -> None:
+        """Show a batch, with its words where they fit, and mark one row."""
+        mask, about = np.asarray(batch["mask"]), batch.about
+        cube = time_first(batch["inputs"], mask, about["layout"])
+        (rows, length, _), (width, height) = cube.shape, self.size
+        timed = "targets" in batch and np.ndim(batch["target_mask"]) == 2
+        side = 0 if "targets" not in batch else width * 0.24 if timed else 46
+        main, height = width - ColourBar.ROOM - (side and side + 8), height - 16
+        self.place(self.ax, (0, 0, main, height))
+        self.place(self._bar.ax, (main + 6, 0, ColourBar.WIDTH, height))
+        self.place(self._side, (width - side, 0, side, height))
+        self.ax.set(xlim=(0, length), ylim=(max(rows, 1), 0))
+        index_axis(self.ax.xaxis, length, 8)
+        index_axis(self.ax.yaxis, rows, 6)
+
+        unknown = (cube[..., 0] == UNKNOWN) & mask & bool(about["word_ids"])
+        if about["word_ids"]:
+            values, colours, label = np.log10(np.maximum(cube, 1)), "YlGn", "log10 of the word id"
+            limits = (
+                0.0,
+                round(1.7 * float(np.log10(max(about["word_ids"], 10))), 1),
+            )  # light under text
+        else:
+            values, limits, colours, label = colouring(cube, mask, batch, scale)
+        self._image.show(
+            _rows_down(values, self.ax.bbox.height), (0, length, 0, rows), limits, colours
+        )
+        self._bar.label(label)
+        at, start, stop = runs_of_false(~unknown)
+        self._unknown.set_path(rectangles(start, stop, at, at + 1))
+        self._dress(0, mask, height)
+        room = int(main / length / LETTER) if spell and height / max(rows, 1) > 8 else 0
+        cells = np.argwhere(mask) if room >= 4 else np.empty((0, 2), int)
+        words = spell(cube[cells[:, 0], cells[:, 1], 0]) if spell else []
+        self._words.show(
+            (t + 0.5, r + 0.5, shorten(w, room)) for (r, t), w in zip(cells, words, strict=True)
+        )
+        marked = np.array([] if row is None else [row])
+        self._chosen.set_path(rectangles(0, length, marked, marked + 1))
+        target_steps = self._draw_targets(batch, timed, side, height) if side else 0
+        named = (
+            [(shorten(about["classes"][0], 14), NEUTRAL), *class_keys(batch)]
+            if 0 < len(about["classes"]) <= 10
+            else []
+        )
+        keys = [("▨ padding", "none"), *[("unknown word", ALARM)] * bool(about["word_ids"]), *named]
+        self.backdrop = (
+            cube.shape,
+            side,
+            target_steps,
+            limits,
+            colours,
+            label,
+            self._legend.update(keys, height + 5),
+        )
+
+    def _dress(self, panel: int, mask: np.ndarray, height: float) -> None:
+        at, start, stop = runs_of_false(mask)
+        self._padding[panel].set_path(rectangles(start, stop, at, at + 1))
+        self._padding[panel].set_zorder(2.5)
+        rules = np.arange(1, len(mask) if len(mask) < height / 4 else 0)
+        self._rules[panel].set_path(segments(0, mask.shape[1], rules, rules))
+
+    def _draw_targets(self, batch: Batch, timed: bool, width: float, height: float) -> int:
+        about, mask = batch.about, np.asarray(batch["target_mask"])
+        cube = time_first(batch["targets"], mask, about["target_layout"])
+        (rows, length, _), classes = cube.shape, about["classes"]
+        mask = mask.reshape(rows, length)
+        self._side.set(xlim=(0, length), ylim=(max(rows, 1), 0))
+        index_axis(self._side.xaxis, length * timed, 3)
+        self._dress(1, mask, height)
+        blocks, names = [], []
+        self._values.set_visible(False)
+        if classes:
+            numbers = cube.argmax(axis=2) if about["one_hot"] else cube[..., 0]
+            colours = np.array([*class_colours(classes), "none"])[np.maximum(numbers, -1)]
+            for colour in np.unique(colours[mask]):
+                at, start, stop = runs_of_false((colours != colour) | ~mask)
+                blocks.append((str(colour), rectangles(start, stop, at, at + 1)))
+            if not timed and height / max(rows, 1) > 8:
+                texts = (classes[n] if n >= 0 else str(n) for n in numbers[:, 0])
+                names = [
+                    (0.5, r + 0.5, shorten(text, int(width / LETTER) - 1))
+                    for r, text in enumerate(texts)
+                ]
+        else:
+            values, limits = scale_for(cube[mask]).apply(cube)
+            self._values.show(
+                _rows_down(values, self._side.bbox.height), (0, length, 0, rows), limits, "viridis"
+            )
+        self._classes.show(blocks)
+        self._names.show(names)
+        return length
+
+
+class LengthPicture(Picture):
+    """The histogram of lengths, with what a maximum length cuts off."""
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__(ax)
+        self.place(ax, (0, 0, self.size[0] - ColourBar.ROOM, self.size[1]))
+        self._all = patch(ax, facecolor=self.theme.rule, linewidth=0, snap=False)
+        self._cut = self.move(patch(ax, facecolor=ALARM, linewidth=0, snap=False))
+        self._line = self.move(patch(ax, edgecolor=self.theme.ink, linewidth=1.2))
+        self._text = self.move(Captions(ax, self.theme.ink, ax.transAxes, ha="right", va="bottom"))
+        ax.set(xlabel="length (steps)", ylabel="examples")
+        ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
+        ax.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+        self.regions = {"lengths": ax}
+
+    def update(self, lengths: np.ndarray, limit: int | None, account: str) -> None:
+        """Show all lengths, and mark those over the limit."""
+        longest = int(lengths.max(initial=1))
+        limit, size = limit or longest, longest // 120 + 1
+        counts = np.bincount(lengths // size)
+        edges, top = np.arange(len(counts) + 1) * size - 0.5, 1.08 * counts.max(initial=1)
+        self._all.set_path(steps(counts, edges))
+        self._cut.set_path(
+            steps(np.bincount(lengths[lengths > limit] // size, minlength=len(counts)), edges)
+        )
+        self._line.set_path(segments(limit + 0.5, limit + 0.5, 0, top))
+        self.ax.set(xlim=(0, max(longest, limit) * 1.03 + 1), ylim=(0, top))
+        self._text.show([(1, 1.02, account)])
+        self.backdrop = counts.tobytes(), self.ax.get_xlim()
