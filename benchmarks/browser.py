@@ -1,15 +1,11 @@
 """From a key press to the new picture, measured inside Chromium in real JupyterLab."""
 
 import os
-import sys
-from pathlib import Path
 
+import lab
 import numpy as np
 
 from benchmarks.harness import heading, report, row, spell, write_audio, write_bins
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "browser"))
-import lab
 
 PEER = """import dataviz as dv, librosa.display, matplotlib.pyplot as plt
 from ipywidgets import interact

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ import dataviz as dv
 from benchmarks.batches import last
 from benchmarks.harness import close, compare, heading
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 import records
 import tensorflow as tf

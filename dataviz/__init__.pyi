@@ -1,6 +1,8 @@
 from . import demo as demo
 from . import features as features
 from . import plot as plot
+from .analysis.sweep import sweep_context as sweep_context
+from .analysis.sweep import sweep_grid as sweep_grid
 from .batches.block import BlockBatches as BlockBatches
 from .batches.context import ContextBatches as ContextBatches
 from .batches.sequence import SequenceBatches as SequenceBatches
@@ -17,6 +19,7 @@ from .core.ratings import Ratings as Ratings
 from .core.recording import Recording as Recording
 from .core.signals import Audio as Audio
 from .core.signals import Features as Features
+from .export import write_corpus as write_corpus
 from .io.audio import read_audio as read_audio
 from .io.corpus import read_corpus as read_corpus
 from .io.examples import read_examples as read_examples

@@ -72,4 +72,27 @@ def _stats(options: argparse.Namespace) -> int:
     return 0
 
 
-COMMANDS: dict[str, Callable[[argparse.ArgumentParser], Action]] = {"stats": _stats_command}
+def _features_command(parser: argparse.ArgumentParser) -> Action:
+    """Compute a corpus's features and write them, with labels and a normalizer, in the bDNN layout."""
+    add = parser.add_argument
+    add("path", help="a folder or file of audio")
+    add("out", help="a new or empty folder")
+    add("--features", default="mrcg", help="mrcg (the default), log_mel, mfcc or spectrogram")
+    add("--labels", help="a folder or file of labels, if they lie elsewhere")
+    add("--tier", help="the tier that frame labels come from")
+    add("--rate", type=int, help="resample to this rate")
+    return _features
+
+
+def _features(options: argparse.Namespace) -> int:
+    given = {name: getattr(options, name) for name in ("features", "labels", "tier", "rate")}
+    corpus = dv.read_corpus(options.path, **{k: v for k, v in given.items() if v is not None})
+    dv.write_corpus(options.out, corpus)
+    print(f"Wrote {options.out}: {' · '.join(corpus.facts())}")
+    return 0
+
+
+COMMANDS: dict[str, Callable[[argparse.ArgumentParser], Action]] = {
+    "stats": _stats_command,
+    "features": _features_command,
+}

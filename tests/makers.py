@@ -53,3 +53,24 @@ def pixels(ax):
 def run(code, **names):
     exec(code, names)
     return names
+
+
+def descendants(widget):
+    return [widget, *(d for child in getattr(widget, "children", ()) for d in descendants(child))]
+
+
+def shown(app):
+    """Return all text that the app holds as HTML."""
+    return " ".join(w.value for w in descendants(app) if type(w).__name__ == "HTML")
+
+
+def control(app, description):
+    return next(w for w in descendants(app) if getattr(w, "description", None) == description)
+
+
+def event(app, **content):
+    """Send an event as the browser does, and return the messages that answer it."""
+    sent = []
+    app.surface.send = lambda message, buffers=None: sent.append((message, buffers))
+    app.surface._handle_custom_msg(content, [])
+    return sent

@@ -76,8 +76,13 @@ def loaded(array: Array) -> np.ndarray:
     return array if isinstance(array, np.ndarray) else cached(array, lambda: array[:])
 
 
-def head(array: Array, rows: int) -> Array:
-    """Return the first rows of an array without reading it."""
+def part(array: Array, start: int, stop: int) -> Array:
+    """Return some rows of an array without reading them."""
     if isinstance(array, np.ndarray):
-        return array[:rows]
-    return LazyArray((rows, *array.shape[1:]), array.read)
+        return array[start:stop]
+    read = partial(_shifted, array.read, start) if start else array.read
+    return LazyArray((stop - start, *array.shape[1:]), read)
+
+
+def _shifted(read: Callable[[int, int], np.ndarray], by: int, start: int, stop: int) -> np.ndarray:
+    return read(start + by, stop + by)

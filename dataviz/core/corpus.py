@@ -53,6 +53,7 @@ class Corpus(Described):
         self._notes = [*notes, *more]
         self.classes = numbering.names
         self.normalizer = normalizer
+        self.extractor: Extractor | None = None  # what computes its features from its audio
         self.origin: dict[str, Any] | None = None  # the arguments of read_corpus that rebuild it
 
     @classmethod
@@ -195,6 +196,7 @@ class Corpus(Described):
                 recording = replace(recording, features=features)
             recordings.append(recording)
         corpus = self._with(recordings)
+        corpus.extractor = extractor
         corpus.normalizer = None  # it described the old features
         corpus.origin = self.origin and {**self.origin, "features": extractor, "grid": None}
         return corpus

@@ -1,9 +1,11 @@
 """A corpus cut into tasks of bounded size, the same whoever runs them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from dataviz.core.cache import Array, part
 from dataviz.core.corpus import Corpus
 from dataviz.core.recording import Recording
 
@@ -13,46 +15,62 @@ _FILES = 64
 
 @dataclass(frozen=True)
 class Piece:
-    """A stretch of frames of one recording."""
+    """A stretch of one recording. It holds only its own data, so it is light to send to a worker."""
 
-    recording: Recording
+    name: str
     start: int
-    stop: int
+    frames: int  # of the whole recording
+    unit: str
+    features: Array
+    audio: Array  # the pieces of a recording cover all of its samples
+    classes: np.ndarray | None
+
+    @classmethod
+    def of(cls, recording: Recording, start: int, stop: int) -> "Piece":
+        """Cut a range of frames out of a recording."""
+        features, labels, frames = (
+            recording.features,
+            recording.frame_labels,
+            len(recording.features),
+        )
+        audio = np.empty(0, np.float32) if recording.audio is None else recording.audio.data
+        first, last = (
+            (len(audio) * at // frames for at in (start, stop)) if frames else (0, len(audio))
+        )
+        parts = part(features.data, start, stop), part(audio, first, last)
+        return cls(
+            recording.name,
+            start,
+            frames,
+            features.unit,
+            *parts,
+            None if labels is None else labels[start:stop],
+        )
 
     def values(self) -> np.ndarray:
         """Read its features."""
-        return self.recording.features.data[self.start : self.stop]
+        return self.features[:]
 
-    def samples(self) -> np.ndarray:
-        """Read its share of the audio. The pieces of a recording cover all of that."""
-        audio, frames = self.recording.audio, max(len(self.recording.features), 1)
-        if audio is None:
-            return np.empty(0, np.float32)
-        return audio.data[
-            len(audio) * self.start // frames : len(audio) * max(self.stop, 1) // frames
-        ]
+    def loaded(self, dtype: Any = None) -> "Piece":
+        """Return the piece with its features in memory."""
+        return replace(self, features=np.ascontiguousarray(self.values(), dtype))
 
     def labels(self) -> np.ndarray:
         """Return its class numbers, which are -1 if it is unlabelled."""
-        labels = self.recording.frame_labels
-        return (
-            np.full(self.stop - self.start, -1)
-            if labels is None
-            else labels[self.start : self.stop]
-        )
+        return np.full(len(self.features), -1) if self.classes is None else self.classes
 
 
 def tasks(corpus: Corpus) -> list[list[Piece]]:
     """Cut long recordings and gather short ones, in order."""
-    size = max(_VALUES // corpus.dims, 256)
+    size = min(max(_VALUES // corpus.dims, 256), 50_000)
     found: list[list[Piece]] = [[]]
     filled = 0
     for recording, frames in zip(corpus, corpus.frames.tolist(), strict=True):
         for start in range(0, max(frames, 1), size):
-            piece = Piece(recording, start, min(start + size, frames))
-            filled += piece.stop - start
+            piece = Piece.of(recording, start, min(start + size, frames))
+            filled += len(piece.features)
             if found[-1] and (filled > size or len(found[-1]) == _FILES):
                 found.append([])
-                filled = piece.stop - start
+                filled = len(piece.features)
             found[-1].append(piece)
     return found

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dataviz.core.cache import head
+from dataviz.core.cache import part
 from dataviz.core.classes import Classes, frame_classes
 from dataviz.core.errors import DataError, Note
 from dataviz.core.labels import Labels, Tier
@@ -95,7 +95,7 @@ def aligned(recording: Recording, features_from: str, labels_from: str) -> Recor
         if abs(extra) > SLACK:
             raise DataError(f"{counts}. Check that they belong together and share one hop.")
         shorter = min(len(labels), len(features))
-        features, labels = replace(features, data=head(features.data, shorter)), labels[:shorter]
+        features, labels = replace(features, data=part(features.data, 0, shorter)), labels[:shorter]
         notes.append(Note(f"{counts}; cut to {shorter:,}", "length_mismatch", name, extra))
     elif isinstance(labels, Labels):
         notes += _check_times(recording, labels, labels_from)

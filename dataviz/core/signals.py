@@ -1,6 +1,8 @@
 """Audio and Features: values that carry their time base."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -65,6 +67,14 @@ class Audio(Described):
     def duration(self) -> float:
         """Length in seconds."""
         return len(self) / self.rate
+
+    @cached_property
+    def rms(self) -> float:
+        """The root mean square of all samples."""
+        parts = (self.data[at : at + (1 << 16)] for at in range(0, len(self), 1 << 16))
+        return math.sqrt(
+            sum(float(np.einsum("i,i", x, x, dtype=float)) for x in parts) / max(len(self), 1)
+        )
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """Return a range of samples, with zeros beyond either end."""

@@ -4,8 +4,15 @@ Features of audio in memory are computed at once. Those of a corpus's audio, whi
 file, are computed for the frames that are asked for.
 """
 
-from dataviz.features.spectral import log_mel, spectrogram
+from collections.abc import Callable
 
-KINDS = {"log_mel": log_mel, "spectrogram": spectrogram}
+from dataviz.core.signals import Features
+from dataviz.features.cochleagram import mrcg
+from dataviz.features.dynamic import deltas
+from dataviz.features.spectral import log_mel, mfcc, spectrogram
 
-__all__ = ["log_mel", "spectrogram"]
+KINDS: dict[str, Callable[..., Features]] = {
+    f.__name__: f for f in (log_mel, spectrogram, mfcc, mrcg)
+}
+
+__all__ = ["deltas", "log_mel", "mfcc", "mrcg", "spectrogram"]

@@ -40,5 +40,6 @@ def _compute(
     fill: Callable[[int, np.ndarray], None], dims: int, start: int, stop: int
 ) -> np.ndarray:
     out = np.empty((stop - start, dims), np.float32)
-    list(run(lambda at: fill(start + at, out[at : at + _TASK]), range(0, len(out), _TASK)))
+    size = -(-len(out) // -(-len(out) // _TASK))  # even shares
+    list(run(lambda at: fill(start + at, out[at : at + size]), range(0, len(out), size)))
     return out

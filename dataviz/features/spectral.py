@@ -1,10 +1,12 @@
 """Power spectra and mel bands, in decibels."""
 
+import math
 from functools import cache, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dataviz.core.cache import Array
 from dataviz.core.errors import one_of, whole
 from dataviz.core.grid import FrameGrid
 from dataviz.core.signals import Audio, Features
@@ -12,7 +14,7 @@ from dataviz.core.wording import counted, listing
 from dataviz.features.frames import computed, grid_for
 
 FLOOR = 1e-10  # -100 dB keeps digital silence finite
-_BLOCK = 1 << 16  # samples transformed at a time, which stay in the processor's cache
+_BLOCK = 1 << 17  # samples transformed at a time, which stay in the processor's cache
 # Each window shape is a sum of cosines with these weights.
 SHAPES = {
     "hann": (0.5, 0.5),
@@ -87,6 +89,50 @@ def log_mel(
     return Features(data, grid, name="log-mel bands", unit="dB", frequencies=centres, notes=notes)
 
 
+def mfcc(
+    audio: Audio,
+    grid: FrameGrid | None = None,
+    coefficients: int = 13,
+    *,
+    bands: int = 40,
+    shape: str = "hann",
+    fft_size: int | None = None,
+) -> Features:
+    """Compute mel cepstra: the orthonormal cosine transform of `log_mel`, with no liftering.
+
+    Parameters
+    ----------
+    audio, grid, bands, shape, fft_size
+        As for `log_mel`.
+    coefficients : int
+        How many to keep, from c0 on.
+
+    Returns
+    -------
+    Features
+
+    Examples
+    --------
+    >>> mfcc(Audio(np.zeros(16000), 16000)).values.shape
+    (98, 13)
+    """
+    mel = log_mel(
+        audio,
+        grid,
+        whole("bands", bands, whole("coefficients", coefficients)),
+        shape=shape,
+        fft_size=fft_size,
+    )
+    data = computed(mel.data, (len(mel), coefficients), partial(_cepstra, mel.data))
+    return Features(data, mel.grid, name="MFCCs", notes=mel.notes)
+
+
+def _cepstra(mel: Array, first: int, out: np.ndarray) -> None:
+    from scipy.fft import dct
+
+    out[:] = dct(mel[first : first + len(out)], norm="ortho")[:, : out.shape[1]]
+
+
 def _settings(
     audio: Audio, grid: FrameGrid | None, shape: str, fft_size: int | None
 ) -> tuple[FrameGrid, int]:
@@ -116,9 +162,10 @@ def _fill(
             np.add(parts[:, ::2], parts[:, 1::2], out=out[at : at + step])
         else:
             power = parts[:, ::2] + parts[:, 1::2]
-            np.matmul(power, _mel_bank(grid.rate, size, bands)[0], out=out[at : at + step])
-    np.log10(np.maximum(out, FLOOR, out=out), out=out)
-    out *= 10
+            for bins, some, weights in _mel_bank(grid.rate, size, bands)[0]:
+                np.matmul(power[:, bins], weights, out=out[at : at + step, some])
+    np.log(np.maximum(out, FLOOR, out=out), out=out)
+    out *= 10 / math.log(10)
 
 
 @cache
@@ -134,8 +181,8 @@ def _bins(rate: int, size: int) -> np.ndarray:
 
 
 @cache
-def _mel_bank(rate: int, size: int, bands: int) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
-    """Return the (bins, bands) weights, the centres in Hz, and a note on empty bands."""
+def _mel_bank(rate: int, size: int, bands: int) -> tuple[list, np.ndarray, tuple[str, ...]]:
+    """Return the weights in blocks, the centres in Hz, and a note on empty bands."""
     step, top = np.log(6.4) / 27, rate / 2  # linear up to 1 kHz, which is 15 mel, then logarithmic
     mels = np.linspace(0, 15 + np.log(top / 1000) / step if top > 1000 else top * 0.015, bands + 2)
     edges = np.where(mels < 15, mels / 0.015, 1000 * np.exp(step * (mels - 15)))
@@ -147,4 +194,9 @@ def _mel_bank(rate: int, size: int, bands: int) -> tuple[np.ndarray, np.ndarray,
         f"{counted(len(empty), 'empty mel band')} ({listing(empty, 12)}): "
         "use fewer bands or a longer window"
     )
-    return weights, centre, (note,) if len(empty) else ()
+    blocks = []  # most weights are zero, and small products keep BLAS off the other threads' cores
+    for some in (slice(first, first + 16) for first in range(0, bands, 16)):
+        used = np.flatnonzero(weights[:, some].any(axis=1)).tolist() or [0]
+        rows = slice(used[0], used[-1] + 1)
+        blocks.append((rows, some, weights[rows, some].copy()))
+    return blocks, centre, (note,) if len(empty) else ()

@@ -1,7 +1,7 @@
 """Opening the recordings of a folder."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -107,6 +107,15 @@ class CorpusReader:
         named = KINDS.get(self.features) if isinstance(self.features, str) else None
         return self.features if callable(self.features) else named
 
+    @cached_property
+    def _computer(self) -> Extractor:
+        extractor: Any = self._extractor or KINDS["log_mel"]
+        return partial(extractor, grid=self.grid) if self.grid else extractor
+
+    @cached_property
+    def _description(self) -> tuple[dict[str, Any], list[str]]:
+        return bdnn.read_description(self.path if self.path.is_dir() else self.path.parent)
+
     def scan(self) -> Layout:
         """List and pair the files."""
         one_of("errors", self.errors, ("raise", "skip"))
@@ -141,7 +150,7 @@ class CorpusReader:
             head = f"{self.path}: {counted(len(messages), 'problem')}.{hint}"
             raise DataError(listing([head, *messages], 1001, "\n- "))
 
-        classes = self.classes
+        classes = self.classes or self._description[1] or None
         if classes is None and _binary(recordings):
             classes = [NONE, "speech"]
             notes.append(Note("label 1 is called speech; classes= renames it"))
@@ -152,7 +161,11 @@ class CorpusReader:
             normalizer=normalizer,
             notes=problems + notes,
         )
-        corpus.origin = vars(self) | {"errors": "skip" if problems else "raise"}
+        if all(entry.features is None for entry in layout.entries):
+            corpus.extractor = self._computer
+        corpus.origin = {f.name: getattr(self, f.name) for f in fields(self)} | {
+            "errors": "skip" if problems else "raise"
+        }
         return corpus
 
     def _open(self, entry: Entry) -> Recording:
@@ -198,14 +211,21 @@ class CorpusReader:
             part = entry.features
             if frames is None and audio is not None:
                 frames = (self.grid or FrameGrid.from_seconds(audio.rate)).count(len(audio))
-            return matrices.as_features(part.path, _stored(part, vector=False), self.grid, frames)
+            features = matrices.as_features(
+                part.path, _stored(part, vector=False), self.grid, frames
+            )
+            noted = self._description[0]
+            return (
+                replace(features, **noted | {"grid": self.grid or noted["grid"]})
+                if noted
+                else features
+            )
         if audio is None:
             raise DataError(
                 f"{entry.features} is not audio, so features cannot be computed from it."
             )
-        extractor: Any = self._extractor or KINDS["log_mel"]
         try:
-            return extract(partial(extractor, grid=self.grid) if self.grid else extractor, audio)
+            return extract(self._computer, audio)
         except DataError as error:
             raise DataError(f"{entry.audio}: {error}") from error
 

@@ -12,7 +12,7 @@ from dataviz.io import audio, labels, matrices
 from dataviz.io.files import is_prose, walk
 from dataviz.io.labels.base import LabelFile
 from dataviz.io.matrices.base import Stored
-from dataviz.io.matrices.bdnn import is_spec
+from dataviz.io.matrices.bdnn import DESCRIPTION, is_spec
 from dataviz.io.normalizers import is_normalizer
 from dataviz.io.pairing import Matcher, Place, named_as_labels
 from dataviz.io.table import Unrecognized
@@ -143,7 +143,7 @@ def _sort(root: Path, paths: list[Path], labels_given: bool = False) -> _Files:
                 files.features.append(member)
         elif suffix in labels.READERS:
             files.labels += [] if is_spec(path) else [member]
-        elif suffix not in (".uem", ".md", ".ipynb"):
+        elif suffix not in (".uem", ".md", ".ipynb") and path.name != DESCRIPTION:
             files.others.append(path)
     return files
 

@@ -2,6 +2,7 @@
 
 from dataviz.plot.batches import batch
 from dataviz.plot.distributions import histograms
+from dataviz.plot.sweeps import sweep
 from dataviz.plot.timeline import spectrogram
 
-__all__ = ["batch", "histograms", "spectrogram"]
+__all__ = ["batch", "histograms", "spectrogram", "sweep"]

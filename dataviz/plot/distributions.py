@@ -78,7 +78,7 @@ class _One:
         self.ax.set_xlim(left - margin, right + margin)
         self.ax.set_ylim(floor, top + 0.08 * (top - floor))
         self.ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=log))
-        self.ax.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{10**y if log else y:.3g}"))
+        self.ax.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{10**y if log else y:.4g}"))
         self.ax.yaxis.label.set_text("density")
         which = "" if field.scalar else f", dimension {dim}"
         state, figures = ("Raw", f"mean {mean:.4g}, std {std:.4g}")

@@ -36,7 +36,8 @@ class FieldGrid:
             del picture.regions[stale]
         for ax in self._panels[len(names) :]:
             ax.set_visible(False)
-        width, down = (picture.size[0] + 16) / _ACROSS, -(-len(names) // _ACROSS)
+        width = (picture.size[0] + 16) / np.clip(len(names), 3, _ACROSS)
+        down = -(-len(names) // _ACROSS)
         for place, (name, ax) in enumerate(zip(names, self._panels, strict=False)):
             row, column = divmod(place, _ACROSS)
             tall = (height + 18) / down

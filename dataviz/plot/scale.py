@@ -48,11 +48,19 @@ def scale_of(source: ScaleSource, unit: str = "") -> Scale:
     if isinstance(source, Features):
         return _sampled([source])
     if isinstance(source, Corpus):
-        places = np.unique(np.linspace(0, len(source) - 1, _RECORDINGS).astype(int)).tolist()
-        return cached(("scale", source), lambda: _sampled([source[i].features for i in places]))
+        return cached(
+            ("scale", source), lambda: _sampled([source[i].features for i in sampled(source)])
+        )
     if np.shape(source) != (2,) or not source[0] < source[1]:
         raise DataError(f"scale must be a Corpus or (low, high), not {source!r}.")
     return Scale(float(source[0]), float(source[1]), unit or "value")
+
+
+def sampled(corpus: Corpus) -> tuple[int, ...]:
+    """Return the recordings that a corpus's scale is taken from."""
+    return tuple(
+        np.unique(np.linspace(0, len(corpus) - 1, _RECORDINGS).round().astype(int)).tolist()
+    )
 
 
 def _sampled(sources: list[Features]) -> Scale:

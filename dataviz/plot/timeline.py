@@ -75,8 +75,9 @@ class Timeline(Picture):
                 "scores": self._scores.ax,
             }
 
-    def update(self, view: View) -> None:
+    def update(self, view: View, title: str = "") -> None:
         """Show a view."""
+        self.ax.title.set_text(title)
         recording, span, features = view.recording, view.span, view.recording.features
         labels = recording.labels
         tiers = [] if labels is None or view.compact else list(labels.tiers)
@@ -107,7 +108,7 @@ class Timeline(Picture):
         )
         self.estimated |= audio is not None and self._wave.estimated
         self._draw_taps(view)
-        self.backdrop = self._layout, unit, colouring, lanes, wave, curve
+        self.backdrop = self._layout, title, unit, colouring, lanes, wave, curve
 
     def _arrange(self, features: Features, wave: bool, rows: int, scores: bool, band: bool) -> None:
         centres = None if features.frequencies is None else features.frequencies.tobytes()
@@ -178,9 +179,9 @@ def _band(recording: Recording) -> Tier | None:
     return None if labels is None else labels.tier()
 
 
-def span_about(recording: Recording, frame: int, reach: int) -> Span:
+def span_about(recording: Recording, frame: int, reach: int, room: float = 2) -> Span:
     """Return a span that shows the taps about a frame, and some of what lies beyond."""
-    half = max(2 * reach, 40)
+    half = room * max(reach, 15)
     start, end = recording.features.clock.frames_to_seconds([frame - half, frame + half]).tolist()
     return start, end
 

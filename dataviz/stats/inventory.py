@@ -29,8 +29,8 @@ def levels(corpus: Corpus) -> np.ndarray:
 def _sums(pieces: list[Piece]) -> list[tuple[str, float, int]]:
     found = []
     for piece in pieces:
-        values = piece.values() if piece.recording.audio is None else np.square(piece.samples())
-        found.append((piece.recording.name, float(values.sum(dtype=float)), values.size))
+        values = np.square(piece.audio[:]) if len(piece.audio) else piece.values()
+        found.append((piece.name, float(values.sum(dtype=float)), values.size))
     return found
 
 

@@ -135,9 +135,8 @@ def summarize_pieces(classes: tuple[str, ...], pieces: list[Piece]) -> FieldSumm
             p for p in zip(pieces, parts, strict=True) if not np.isfinite(p[1]).all()
         )
         frame, dim = np.argwhere(~np.isfinite(part))[0].tolist()
-        first = (piece.recording.name, piece.start + frame, dim)
-    features = pieces[0].recording.features
-    return FieldSummary(tallies, False, features.unit, first)
+        first = (piece.name, piece.start + frame, dim)
+    return FieldSummary(tallies, False, pieces[0].unit, first)
 
 
 def tally_by_class(

@@ -39,8 +39,14 @@ def literal(value: Any) -> str:
         )
     if isinstance(value, Context | FrameGrid):
         return f"dv.{value!r}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, partial):
-        return call("partial", value.func, *value.args, **value.keywords)
+        return (
+            call("partial", value.func, *value.args, **value.keywords)
+            if value.keywords
+            else literal(value.func)
+        )
     if callable(value):
         module, name = getattr(value, "__module__", ""), getattr(value, "__name__", "")
         if module.startswith("dataviz.features"):

@@ -41,7 +41,7 @@ class _Job(threading.Thread):
     def _report(self, what: str, share: float) -> None:
         if self.stopped:
             raise _Stopped
-        self.share = share
+        self.what, self.share = what, share
         if time.monotonic() - self._reported > 0.25:
             self._reported = time.monotonic()
             self.jobs.on_progress()

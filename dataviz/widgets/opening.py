@@ -1,6 +1,7 @@
 """From whatever a user passes to an app, to a session."""
 
 import inspect
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,9 +70,11 @@ def _as_corpus(data: Any, options: dict[str, Any]) -> Corpus:
     grid, labels = options.pop("grid", None), options.pop("labels", None)
     if not isinstance(data, Audio):
         return Corpus.from_arrays([data], [labels], grid, **options)
-    features = options.pop("features", None) or (lambda audio: log_mel(audio, grid))
-    bare = Corpus.from_arrays({"audio": features(data)}, [labels])[0]
-    return Corpus([Recording(bare.name, bare.features, bare.annotation, data)], **options)
+    extractor: Any = options.pop("features", None) or partial(log_mel, grid=grid)
+    bare = Corpus.from_arrays({"audio": extractor(data)}, [labels])[0]
+    corpus = Corpus([Recording(bare.name, bare.features, bare.annotation, data)], **options)
+    corpus.extractor = extractor
+    return corpus
 
 
 def _title(path: Path) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from dataviz.analysis.scores import Scores
 from dataviz.batches.context import ContextBatches
+from dataviz.core.cache import cached
 from dataviz.core.context import Context, as_context
 from dataviz.core.corpus import Corpus, Extractor
 from dataviz.core.errors import DataError, Note
@@ -14,7 +15,7 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording
 from dataviz.io.corpus import CorpusReader, read_corpus, split_readers
 from dataviz.io.layout import Layout
-from dataviz.plot.scale import Scale, scale_of
+from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.plot.timeline import checked_span
 from dataviz.widgets import code
 from dataviz.widgets.code import Code
@@ -90,7 +91,7 @@ class SpeechSession(Session):
             )
         if settings.get("features") is not None:
             corpus[[self.recording]].with_features(settings["features"])  # refuses what cannot be
-            settings["scores"] = None  # they belong to the old frames
+            settings |= {"scores": None, "frame": None}  # they belong to the old frames
             if self.normalization in ("stored", "given"):
                 settings["normalization"] = "recomputed"
         return settings
@@ -109,20 +110,34 @@ class SpeechSession(Session):
             ("data", split), (corpus, features), lambda: corpus.with_features(features)
         )
 
-    @property
-    def current(self) -> Recording:
-        """The recording on screen. It does not wait for the others' features."""
-        if (features := self.features) is None:
-            return self.base[self.recording]
-        key = self.base, self.recording, features
-        return self.memo(
-            "current", key, lambda: self.base[[self.recording]].with_features(features)[0]
+    def _part_with(self, places: tuple[int, ...], features: Extractor) -> Corpus:
+        """Return a few recordings with other features, without waiting for all the others."""
+        key = "part", self.base, places, features
+        return cached(key, lambda: self.base[list(places)].with_features(features))
+
+    def recording_with(self, features: Extractor | None) -> Recording:
+        """Return the recording on screen under a choice of features."""
+        return (
+            self.base[self.recording]
+            if features is None
+            else self._part_with((self.recording,), features)[0]
+        )
+
+    def scale_with(self, features: Extractor | None) -> Scale:
+        """Return the colour scale under a choice of features, the same for the whole split."""
+        return scale_of(
+            self.base if features is None else self._part_with(sampled(self.base), features)
         )
 
     @property
+    def current(self) -> Recording:
+        """The recording on screen."""
+        return self.recording_with(self.features)
+
+    @property
     def scale(self) -> Scale:
-        """The colour scale of the raw features, the same for the whole split."""
-        return scale_of(self.data)
+        """The colour scale of the raw features."""
+        return self.scale_with(self.features)
 
     @property
     def shown(self) -> Span:

@@ -1,7 +1,7 @@
 // Shows the kernel's picture. A gesture is answered at once by stretching that picture, and the
 // kernel's sharp one follows.
 
-const TIMED = ["features", "waveform", "lanes", "scores"]; // regions on the shared time axis
+const TIMED = ["features", "pinned", "waveform", "lanes", "scores"]; // regions on the shared time axis
 const IN_FLIGHT = { span: 2 }; // unanswered events allowed of a type; 1 unless listed
 const REST_MS = 180;
 const clamp = (x, low, high) => Math.max(low, Math.min(x, high));

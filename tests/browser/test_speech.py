@@ -122,3 +122,12 @@ def test_dark_theme_and_double_density(notebook):
     nb.page.wait_for_function("document.querySelector('.dv-surface canvas').width > 1500")
     assert canvas.evaluate("c => c.width") == 2 * round(canvas.bounding_box()["width"])
     assert canvas.evaluate("c => c.getContext('2d').getImageData(2, 2, 1, 1).data[0]") < 40
+
+
+def test_a_setting_is_adopted_from_the_map(notebook):
+    nb = notebook(EXPLORE).tab("Window")
+    nb.page.get_by_text("Compare contexts").click()
+    nb.page.get_by_text("Click a setting to adopt it").wait_for()
+    nb.page.mouse.click(*nb.settle().at("map", 1.5 / 7, 2.5 / 7))
+    expect(nb.page.locator(".dv-line", has_text="5 taps")).to_be_visible()
+    assert nb.tab("Batches").value("app['Batches'].batch.about['offsets']") == [-7, -1, 0, 1, 7]

@@ -1,17 +1,21 @@
 """The bDNN toolkit's .bin files: column-major values, with their shape in a spec file."""
 
+import json
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dataviz.core.errors import DataError
-from dataviz.io.files import read_text
+from dataviz.core.grid import FrameGrid
+from dataviz.features.cochleagram import BLOCKS
+from dataviz.io.files import read_text, reading
 from dataviz.io.matrices.base import Stored, raw
 from dataviz.io.pairing import named_as_labels
 from dataviz.io.table import Row, read_table
 
-MRCG_BLOCKS = tuple(f"{order}C{n}" for order in ("", "Δ", "ΔΔ") for n in (1, 2, 3, 4))
+DESCRIPTION = "dataviz.json"
 _SPEC = "frames,dims[,type] such as 648,768,float32"
 _TYPES = {"float32": "<f4", "single": "<f4", "float": "<f4", "float64": "<f8", "double": "<f8"}
 _TYPES |= {"uint8": "u1", "int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8"}
@@ -46,7 +50,7 @@ def read(path: Path) -> dict[str, Stored]:
         )
     data = raw(path, 0, (frames, dims), dtype, by_column=True)
     if dims == 768 and "mrcg" in path.stem.casefold():
-        return {"": Stored(data, name="MRCG dims", blocks=MRCG_BLOCKS)}
+        return {"": Stored(data, name="MRCG dims", blocks=BLOCKS)}
     return {"": Stored(data)}
 
 
@@ -58,6 +62,21 @@ def read_vector(path: Path) -> dict[str, Stored]:
             f"{path} is not whole float32 values. Give its type in {spec_of(path).name}."
         )
     return {"": Stored(raw(path, 0, (count,), np.dtype("<f4"), by_column=False))}
+
+
+def read_description(folder: Path) -> tuple[dict[str, Any], list[str]]:
+    """Return what `write_corpus` noted of the features, and the class names."""
+    if not (path := folder / DESCRIPTION).is_file():
+        return {}, []
+    with reading(path, "a corpus's description"):
+        noted = json.loads(read_text(path))
+        return {
+            "grid": noted["grid"] and FrameGrid(**noted["grid"]),
+            "name": str(noted["name"]),
+            "unit": str(noted["unit"]),
+            "blocks": tuple(map(str, noted["blocks"])),
+            "frequencies": noted["frequencies"] and np.array(noted["frequencies"], float),
+        }, list(map(str, noted["classes"]))
 
 
 def _fits(row: Row) -> bool:

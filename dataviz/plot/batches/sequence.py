@@ -55,6 +55,8 @@ class SequencePicture(Picture):
         self._unknown = self.move(patch(ax, facecolor=ALARM, linewidth=0))
         self._classes = self.move(Shapes(self._side))
         self._padding = [self.move(hatched(a, theme)) for a in (ax, self._side)]
+        for padding in self._padding:
+            padding.set_edgecolor(theme.rule)  # so much hatching must stay in the background
         self._rules = [
             self.move(patch(a, edgecolor=theme.face, linewidth=0.6, zorder=3))
             for a in (ax, self._side)

@@ -65,9 +65,9 @@ class ContextPanel(Panel):
         recording, frame = self._source(batch, row)
         span = span_about(recording, frame, max(context.back, context.ahead))
         source.update(
-            View(recording, span, session.scale, taps=(frame, context.offsets), compact=True)
+            View(recording, span, session.scale, taps=(frame, context.offsets), compact=True),
+            "in its recording, with the taps marked",
         )
-        source.ax.title.set_text("in its recording, with the taps marked")
         patch.update(batch, session.scale, row)
         padded = np.array(context.offsets)[~np.asarray(batch["mask"][row])]
         padding = (

@@ -1,0 +1,127 @@
+"""What the probe learns from and is scored on: stretches of recordings, dealt to folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dataviz.core.corpus import Corpus
+from dataviz.core.errors import DataError
+from dataviz.core.recording import Recording
+from dataviz.core.seeding import random_state
+from dataviz.core.signals import Audio
+from dataviz.core.wording import counted
+from dataviz.core.work import run
+
+FOLDS = 5
+MAX_FRAMES = 400_000
+MAX_DIMS, MAX_WIDTH = 128, 4096  # of a frame, and of a row with all its taps
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A recording, or a block of one, that is held out whole. Its ends are shares of the length."""
+
+    recording: int
+    start: float
+    stop: float
+    fold: int
+
+    def frames(self, recording: Recording) -> slice:
+        """Return its frames, on whichever grid the recording has."""
+        return slice(*(round(share * len(recording.features)) for share in (self.start, self.stop)))
+
+
+def deal_units(corpus: Corpus, reach: int, seed: int) -> tuple[list[Unit], list[str]]:
+    """Fold by recording or, with too few, by long blocks that lie `reach` frames apart."""
+    usable = [i for i, r in enumerate(corpus) if r.annotation is not None and len(r.features) > 1]
+    total = int(corpus.frames[usable].sum())
+    if not usable or np.count_nonzero(corpus.class_counts) < 2:
+        raise DataError("The probe needs labels, with frames of at least two classes.")
+    parts, notes = list[tuple[int, float, float]](), list[str]()
+    if len(usable) >= FOLDS:
+        most = max(MAX_FRAMES // min(len(usable), 4 * FOLDS), 1) if total > MAX_FRAMES else total
+        for i in usable:  # of a very long recording, the middle
+            share = min(most / corpus.frames[i], 1)
+            parts.append((i, (1 - share) / 2, (1 + share) / 2))
+    else:
+        size = min(
+            total / (FOLDS if total < 2 * FOLDS * 5 * max(reach, 20) else 2 * FOLDS),
+            MAX_FRAMES / 20,
+        )
+        for i in usable:
+            edges = np.linspace(0, 1, max(round(corpus.frames[i] / size), 1) + 1)
+            parts += [
+                (i, a + (a > 0) * reach / corpus.frames[i], b)
+                for a, b in zip(edges, edges[1:], strict=False)
+            ]
+        if size < 2 * max(reach, 10):
+            raise DataError(
+                f"{counted(total, 'frame')} are too few to fold with a reach of {reach}. Use more data."
+            )
+    sizes = np.array([(stop - start) * corpus.frames[i] for i, start, stop in parts])
+    order = random_state(seed).permutation(len(parts))
+    kept = np.sort(order[np.cumsum(sizes[order]) <= MAX_FRAMES + 1])
+    units = [Unit(*parts[k], fold=0) for k in kept]
+
+    def positive(unit: Unit) -> float:
+        recording = corpus[unit.recording]
+        return float(np.mean(np.asarray(recording.frame_labels)[unit.frames(recording)] > 0))
+
+    ranks = np.argsort(
+        np.argsort([positive(unit) for unit in units], kind="stable")
+    )  # folds get like mixes
+    noun = "recording" if len(usable) >= FOLDS else "block"
+    gap = f" that lie {reach} frames apart" * (noun == "block")
+    notes.append(f"{min(FOLDS, len(units))} folds of {counted(len(units), noun)}{gap}")
+    if total > MAX_FRAMES:
+        notes.append(f"a seeded sample of {sizes[kept].sum():,.0f} of {total:,} frames")
+    if skipped := len(corpus) - len(usable):
+        notes.append(f"{counted(skipped, 'unlabelled or empty recording')} left out")
+    return [Unit(*parts[k], int(rank) % FOLDS) for k, rank in zip(kept, ranks, strict=True)], notes
+
+
+def group_size(corpus: Corpus, taps: int) -> int:
+    """Return how many neighbouring dimensions are averaged. The data has no say, so nothing leaks."""
+    size = -(-corpus.dims // max(min(MAX_DIMS, MAX_WIDTH // taps), 1))
+    block = corpus.dims // max(len(corpus[0].features.blocks), 1)
+    return next((n for n in range(size, 2 * size) if block % n == 0), size)
+
+
+def load(
+    corpus: Corpus, units: list[Unit], group: int, snr: float | None, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return each unit's features and labels."""
+    if snr is not None and corpus.extractor is None:
+        raise DataError("Noise can only be added where the features are computed from audio.")
+
+    def one(number: int) -> tuple[np.ndarray, np.ndarray]:
+        recording = corpus[units[number].recording]
+        frames = units[number].frames(recording)
+        values = (
+            recording.features.data[frames]
+            if snr is None
+            else _noisy(corpus, recording, frames, snr, (seed, number))
+        )
+        if not np.isfinite(values).all():
+            raise DataError(
+                f"{recording.name} has values that are not finite. Mend it or leave it out."
+            )
+        if group > 1:
+            starts = np.arange(0, corpus.dims, group)
+            values = np.add.reduceat(values, starts, axis=1) / np.diff(
+                starts, append=corpus.dims
+            ).astype(values.dtype)
+        return values, np.asarray(recording.frame_labels)[frames][: len(values)]
+
+    return list(run(one, range(len(units)), "Reading features"))
+
+
+def _noisy(
+    corpus: Corpus, recording: Recording, frames: slice, snr: float, key: tuple[int, int]
+) -> np.ndarray:
+    """Compute some frames again, with white noise so many dB below the recording's level."""
+    audio, grid = recording.audio, recording.features.clock
+    assert audio is not None and corpus.extractor is not None
+    samples = audio.data[frames.start * grid.hop : frames.stop * grid.hop + grid.window]
+    noise = random_state(*key).standard_normal(len(samples)) * audio.rms * 10 ** (-snr / 20)
+    return corpus.extractor(Audio(samples + noise, audio.rate)).values[: frames.stop - frames.start]
