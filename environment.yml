@@ -8,6 +8,7 @@ dependencies:
   - beautifulsoup4
   - cachetools
   - google-crc32c
+  - h5py
   - ipywidgets
   - jupyterlab
   - lazy-loader

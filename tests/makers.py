@@ -1,5 +1,7 @@
 """Makers of small test data, and helpers that several test files use."""
 
+import struct
+
 import numpy as np
 import soundfile
 
@@ -74,3 +76,33 @@ def event(app, **content):
     app.surface.send = lambda message, buffers=None: sent.append((message, buffers))
     app.surface._handle_custom_msg(content, [])
     return sent
+
+
+def htk(values, compressed=False):
+    frames, dims = values.shape
+    if not compressed:
+        return struct.pack(">iihh", frames, 100_000, 4 * dims, 6) + values.astype(">f4").tobytes()
+    low, high = values.min(axis=0), values.max(axis=0)
+    scale, shift = 65534 / (high - low), 32767 * (high + low) / (high - low)
+    head = (
+        struct.pack(">iihh", frames + 4, 100_000, 2 * dims, 0o12006)
+        + np.array([scale, shift], ">f4").tobytes()
+    )
+    return head + np.rint(values * scale - shift).astype(">i2").tobytes() + b"\0\0"
+
+
+def kaldi(values, form):
+    if form == "text":
+        return (" [\n" + "\n".join(" ".join(map(str, row)) for row in values) + " ]\n").encode()
+    if form == "ints":
+        return b"\0B" + b"".join(struct.pack("<bi", 4, n) for n in (len(values), *values))
+    head = b"\0B" + form.encode() + b" "
+    if form in ("FM", "DM"):
+        return (
+            head
+            + struct.pack("<bibi", 4, len(values), 4, values.shape[1])
+            + values.astype(form[0].lower()).tobytes()
+        )
+    low, extent, kind = values.min(), np.ptp(values), np.dtype("<u2" if form == "CM2" else "u1")
+    codes = np.rint((values - low) / extent * np.iinfo(kind).max).astype(kind)
+    return head + struct.pack("<ffii", low, extent, *values.shape) + codes.tobytes()

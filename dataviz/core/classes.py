@@ -10,7 +10,7 @@ import numpy as np
 from dataviz.core.column import ranges
 from dataviz.core.errors import DataError, Note
 from dataviz.core.grid import FrameGrid
-from dataviz.core.labels import Tier
+from dataviz.core.labels import Labels, Tier, is_timed
 from dataviz.core.signals import numeric
 from dataviz.core.wording import listing, natural
 
@@ -36,6 +36,13 @@ def class_numbers(values: Any, what: str) -> np.ndarray:
             f"Use whole numbers below {MAX_CLASSES:,}."
         )
     return array if array.dtype.kind in "iu" else array.astype(np.int32)
+
+
+def as_annotation(labels: Any, what: str = "Labels") -> Labels | np.ndarray | None:
+    """Return a user's labels as intervals, or as a class number a frame."""
+    if isinstance(labels, Labels | None):
+        return labels
+    return Labels(labels) if is_timed(labels) else class_numbers(labels, what)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any, overload
 import numpy as np
 
 from dataviz.core.cache import LazyArray
-from dataviz.core.classes import Classes, ClassSpec, class_numbers, number_classes
+from dataviz.core.classes import Classes, ClassSpec, as_annotation, number_classes
 from dataviz.core.errors import DataError, Note, announce
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
@@ -73,7 +73,8 @@ class Corpus(Described):
         features : list or dict of array_like or Features
             Shape (frames, dims) each. A dict's keys name the recordings.
         labels : list or dict, optional
-            For each recording a class number a frame, a Labels, or None if it is unlabelled.
+            For each recording a class number a frame; or rows of (start, end, label), a
+            DataFrame or Labels; or None if it is unlabelled.
         grid : FrameGrid, optional
             The time base of the features.
         tier, classes
@@ -251,8 +252,7 @@ def _by_name(items: Any, names: Iterable[str], what: str) -> dict[str, Any]:
 def _of_arrays(name: str, matrix: Any, labels: Any, grid: FrameGrid | None) -> Recording:
     try:
         features = matrix if isinstance(matrix, Features) else Features(matrix)
-        if not isinstance(labels, Labels | None):
-            labels = class_numbers(labels, "Labels")
+        labels = as_annotation(labels) if len(features) or np.size(labels) else np.zeros(0, int)
     except DataError as error:
         raise DataError(f"Recording {name}: {error}") from error
     recording = Recording(name, replace(features, grid=grid or features.grid), labels)
@@ -262,6 +262,8 @@ def _of_arrays(name: str, matrix: Any, labels: Any, grid: FrameGrid | None) -> R
 def _check_members(recordings: list[Recording]) -> None:
     if not recordings:
         raise DataError("A corpus needs at least one recording.")
+    if twins := [name for name, count in Counter(r.name for r in recordings).items() if count > 1]:
+        raise DataError(f"Several recordings are called {listing(twins)}. Rename them.")
     dims = Counter(recording.features.dims for recording in recordings).most_common(1)[0][0]
     if odd := [f"{r.name} has {r.features.dims}" for r in recordings if r.features.dims != dims]:
         raise DataError(

@@ -92,18 +92,24 @@ MAX_ROWS = 8
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels(Described):
-    """The labels of one recording.
+    """The labels of one recording. `read_labels` gives them, or make them of your own objects.
 
-    Attributes
+    Parameters
     ----------
-    tiers : tuple of Tier
-        The layers, in the file's order.
+    tiers : list or DataFrame
+        Rows of (start, end, label) in seconds, or a table with those columns and maybe ``tier``.
+        They become a tuple of Tier, the layers in their order.
     unit : str
         ``"s"``, or ``"frames"`` for frame labels with no time base.
     vocabulary : tuple of str
         The texts of the whole corpus, which keep their colours from file to file.
     notes : tuple of str
         What was assumed in reading them.
+
+    Examples
+    --------
+    >>> Labels([(0.5, 1.2, "speech")]).at(1.0)
+    ['speech']
     """
 
     tiers: tuple[Tier, ...]
@@ -113,6 +119,8 @@ class Labels(Described):
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        if not isinstance(self.tiers, tuple) or not all(isinstance(t, Tier) for t in self.tiers):
+            object.__setattr__(self, "tiers", _tiers_of(self.tiers))
         taken: dict[str, Tier] = {}
         for tier in self.tiers:  # files may repeat a tier's name
             name, copy = tier.name, 1
@@ -176,3 +184,64 @@ class Labels(Described):
             f"{tier.name}: {counted(len(tier), 'label')} ({listing(map(shorten, tier.texts), 4)})"
             for tier in self.tiers
         ] or ["no labels"]
+
+
+def is_timed(labels: Any) -> bool:
+    """Whether a user's object holds intervals, and not a class number a frame."""
+    if isinstance(labels, Labels) or hasattr(labels, "columns"):
+        return True
+    return isinstance(labels, list | tuple) and all(
+        isinstance(row, list | tuple) and len(row) == 3 for row in labels
+    )
+
+
+def _tiers_of(rows: Any) -> tuple[Tier, ...]:
+    if isinstance(rows, Labels):
+        return rows.tiers
+    if hasattr(rows, "columns"):
+        table = {str(name).strip().casefold(): rows[name].tolist() for name in rows.columns}
+        if not {"start", "label"} <= table.keys() or not {"end", "duration"} & table.keys():
+            raise DataError(
+                f"Labels need the columns start, end and label, not {listing(table, 10)}."
+            )
+    else:
+        rows = list(rows)
+        if rows and all(isinstance(row, Tier) for row in rows):
+            return tuple(rows)
+        if not is_timed(rows):
+            raise DataError("Labels must be rows of (start, end, label), or a DataFrame.")
+        table = {name: [row[i] for row in rows] for i, name in enumerate(("start", "end", "label"))}
+    try:
+        start = np.array(table["start"], float)
+        end = (
+            np.array(table["end"], float)
+            if "end" in table
+            else start + np.array(table["duration"], float)
+        )
+    except (TypeError, ValueError) as error:
+        raise DataError(f"The times of labels must be numbers of seconds: {error}.") from error
+    if not (good := np.isfinite(start + end) & (end >= start)).all():
+        row = int(np.argmin(good))
+        raise DataError(
+            f"Label {row} runs from {start[row]} to {end[row]}. It must not end before it starts."
+        )
+    names, texts = (
+        np.array(table.get("tier", ["labels"] * len(start)), str),
+        np.array(table["label"], object),
+    )
+    hertz = (
+        np.array([table["low_hz"], table["high_hz"]], float).T
+        if {"low_hz", "high_hz"} <= table.keys()
+        else None
+    )
+    groups = {name: names == name for name in dict.fromkeys(names.tolist())}
+    return tuple(
+        Tier.of(
+            name,
+            start[own],
+            end[own],
+            [*map(str, texts[own])],
+            hertz=None if hertz is None else hertz[own],
+        )
+        for name, own in groups.items()
+    )

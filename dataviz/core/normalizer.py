@@ -57,6 +57,8 @@ class Normalizer(Described):
         return tuple(self._fields)
 
     def __getitem__(self, field: str) -> "Normalizer":
+        alike = [name for name in self._fields if name.casefold() == field.casefold()]
+        field = alike[0] if len(alike) == 1 else field  # INI keys come in any case
         if field not in self._fields:
             raise DataError(
                 f"The normalizer has no field {field!r}, only {listing(self.fields, 20)}."

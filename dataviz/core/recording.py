@@ -42,7 +42,11 @@ class Recording(Described):
     @property
     def end(self) -> float:
         """Length in seconds, or in frames if there is no time base."""
-        return self.features.end if self.audio is None else self.audio.duration
+        if self.audio is not None:
+            return self.audio.duration
+        return self.features.end or (
+            self.annotation.end if isinstance(self.annotation, Labels) else 0.0
+        )
 
     @cached_property
     def frame_labels(self) -> np.ndarray | None:
@@ -106,9 +110,11 @@ def aligned(recording: Recording, features_from: str, labels_from: str) -> Recor
 
 def _check_times(recording: Recording, labels: Labels, source: str) -> list[Note]:
     grid, end, last = recording.features.grid, recording.end, labels.end
-    if grid is None:
+    if labels.unit == "frames" and grid is None:
+        return []
+    if grid is None or labels.unit == "frames":
         raise DataError(
-            f"{source} gives times, but the features of {recording.name} have no time base. "
+            f"Of {source} and the features of {recording.name}, one has no time base. "
             "Give one, such as grid=dv.FrameGrid(rate=16000, window=400, hop=160)."
         )
     room = end + (SLACK * grid.hop + grid.window) / grid.rate
@@ -122,4 +128,8 @@ def _check_times(recording: Recording, labels: Labels, source: str) -> list[Note
         raise DataError(f"{source} {overrun}. The times look like {words}: say unit={unit!r}.")
     if last > room:
         return [Note(f"{source} {overrun}", "labels_out_of_range", recording.name, last - end)]
+    if (first := min((t.start.min() for t in labels.tiers if len(t)), default=0)) < end - room:
+        return [
+            Note(f"{source} starts at {first:.4g} s", "labels_out_of_range", recording.name, first)
+        ]
     return []

@@ -1,46 +1,41 @@
 """Opening the recordings of a folder."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from dataviz.core.classes import NONE, ClassSpec, class_numbers
-from dataviz.core.corpus import Corpus, Extractor, extract
+from dataviz.core.classes import NONE, ClassSpec
+from dataviz.core.corpus import Corpus, Extractor
 from dataviz.core.errors import DataError, Note, announce, one_of
 from dataviz.core.grid import FrameGrid
-from dataviz.core.labels import Labels, Tier
+from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.recording import SLACK, Recording, aligned
-from dataviz.core.signals import Audio, Features
+from dataviz.core.recording import Recording
 from dataviz.core.wording import counted, listing
 from dataviz.core.work import progress
 from dataviz.features import KINDS
-from dataviz.io import labels as label_files
-from dataviz.io import matrices
-from dataviz.io.audio import open_audio
 from dataviz.io.files import PathLike, existing, splits
-from dataviz.io.labels.base import UNITS, LabelFile
-from dataviz.io.layout import Entry, Layout, Part, labels_beside, scan
+from dataviz.io.labels.base import UNITS
+from dataviz.io.layout import Layout, labels_beside, scan
 from dataviz.io.matrices import bdnn
-from dataviz.io.matrices.base import Stored
 from dataviz.io.normalizers import read_normalizer
-from dataviz.io.pairing import id_stem, named_as_labels
-from dataviz.io.table import Unrecognized
+from dataviz.io.recordings import Opener
 
 
 def read_corpus(
     path: PathLike,
     *,
-    labels: PathLike | None = None,
+    labels: PathLike | Mapping[str, Any] | None = None,
     features: PathLike | Extractor | None = None,
     grid: FrameGrid | None = None,
     tier: str | None = None,
     classes: ClassSpec = None,
     unit: str | None = None,
     channel: int | None = None,
+    rate: int | None = None,
+    key: str | None = None,
     errors: str = "raise",
 ) -> Corpus:
     """Open a folder of recordings, or one recording. Only headers and labels are read now.
@@ -51,8 +46,9 @@ def read_corpus(
     ----------
     path : path
         A folder or file of audio or features; see docs/formats.md.
-    labels : path, optional
-        A folder or file of labels, if they are not under `path`.
+    labels : path, dict or DataFrame, optional
+        A folder or file of labels, if they are not under `path`. Or your own: a dict by recording
+        of what `Corpus.from_arrays` takes, or a table with recording, start, end and label.
     features : str, callable or path, optional
         The name of a function in `dataviz.features`, a function from Audio to Features, or a
         folder of stored features. By default stored features, or else 40 log-mel bands.
@@ -67,6 +63,10 @@ def read_corpus(
         The unit of the label times, where it is not the format's own.
     channel : int, optional
         The channel to take. By default, the mean of all.
+    rate : int, optional
+        Resample all audio to this rate. By default nothing is resampled.
+    key : str, optional
+        The array to take from feature files that hold several.
     errors : {"raise", "skip"}
         Whether bad files stop the call, all named in one error, or are left out with a warning.
 
@@ -81,7 +81,7 @@ def read_corpus(
     ('none', 'speech')
     """
     reader = CorpusReader(
-        existing(path), labels, features, grid, tier, classes, unit, channel, errors
+        existing(path), labels, features, grid, tier, classes, unit, channel, rate, key, errors
     )
     corpus = reader.read(reader.scan())
     announce(corpus.notes)
@@ -93,13 +93,15 @@ class CorpusReader:
     """The two steps of `read_corpus`, which an app takes apart to show its first picture early."""
 
     path: Path
-    labels: PathLike | None = None
+    labels: Any = None
     features: PathLike | Extractor | None = None
     grid: FrameGrid | None = None
     tier: str | None = None
     classes: ClassSpec = None
     unit: str | None = None
     channel: int | None = None
+    rate: int | None = None
+    key: str | None = None
     errors: str = "raise"
 
     @property
@@ -123,8 +125,16 @@ class CorpusReader:
         stored = None if self._extractor else self.features
         if isinstance(stored, str) and not Path(stored).expanduser().exists():
             raise DataError(f"features={stored!r} is no folder and none of {listing(KINDS)}.")
-        roots = [None if root is None else existing(root) for root in (self.labels, stored)]  # type: ignore[arg-type]
-        layout = scan(self.path, roots[0], roots[1], compute=self._extractor is not None)
+        labels = self.labels
+        if hasattr(labels, "columns"):
+            one_of("A column of the labels", "recording", labels.columns)
+            labels = dict(list(labels.groupby("recording", observed=True)))
+        elif isinstance(labels, list) and self.path.is_file():
+            labels = {self.path.stem: labels}
+        elif not isinstance(labels, Mapping | None):
+            labels = existing(labels)
+        feature_root = None if stored is None else existing(stored)  # type: ignore[arg-type]
+        layout = scan(self.path, labels, feature_root, compute=self._extractor is not None)
         if stored is not None and (bare := [e.name for e in layout.entries if e.features is None]):
             raise DataError(f"{stored} does not hold one feature file for each of {listing(bare)}.")
         if parts := splits(self.path):
@@ -135,9 +145,11 @@ class CorpusReader:
     def read(self, layout: Layout, first: int | None = None) -> Corpus:
         """Open all recordings, or only so many good ones."""
         recordings, problems, notes = [], list(layout.problems), list(layout.notes)
+        options = self.grid, self.key, self.unit, self.channel, self.rate, self._description[0]
+        opener = Opener(self._computer, self._extractor is not None, *options)
         for entry in progress(layout.entries, len(layout.entries), "Opening files"):
             try:
-                recordings.append(self._open(entry))
+                recordings.append(opener(entry))
             except DataError as error:
                 problems.append(Note(str(error), "unreadable", entry.name))
             if len(recordings) == first:
@@ -167,128 +179,6 @@ class CorpusReader:
             "errors": "skip" if problems else "raise"
         }
         return corpus
-
-    def _open(self, entry: Entry) -> Recording:
-        audio = None if entry.audio is None else open_audio(entry.audio, self.channel)
-        notes = []
-        if audio is not None and audio.channels > 1:
-            notes.append(Note("channels are averaged; channel= picks one"))
-        arrays = [part for part in entry.labels if not _is_timed(part)]
-        if arrays and len(entry.labels) > 1:
-            raise DataError(
-                f"{entry.name} has several label files ({listing(entry.labels)}), and an array "
-                "cannot be one tier of several. Pick the ones to use with labels=."
-            )
-        vector = _vector(arrays[0]) if arrays else None
-        per_sample = (
-            audio is not None and vector is not None and abs(len(vector) - len(audio)) <= SLACK
-        )
-        features = self._features(
-            entry, audio, None if vector is None or per_sample else len(vector)
-        )
-        annotation: Labels | np.ndarray | None
-        if vector is None:
-            rate = getattr(features.grid if audio is None else audio, "rate", None)
-            annotation = self._timed(entry, rate, notes)
-        elif audio is not None and (per_sample or _nearly_per_sample(vector, audio, features)):
-            samples = FrameGrid(audio.rate, 1, 1)
-            tier = Tier.of_runs("labels", vector, samples)
-            annotation = Labels((replace(tier, implied={"0": 0, **tier.implied}),))
-            notes.append(Note("labels per sample"))
-        else:
-            annotation = vector
-            notes.append(Note("labels per frame"))
-        source = (
-            str(entry.features)
-            if entry.features
-            else f"{entry.audio} ({len(audio or ()):,} samples)"
-        )
-        recording = Recording(entry.name, features, annotation, audio, notes=tuple(notes))
-        return aligned(recording, source, listing(entry.labels))
-
-    def _features(self, entry: Entry, audio: Audio | None, frames: int | None) -> Features:
-        if entry.features is not None and self._extractor is None:
-            part = entry.features
-            if frames is None and audio is not None:
-                frames = (self.grid or FrameGrid.from_seconds(audio.rate)).count(len(audio))
-            features = matrices.as_features(
-                part.path, _stored(part, vector=False), self.grid, frames
-            )
-            noted = self._description[0]
-            return (
-                replace(features, **noted | {"grid": self.grid or noted["grid"]})
-                if noted
-                else features
-            )
-        if audio is None:
-            raise DataError(
-                f"{entry.features} is not audio, so features cannot be computed from it."
-            )
-        try:
-            return extract(self._computer, audio)
-        except DataError as error:
-            raise DataError(f"{entry.audio}: {error}") from error
-
-    def _timed(self, entry: Entry, rate: int | None, notes: list[Note]) -> Labels | None:
-        """Join the timed label files of a recording as its tiers."""
-        found: list[tuple[Part, Labels]] = []
-        for part in entry.labels:
-            try:
-                file = part.content or label_files.read_label_file(part.path)
-            except Unrecognized:
-                if part.path.suffix.lower() != ".txt" or named_as_labels(part.path):
-                    raise
-                notes.append(Note(".txt files with no times in them are not read"))
-                continue
-            assert isinstance(file, LabelFile)
-            labels = file.labels(part.key or _own_key(file, entry), self.unit, rate)
-            notes += map(Note, labels.notes)
-            found.append((part, labels))
-        if len(found) < 2:
-            if entry.labels and not found:
-                notes.append(
-                    Note(f"unlabelled: {entry.labels[0]} has no times", "unlabelled", entry.name)
-                )
-            return found[0][1] if found else None
-        tiers = []
-        for part, labels in found:
-            for tier in labels.tiers or [labels.tier()]:
-                name = part.path.suffix[1:].lower() if tier.name == "labels" else tier.name
-                tiers.append(replace(tier, name=name))
-        return Labels(tuple(tiers))
-
-
-def _is_timed(part: Part) -> bool:
-    return part.path.suffix.lower() in label_files.READERS
-
-
-def _stored(part: Part, vector: bool) -> Stored:
-    if isinstance(part.content, Stored):
-        return part.content
-    bare = vector and part.path.suffix.lower() == ".bin" and not bdnn.spec_of(part.path).exists()
-    arrays = bdnn.read_vector(part.path) if bare else matrices.read_arrays(part.path)
-    return matrices.pick(part.path, arrays, None, vector)
-
-
-def _vector(part: Part) -> np.ndarray:
-    return class_numbers(_stored(part, vector=True).data[:], f"The labels in {part}")
-
-
-def _nearly_per_sample(vector: np.ndarray, audio: Audio, features: Features) -> bool:
-    slack = SLACK * features.clock.hop
-    return abs(len(vector) - len(audio)) <= slack < abs(len(vector) - len(features))
-
-
-def _own_key(file: LabelFile, entry: Entry) -> str:
-    """Return the id under which a file named after a recording lists it."""
-    keys = list(file.recordings) or [""]
-    if len(keys) > 1:
-        keys = [key for key in keys if id_stem(key) == id_stem(entry.name)]
-    if len(keys) != 1:
-        raise DataError(
-            f"{file.path} is named after {entry.name} but lists {listing(file.recordings)}."
-        )
-    return keys[0]
 
 
 def _binary(recordings: list[Recording]) -> bool:

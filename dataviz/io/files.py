@@ -110,7 +110,7 @@ def decoded(path: Path) -> tuple[str, str]:
     """Return a file's text and its encoding."""
     with reading(path, "text"):
         require_small(path, path.stat().st_size)
-        dammit = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+        dammit = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "windows-1252"])
     if "\0" in (text := dammit.unicode_markup or ""):
         raise DataError(f"{path} is not text: it holds zero bytes. Save it as UTF-8.")
     return text, dammit.original_encoding or "utf-8"

@@ -23,7 +23,11 @@ def kind_of(path: Path) -> str:
         return "corpus"
     if ratings.main_file(path, named_only=True):
         return "ratings"
-    if any(file.suffix.lower() in matrices.READERS.keys() - {".npz"} for file in files):
+    if any(
+        file.suffix.lower() in matrices.READERS.keys() - {".npz"}
+        or file.suffix.lower() in labels.READERS.keys() - {*labels.AMBIGUOUS}
+        for file in files
+    ):
         return "corpus"
     if len(files) > 1 and any(len(group) > 1 for group in sequences.series(files).values()):
         return "examples" if _of_file(files[0]) != "corpus" else "corpus"

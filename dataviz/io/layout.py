@@ -3,19 +3,27 @@
 import difflib
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from dataviz.core.classes import as_annotation
 from dataviz.core.errors import DataError, Note
+from dataviz.core.labels import Labels
 from dataviz.core.wording import counted, listing, natural
 from dataviz.io import audio, labels, matrices
 from dataviz.io.files import is_prose, walk
 from dataviz.io.labels.base import LabelFile
+from dataviz.io.matrices import htk
 from dataviz.io.matrices.base import Stored
 from dataviz.io.matrices.bdnn import DESCRIPTION, is_spec
 from dataviz.io.normalizers import is_normalizer
 from dataviz.io.pairing import Matcher, Place, named_as_labels
 from dataviz.io.table import Unrecognized
+from dataviz.io.unknown import refusal
 
 
 @dataclass(frozen=True)
@@ -24,10 +32,18 @@ class Part:
 
     path: Path
     key: str | None = None
-    content: LabelFile | Stored | None = None  # if the file has been opened already
+    content: LabelFile | Stored | Labels | np.ndarray | None = None  # if it is open already
 
     def __str__(self) -> str:
         return f"{self.path} ({self.key})" if self.key else str(self.path)
+
+
+class OnlyLabels(DataError):
+    """A path holds label files and nothing that they could belong to."""
+
+    def __init__(self, message: str, files: "list[tuple[Place, Part]] | None" = None) -> None:
+        super().__init__(message)
+        self.parts = [part for _, part in files or ()]
 
 
 @dataclass
@@ -59,20 +75,44 @@ class _Files:
     labels: list[tuple[Place, Part]] = field(default_factory=list)
     normalizers: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
+    problems: list[Note] = field(default_factory=list)
 
 
-def scan(root: Path, label_root: Path | None, feature_root: Path | None, compute: bool) -> Layout:
+def scan(
+    root: Path,
+    label_root: Path | Mapping[str, Any] | None,
+    feature_root: Path | None,
+    compute: bool,
+) -> Layout:
     """Find the recordings and pair their files. With `compute`, stored features are passed over."""
     folder = root if root.is_dir() else root.parent
-    files = _sort(folder, walk(root) if root.is_dir() else _with_siblings(root))
-    if label_root is not None:
-        files.labels = _sort_given(label_root, labels=True).labels
+    files = _sort(folder, walk(root) if root.is_dir() else _with_siblings(root), named=root)
+    if isinstance(label_root, Mapping):
+        own = {
+            str(k): as_annotation(v, f"labels[{k!r}]")
+            for k, v in label_root.items()
+            if v is not None
+        }
+        files.labels = [(Place.of_id(k), Part(Path("labels="), k, v)) for k, v in own.items()]
+    elif label_root is not None:
+        given = _sort_given(label_root, labels=True)
+        files.labels, files.problems = given.labels, files.problems + given.problems
     if feature_root is not None:
         given = _sort_given(feature_root, labels=False)
         files.features, files.normalizers = given.features, given.normalizers + files.normalizers
     if compute and files.audio:
         files.features = []
     members = files.audio or files.features
+    if not members and files.problems:
+        raise DataError(listing(files.problems, 20, "\n"))
+    if not members and files.labels:
+        raise OnlyLabels(
+            f"{root} has labels but no audio and no features. Name both: labels=.", files.labels
+        )
+    if not members and root.is_file():
+        raise refusal(
+            root, "speech data", ["audio", *labels.READERS, *list(matrices.READERS)[:7], "HTK"]
+        )
     if not members:
         kinds = Counter(path.suffix.lower() or "no suffix" for path in walk(root))
         found = listing(f"{count} {kind}" for kind, count in kinds.items())
@@ -88,7 +128,7 @@ def scan(root: Path, label_root: Path | None, feature_root: Path | None, compute
         Entry(name, part.path) if files.audio else Entry(name, features=part)
         for name, (_, part) in zip(_names(members), members, strict=True)
     ]
-    layout = Layout(entries, files.normalizers)
+    layout = Layout(entries, files.normalizers, problems=files.problems)
     if files.others:
         names = listing((path.name for path in files.others), 3)
         layout.notes.append(Note(f"{counted(len(files.others), 'other file')} not read: {names}"))
@@ -114,38 +154,71 @@ def _with_siblings(path: Path) -> list[Path]:
         return [path, *recordings[:1]]
     rest = [p for p in own if p != path and p not in recordings]
     rest = [p for p in rest if p.suffix.lower() != path.suffix.lower() or named_as_labels(p)]
-    shared = [p for p in near if p not in own and (p.suffix.lower() == ".rttm" or is_normalizer(p))]
+    shared = [
+        p
+        for p in near
+        if p not in own and (p.suffix.lower() in (".rttm", ".ctm") or is_normalizer(p))
+    ]
     return [path, *rest, *shared, *([] if path in recordings else recordings[:1])]
 
 
 def _sort_given(root: Path, labels: bool) -> _Files:
     files = _sort(root if root.is_dir() else root.parent, walk(root), labels)
-    if not (files.labels if labels else files.features):
+    if not (files.problems or (files.labels if labels else files.features)):
         raise DataError(
             f"{root} holds no {'label' if labels else 'feature'} files of a known kind."
         )
     return files
 
 
-def _sort(root: Path, paths: list[Path], labels_given: bool = False) -> _Files:
+def _sort(
+    root: Path, paths: list[Path], labels_given: bool = False, named: Path | None = None
+) -> _Files:
+    """Sort files by role. The one that the user `named` is data, whatever it is called."""
     files = _Files()
     vectors: dict[tuple[object, ...], bool] = {}
+    scripted = any(
+        path.name == "feats.scp" for path in paths
+    )  # then it says what the archives hold
     for path in paths:
         suffix, member = path.suffix.lower(), (Place.of_file(path, root), Part(path))
         if suffix in audio.SUFFIXES:
             files.audio.append(member)
-        elif suffix in matrices.READERS:
-            if is_normalizer(path):
-                files.normalizers.append(path)
-            elif _holds_labels(path, vectors, labels_given):
-                files.labels.append(member)
-            else:
-                files.features.append(member)
         elif suffix in labels.READERS:
             files.labels += [] if is_spec(path) else [member]
-        elif suffix not in (".uem", ".md", ".ipynb") and path.name != DESCRIPTION:
+        elif suffix in (".uem", ".md", ".ipynb") or path.name == DESCRIPTION:
+            continue
+        elif path.name == "wav.scp" or not (suffix in matrices.READERS or htk.is_htk(path)):
             files.others.append(path)
+        elif is_normalizer(path) and path != named:
+            files.normalizers.append(path)
+        elif suffix in matrices.ARCHIVES or (path == named and suffix in (".npz", ".mat")):
+            _add_archive(files, *member, skip_matrices=scripted and path.name != "feats.scp")
+        elif path != named and _holds_labels(path, vectors, labels_given):
+            files.labels.append(member)
+        else:
+            files.features.append(member)
     return files
+
+
+def _add_archive(files: _Files, place: Place, part: Part, skip_matrices: bool) -> None:
+    """Add each entry of a file for many recordings: vectors are labels, and matrices features."""
+    try:
+        arrays = matrices.read_arrays(part.path)
+    except DataError as error:
+        files.problems.append(Note(str(error), "unreadable"))
+        return
+    if part.path.suffix.lower() not in matrices.ARCHIVES:
+        wide = {key: array for key, array in arrays.items() if not array.is_vector}
+        if len(wide) < 2:
+            return files.features.append((place, part))
+        arrays = wide
+    for key, array in arrays.items():
+        member = (Place.of_id(key) if key else place, Part(part.path, key, array))
+        if len(array.data.shape) == 1:
+            files.labels.append(member)
+        elif not skip_matrices:
+            files.features.append(member)
 
 
 def _holds_labels(path: Path, known: dict[tuple[object, ...], bool], given: bool) -> bool:
@@ -155,12 +228,13 @@ def _holds_labels(path: Path, known: dict[tuple[object, ...], bool], given: bool
     series = (path.parts[:-1], re.sub(r"\d+", "", path.name))
     if series not in known:
         try:
-            shapes = [array.data.shape for array in matrices.read_arrays(path).values()]
+            arrays = matrices.read_arrays(path).values()
+            shapes = [array.data.shape for array in arrays]
         except DataError:
             return given  # the fault is reported when the recording is opened
         if any(0 in shape or set(shape) == {1} for shape in shapes) and len(shapes) == 1:
             return len(shapes[0]) == 1 or shapes[0][1] <= 1  # too short to speak for its series
-        known[series] = all(len(shape) == 1 or 1 in shape for shape in shapes)
+        known[series] = all(array.is_vector and array.grid is None for array in arrays)
     return known[series]
 
 
@@ -174,7 +248,7 @@ def _names(members: list[tuple[Place, Part]]) -> list[str]:
     names = ["/".join((*place.folders[shared:], place.stem)) for place, _ in members]
     counts = Counter(names)
     return [
-        n if counts[n] == 1 else n + part.path.suffix
+        n if counts[n] == 1 else f"{n} in {part.path.name}" if part.key else n + part.path.suffix
         for n, (_, part) in zip(names, members, strict=True)
     ]
 
@@ -204,15 +278,18 @@ def _add_features(layout: Layout, matcher: Matcher, files: list[tuple[Place, Par
 def _add_labels(
     layout: Layout, matcher: Matcher, files: list[tuple[Place, Part]], strict: bool, given: bool
 ) -> None:
-    by_name = matcher.pair((place, (place, part)) for place, part in files)
+    by_name = matcher.pair((place, (place, part)) for place, part in files if not part.key)
     named = {i: [part for _, part in found] for i, found in by_name.matched.items()}
     ambiguous = [(part, found) for (_, part), found in by_name.ambiguous]
     keyed, orphans = _open_unpaired(layout, by_name.orphans, strict or given)
-    by_key = matcher.pair(keyed)
+    by_key = matcher.pair(keyed + [(place, part) for place, part in files if part.key])
     if given and len(layout.entries) == len(orphans) == 1 and not named:  # one file for one file
         named, orphans = {0: orphans}, []
     for i, entry in enumerate(layout.entries):
-        entry.labels = named.get(i, []) + by_key.matched.get(i, [])
+        found = named.get(i, []) + by_key.matched.get(i, [])
+        entry.labels = sorted(
+            found, key=lambda part: (part.path.suffix.lower() == ".txt", part.path)
+        )
     for part, found in ambiguous + by_key.ambiguous:
         names = listing(layout.entries[i].name for i in found)
         message = f"{part} could belong to any of {names}. Put it in a folder named like theirs."
@@ -251,9 +328,7 @@ def _open_unpaired(
         try:
             file = labels.read_label_file(part.path)
         except DataError as error:
-            plain = part.path.suffix.lower() in (".txt", ".csv", ".tsv") and not named_as_labels(
-                part.path
-            )
+            plain = part.path.suffix.lower() in labels.AMBIGUOUS and not named_as_labels(part.path)
             if plain and (isinstance(error, Unrecognized) or is_prose(part.path)):
                 ignored.append(part.path.name)
             elif report:

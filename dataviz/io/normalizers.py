@@ -13,6 +13,7 @@ from dataviz.core.wording import listing
 from dataviz.io import ini
 from dataviz.io.files import PathLike, atomic, existing
 from dataviz.io.matrices import read_arrays
+from dataviz.io.matrices.base import Stored
 
 _PREFIXES = ("global", "train", "temp", "")  # the bDNN toolkit's names for the features' statistics
 _INI = (".ini", ".cfg", ".conf")
@@ -39,7 +40,7 @@ def read_normalizer(path: PathLike) -> Normalizer:
     path : path
         A .mat or .npz file with ``global_mean`` and ``global_std``, or with any other pairs
         ``X_mean`` and ``X_std``; or an .ini file with ``mean_X`` and ``std_X`` under
-        ``[Normalization]``.
+        ``[Normalization]``; or Kaldi's CMVN statistics.
 
     Returns
     -------
@@ -53,6 +54,11 @@ def read_normalizer(path: PathLike) -> Normalizer:
 
 def _read_arrays(path: Path) -> Normalizer:
     arrays = read_arrays(path)
+    if not any(name.endswith("mean") for name in arrays) and path.suffix.lower() not in (
+        ".mat",
+        ".npz",
+    ):
+        return _read_cmvn(path, arrays)
     pairs = {
         name.removesuffix("mean").removesuffix("_"): (name, std)
         for name in arrays
@@ -70,6 +76,21 @@ def _read_arrays(path: Path) -> Normalizer:
         )
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
+
+
+def _read_cmvn(path: Path, arrays: dict[str, Stored]) -> Normalizer:
+    """Kaldi's statistics are a row of sums with the count, and a row of summed squares."""
+    shapes = [array.data.shape for array in arrays.values()]
+    if len(shapes) != 1 or len(shapes[0]) != 2 or shapes[0][0] != 2 or shapes[0][1] < 2:
+        raise DataError(
+            f"{path} holds shapes {listing(shapes, 3)}, not one set of CMVN statistics, 2 × (dims + 1)."
+        )
+    sums, squares = next(iter(arrays.values())).data[:].astype(float)
+    if not sums[-1] >= 1:
+        raise DataError(f"{path} counts {sums[-1]} frames. Is it CMVN statistics?")
+    with np.errstate(all="ignore"):  # Normalizer refuses what is not finite
+        mean = sums[:-1] / sums[-1]
+        return Normalizer(mean, np.sqrt(np.maximum(squares[:-1] / sums[-1] - mean**2, 0)))
 
 
 def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:

@@ -23,11 +23,15 @@ _NUMBER = re.compile(
     r"[-+−]?(\d+:){0,2}(\d+([.,]\d*)?|[.,]\d+|\d{1,3}([.,]\d{3})+([.,]\d+)?)([eE][-+]?\d+)?"
 )
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
+_SHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
+_TABBED = re.compile(r'(?:^|\t)("(?:[^"]|"")*"(?=\t|$)|[^\t]*)')
 _WORD = re.compile(r'"(?:[^"]|"")*"(?!\S)|\S+')
 
 
 class Unrecognized(DataError):
     """No line of a file looks like the format that was tried."""
+
+    has_numbers = False  # whether a line starts with one, as no transcript's does
 
 
 def is_number(cell: str) -> bool:
@@ -44,6 +48,7 @@ class Table:
     header: Row | None
     lines: list[int]
     rows: list[Row]
+    titled: bool = False  # whether lines above the rows were passed over
 
     def fail(self, row: int, cause: str) -> DataError:
         """Return an error that gives the file, the line and its text."""
@@ -91,7 +96,9 @@ class Table:
         numbers = [cell for row in self.rows for cell in row if is_number(cell)]
         commas = [cell for cell in numbers if "," in cell and "." not in cell]
         if all(_GROUPED.fullmatch(cell) for cell in commas) and (
-            self.separator == "," or any("," not in cell or "." in cell for cell in cells)
+            self.separator == ","
+            or any("," not in cell or "." in cell for cell in cells)
+            or any(cell.isdigit() and len(cell) > 1 for cell in numbers)
         ):
             cause = "its comma may mark decimals or thousands. Save numbers without grouping."
             self.require(
@@ -133,13 +140,23 @@ def read_table(
     separator = _separator(_sample(lines), lambda row: fits(row) or is_header(row), separators)[0]
     table = Table(path, separator, None, [], [])
     for line, row in _rows(path, lines, separator):
-        if not lines[line - 1].lstrip().startswith(comment) or fits(row) or is_header(row):
+        remark = lines[line - 1].lstrip().startswith(comment) and not _SHEET_ERROR.fullmatch(row[0])
+        if not remark or fits(row) or is_header(row):
             table.lines.append(line)
             table.rows.append(row)
     start = next((i for i, row in enumerate(table.rows) if fits(row) or is_header(row)), None)
     if start is None and table.rows:
-        raise Unrecognized(str(table.fail(0, f"expected {expected}.")))
+        error = Unrecognized(str(table.fail(0, f"expected {expected}.")))
+        error.has_numbers = any(re.match(r"\W*\d+[.,]\d", row[0]) for row in table.rows)
+        raise error
     _drop_preamble(table, start or 0, is_header, expected)
+    if table.rows and table.rows[-1][0].casefold().rstrip(":") in (
+        "total",
+        "totals",
+        "sum",
+        "grand total",
+    ):
+        raise table.fail(-1, "this looks like a spreadsheet's total, not data. Delete the row.")
     return table
 
 
@@ -182,6 +199,7 @@ def _drop_preamble(table: Table, start: int, is_header: RowTest, expected: str) 
             if wide and not spaced and i == start - 1:
                 raise table.fail(i, f"these column names are not known. Expected {expected}.")
     del table.rows[:start], table.lines[:start]
+    table.titled = start > 0
     if table.header is not None:  # files joined end to end repeat it
         kept = table.where(lambda row: row != table.header)
         table.rows, table.lines = kept.rows, kept.lines
@@ -218,7 +236,8 @@ def _cells(line: str, separator: str) -> Row:
         return _trimmed(
             next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
         )
-    cells = _WORD.findall(line) if separator == " " else _trimmed(line.split(separator))
+    pattern = {" ": _WORD, "\t": _TABBED}.get(separator)
+    cells = _trimmed(pattern.findall(line) if pattern else line.split(separator))
     return _trimmed([_unquoted(cell) for cell in cells])
 
 

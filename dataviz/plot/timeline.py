@@ -1,6 +1,6 @@
 """Waveform, features, labels and scores on one time axis."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
 from dataviz.analysis.scores import checked_scores, error_tier
-from dataviz.core.classes import class_numbers
+from dataviz.core.classes import as_annotation
 from dataviz.core.errors import DataError, one_of
 from dataviz.core.grid import Span
 from dataviz.core.labels import Labels, Tier
@@ -218,8 +218,8 @@ def spectrogram(
     ----------
     features : Features, Recording or array_like
         A Recording brings its waveform and labels, and its frame targets as the band on top.
-    labels : Labels or array_like, optional
-        Intervals, or a class number a frame.
+    labels : Labels, list, DataFrame or array_like, optional
+        Intervals as (start, end, label), or a class number a frame.
     span : (float, float), optional
         The part to show: in seconds, or in frames if there is no time base.
     normalizer : Normalizer, optional
@@ -265,9 +265,10 @@ def _as_recording(features: Any, labels: Any) -> Recording:
     audio = features.audio if isinstance(features, Recording) else None
     features = features.features if isinstance(features, Recording) else features
     features = features if isinstance(features, Features) else Features(features)
-    if isinstance(labels, Labels) and labels.unit == "s" and features.grid is None:
-        aligned(Recording("this matrix", features, labels), "features", "labels")  # refuses them
-    if not isinstance(labels, Labels | None):
-        recording = Recording("", features, class_numbers(labels, "labels"), audio)
-        return aligned(recording, "features", "labels")
-    return replace(Recording("", features, labels), audio=audio)
+    recording = Recording("", features, labels := as_annotation(labels), audio)
+    if isinstance(labels, Labels) and (labels.unit == "s") != (features.grid is not None):
+        raise DataError(
+            "Either the labels or the features have no time base. Give the features a grid=, or "
+            "read the labels with rate=."
+        )
+    return aligned(recording, "features", "labels")

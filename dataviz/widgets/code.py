@@ -39,6 +39,9 @@ def literal(value: Any) -> str:
         )
     if isinstance(value, Context | FrameGrid):
         return f"dv.{value!r}"
+    if isinstance(value, dict) or hasattr(value, "columns"):
+        simple = isinstance(value, dict) and all(isinstance(x, str | int) for x in value.values())
+        return repr(value) if simple else variable(value, "labels")
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, partial):

@@ -24,7 +24,11 @@ class Explorer(Shell):
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        kinds = [kind for kind in _APPS if isinstance(session, kind.SESSION)]
+        kinds = [
+            kind
+            for kind in _APPS
+            if isinstance(session, kind.SESSION) and session.only in ("", kind.TITLE)
+        ]
         session.tab = one_of("tab", session.tab or kinds[0].TITLE, [kind.TITLE for kind in kinds])
         session.tabs = [kind.TITLE for kind in kinds]
         self._pages = {kind.TITLE: kind(session) for kind in kinds}
@@ -56,7 +60,8 @@ class Explorer(Shell):
         return self._settled(lambda: self.session.data)
 
     def _code(self) -> list[str]:
-        return list(dict.fromkeys(self.session.batches_code() + self.page._code()))
+        batches = [] if self.session.only else self.session.batches_code()
+        return list(dict.fromkeys(batches + self.page._code()))
 
 
 def explore(data: Any = None, **settings: Any) -> Explorer:

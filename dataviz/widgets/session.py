@@ -48,6 +48,7 @@ class Session:
         self.shard = (0, 1)
         self.complete: Callable[[], dict[str, Any]] | None = None  # opens what is not open yet
         self.tabs: list[str] = []
+        self.only = ""  # the one tab that this data can fill, if so
         parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
         self.options = {p.name: p.default for p in parameters if p.name != "normalizer"}
         self._memo: dict[Hashable, tuple[Any, Any]] = {}

@@ -13,8 +13,10 @@ from dataviz.core.errors import DataError, Note
 from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording
+from dataviz.core.wording import listing
 from dataviz.io.corpus import CorpusReader, read_corpus, split_readers
-from dataviz.io.layout import Layout
+from dataviz.io.layout import Layout, OnlyLabels
+from dataviz.io.recordings import labels_alone
 from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.plot.timeline import checked_span
 from dataviz.widgets import code
@@ -56,6 +58,10 @@ class SpeechSession(Session):
         for name, reader in split_readers(path, **{"errors": "skip"} | options).items():
             try:
                 scanned[name] = reader, reader.scan()
+            except OnlyLabels as error:
+                if not name:
+                    return cls._of_labels(title, *labels_alone(error.parts, reader.unit))
+                failures.append(error)
             except DataError as error:
                 failures.append(error)
         large = sum(len(layout.entries) for _, layout in scanned.values()) > _AT_ONCE
@@ -63,6 +69,17 @@ class SpeechSession(Session):
         session._failures = [Note(str(error), "unreadable") for error in failures]
         if large:
             session.complete = lambda: _read_splits(scanned, None, [])
+        return session
+
+    @classmethod
+    def _of_labels(
+        cls, title: str, recordings: list[Recording], faults: list[Note]
+    ) -> "SpeechSession":
+        if not recordings:
+            raise DataError(listing(faults, 20, "\n"))
+        notes = [Note("no audio and no features were found, so only labels are shown"), *faults]
+        session = cls(title, {"": Corpus(recordings, notes=notes)})
+        session.only = "Recordings"
         return session
 
     def _take_in(self, splits: dict[str, Corpus]) -> None:
@@ -174,7 +191,9 @@ class SpeechSession(Session):
     def facts(self) -> list[str]:
         """Return the phrases of the header."""
         count, length, _, *shares = super().facts()
-        return [count, length, self.current.features.kind, *shares]
+        return (
+            [count, length] if self.only else [count, length, self.current.features.kind, *shares]
+        )
 
     def notes(self) -> list[Any]:
         """Return what was assumed or went wrong in reading."""

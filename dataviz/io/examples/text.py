@@ -1,12 +1,13 @@
 """Labelled text: a sentence and its label on each line."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
 
 from dataviz.core.column import Column
-from dataviz.core.errors import Note
+from dataviz.core.errors import DataError, Note
 from dataviz.core.examples import Examples
 from dataviz.io.files import read_text
 from dataviz.io.table import Row, Table, is_number, read_table
@@ -14,7 +15,6 @@ from dataviz.io.table import Row, Table, is_number, read_table
 _ROW = "a sentence, a tab and its label"
 _TEXTS = {"text", "sentence", "review", "message", "tweet", "comment", "content", "utterance"}
 _LABELS = {"label", "labels", "class", "sentiment", "target", "category", "score", "polarity", "y"}
-_WORD = re.compile(r"\w+(?:['’]\w+)*")
 
 
 def _is_header(row: Row) -> bool:
@@ -44,6 +44,20 @@ def _table(path: Path) -> Table:
     )
 
 
+def _words(texts: list[str]) -> list[list[str]]:
+    """Split at all but letters, their marks, digits and inner apostrophes, in any script."""
+    texts = [unicodedata.normalize("NFC", text.casefold()).replace("’", "'") for text in texts]
+    others = {
+        ord(c): " "
+        for c in set().union(*texts)
+        if unicodedata.category(c)[0] not in "LMN" and c != "'"
+    }
+    return [
+        [word for part in text.translate(others).split() if (word := part.strip("'"))]
+        for text in texts
+    ]
+
+
 def read(path: Path) -> dict[str, Examples]:
     """Read the sentences as ids of lower-case words, ranked by frequency."""
     table = _table(path)
@@ -56,6 +70,11 @@ def read(path: Path) -> dict[str, Examples]:
             [len(row) <= len(names) for row in table.rows], "it has more cells than the header."
         )
         texts, labels = table.column(text), table.column(label)
+    elif table.titled:
+        raise DataError(
+            f"{path}: the text above line {table.lines[0]} has no label. If it is a title, delete it "
+            "or add the header text, label."
+        )
     else:
         table.require([len(row) >= 2 for row in table.rows], f"expected {_ROW}.")
         firsts, lasts = table.column(0), [row[-1] for row in table.rows]
@@ -70,9 +89,7 @@ def read(path: Path) -> dict[str, Examples]:
         table.require(short, f"expected {_ROW}, or a header such as text,label.")
 
     ids = {"<pad>": 0, "<unk>": 1}
-    sentences = [
-        [ids.setdefault(w, len(ids)) for w in _WORD.findall(text.casefold())] for text in texts
-    ]
+    sentences = [[ids.setdefault(w, len(ids)) for w in words] for words in _words(texts)]
     flat = np.array([number for sentence in sentences for number in sentence], np.int32)
     inputs = Column.ragged(flat, list(map(len, sentences)))
     if all(re.fullmatch(r"\d{1,4}(\.0+)?", label) for label in labels):  # numbers keep their value

@@ -25,6 +25,11 @@ class LabelFile:
 
     def labels(self, recording: str, unit: str | None, rate: int | None) -> Labels:
         """Return one recording's labels in seconds."""
+        if not (unit or self.unit):
+            raise DataError(
+                f"{self.path}: its whole-number times are too long for seconds and too short for "
+                f"HTK's 100 ns. Say which they are: unit= one of {', '.join(map(repr, UNITS))}."
+            )
         notes = () if unit else self.notes
         factor = UNITS[one_of("unit", unit or self.unit, UNITS)] or rate or self.rate
         if factor is None:

@@ -1,5 +1,6 @@
 """Stored arrays: the table from a file's kind to its reader."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,23 +14,38 @@ from dataviz.core.grid import FrameGrid
 from dataviz.core.recording import SLACK
 from dataviz.core.signals import Features, floats
 from dataviz.core.wording import counted, listing
-from dataviz.io.files import PathLike, existing
-from dataviz.io.matrices import bdnn, matlab, npy
+from dataviz.io.files import PathLike, existing, first_bytes
+from dataviz.io.matrices import bdnn, htk, kaldi, matlab, npy
 from dataviz.io.matrices.base import Stored
+from dataviz.io.unknown import refusal
 
 READERS: dict[str, Callable[[Path], dict[str, Stored]]] = {
     ".bin": bdnn.read,
     ".npy": npy.read_npy,
     ".npz": npy.read_npz,
     ".mat": matlab.read,
+    ".ark": kaldi.read_ark,
+    ".stats": kaldi.read_ark,
+    ".scp": kaldi.read_scp,
+    **dict.fromkeys(htk.SUFFIXES, htk.read),
 }
+ARCHIVES = (".ark", ".scp")  # whose keys name recordings
 
 
 def read_arrays(path: Path) -> dict[str, Stored]:
     """List a file's arrays by name, without loading them."""
-    if path.suffix.lower() not in READERS:
-        raise DataError(f"{path} is not a known kind of array file. Known: {listing(READERS, 20)}.")
-    return READERS[path.suffix.lower()](path)
+    suffix = path.suffix.lower()
+    if (
+        suffix in READERS
+        and path.is_file()
+        and (suffix != ".bin" or bdnn.spec_of(path).exists() or not htk.is_htk(path))
+    ):
+        return READERS[suffix](path)
+    if htk.is_htk(path):
+        return htk.read(path)
+    if path.is_file() and re.match(rb"(\S+ +)?(\0B|\[\s)", first_bytes(path, 300).lstrip()):
+        return kaldi.read_ark(path)
+    raise refusal(path, "an array", [*list(READERS)[:7], "HTK"])
 
 
 def pick(path: Path, arrays: dict[str, Stored], key: str | None, vector: bool) -> Stored:
@@ -41,7 +57,7 @@ def pick(path: Path, arrays: dict[str, Stored], key: str | None, vector: bool) -
     sized = [name for name, array in arrays.items() if np.prod(array.data.shape) != 1]
     names = [name for name in sized if arrays[name].is_vector == vector] or sized or list(arrays)
     if len(names) != 1:
-        mend = "Keep one in the file." if vector or not names else f"Pick one: key={names[0]!r}."
+        mend = f"Pick one: {'recording' if vector else 'key'}={names[0]!r}." if names else ""
         raise DataError(
             f"{path} holds {counted(len(names), 'numeric array')} ({listing(names)}). {mend}"
         )
@@ -59,6 +75,8 @@ def as_features(
         off = [abs(n - frames) for n in data.shape] if frames is not None else [0, 0]
         if off[1] < off[0] and off[1] <= SLACK:
             data, notes = stored.transposed, ("matrices stored as dims × frames are transposed",)
+        elif frames is None and data.shape[0] == 1 < data.shape[1]:
+            data, notes = stored.transposed, ("a single row is taken as one value a frame",)
         elif frames is None or off[0] == off[1]:
             notes = ("matrices are taken as frames × dims",)
     shape = (len(data), *(data.shape[1:] or [1]))

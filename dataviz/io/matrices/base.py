@@ -15,6 +15,7 @@ from dataviz.core.signals import numeric
 from dataviz.io.files import reading, require_unchanged, stamp
 
 MAX_VALUES = 2_000_000_000  # in an array that has to be unpacked whole
+MAX_EXPANSION = 1100  # a little over what deflate can reach
 _READ = 1 << 26  # values in one system call
 
 
@@ -32,7 +33,8 @@ class Stored:
     @property
     def is_vector(self) -> bool:
         """Whether it is a single row or column, as labels are."""
-        return len(self.data.shape) == 1 or 1 in self.data.shape
+        open_to_turning = self.transposed is not None and self.data.shape[0] == 1
+        return len(self.data.shape) == 1 or self.data.shape[1] == 1 or open_to_turning
 
 
 def raw(
@@ -68,13 +70,19 @@ def _read(
     return out.astype(dtype.newbyteorder("="), copy=False)
 
 
+def require_plausible(path: Path, shape: tuple[int, ...]) -> None:
+    """Refuse a compressed array that claims more than its file could expand to."""
+    most = min(max(MAX_EXPANSION * path.stat().st_size, 1_000_000), MAX_VALUES)
+    if min(shape, default=0) < 0 or max(math.prod(shape), *shape, 0) > most:
+        raise DataError(
+            f"{path} claims an array of shape {shape}, over the limit of {MAX_EXPANSION:,} values "
+            f"a byte or {MAX_VALUES:,} in all. If that is true, save it as .npy, which has no limit."
+        )
+
+
 def packed(path: Path, shape: tuple[int, ...], load: Callable[[], np.ndarray]) -> Stored:
     """Describe an array that can only be loaded whole."""
-    if not 0 <= math.prod(shape) <= MAX_VALUES:
-        raise DataError(
-            f"{path} claims an array of shape {shape}, over the limit of {MAX_VALUES:,} values. "
-            "Save it as .npy, which is read in parts."
-        )
+    require_plausible(path, shape)
     shape = (tuple(n for n in shape if n != 1) if len(shape) > 2 else shape) or (1,)
     unpack = partial(_unpack, path, stamp(path), shape, load)
     return Stored(

@@ -11,7 +11,7 @@ from numpy.lib import format as npy_format
 
 from dataviz.core.errors import DataError
 from dataviz.io.files import reading
-from dataviz.io.matrices.base import Stored, packed, raw
+from dataviz.io.matrices.base import Stored, packed, raw, require_plausible
 
 
 def header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -33,6 +33,8 @@ def read_npy(path: Path) -> dict[str, Stored]:
         or offset + math.prod(shape) * dtype.itemsize > path.stat().st_size
     ):
         raise DataError(f"{path} is cut short: its header claims shape {shape}. Copy it again.")
+    if 0 in shape:
+        require_plausible(path, shape)  # its size vouches for none of its other axes
     if len(shape) > 2:  # a batch of one, as a network's front end gives
         shape = tuple(n for n in shape if n != 1)
     data = raw(path, offset, shape or (1,), dtype, by_column)

@@ -1,0 +1,66 @@
+"""HTK parameter files, plain and compressed."""
+
+import math
+import struct
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dataviz.core.cache import Array, LazyArray
+from dataviz.core.errors import DataError
+from dataviz.core.grid import FrameGrid
+from dataviz.io.files import first_bytes
+from dataviz.io.matrices.base import Stored, raw
+from dataviz.io.unknown import seems
+
+SUFFIXES = (".htk", ".mfc", ".mfcc", ".fbk", ".fbank", ".plp", ".fea")
+_COMPRESSED, _CHECKSUM = 0o2000, 0o10000
+_KINDS = "WAVEFORM LPC LPREFC LPCEPSTRA LPDELCEP IREFC MFCC FBANK MELSPEC USER DISCRETE PLP".split()
+
+
+def _header(path: Path) -> tuple[int, int, int, int] | None:
+    """Return frames, period, bytes a frame and kind, if they agree with the file's size."""
+    frames, period, size, kind = struct.unpack(">iihH", first_bytes(path, 12).ljust(12, b"\xff"))
+    extra = path.stat().st_size - 12 - frames * size
+    plausible = frames >= 0 and period > 0 and size > 0 and kind & 0o77 < len(_KINDS)
+    return (
+        (frames, period, size, kind)
+        if plausible and extra in (0, 2 * bool(kind & _CHECKSUM))
+        else None
+    )
+
+
+def is_htk(path: Path) -> bool:
+    """Whether a file's header agrees with its size, which is all that marks the format."""
+    return path.is_file() and _header(path) is not None
+
+
+def read(path: Path) -> dict[str, Stored]:
+    """Read the header. The window's length is not stored, so a frame is taken as one period."""
+    if (header := _header(path)) is None:
+        cause = seems(path) or "It may be cut short, or little-endian. "
+        raise DataError(f"{path} has no HTK header that agrees with its size. {cause}".strip())
+    frames, period, size, kind = header
+    name, compressed = _KINDS[kind & 0o77], bool(kind & _COMPRESSED)
+    dtype = np.dtype(">i2" if compressed else ">f4")
+    dims, rest = divmod(size, dtype.itemsize)
+    if name in ("WAVEFORM", "DISCRETE", "IREFC") or rest or frames < 4 * compressed:
+        raise DataError(
+            f"{path} holds HTK {name} data of {size} bytes a frame, not features. Convert it with HCopy."
+        )
+    data = raw(path, 12 + 4 * size * compressed, (frames - 4 * compressed, dims), dtype, False)
+    if compressed:
+        scale, shift = raw(path, 12, (2, dims), np.dtype(">f4"), False)[:]
+        if not (np.isfinite(shift).all() and (np.abs(scale) > 1e-30).all()):
+            raise DataError(f"{path} has a damaged table of compression factors. Copy it again.")
+        data = LazyArray(data.shape, partial(_expand, data, scale, shift))
+    tick = math.gcd(period, 625)  # 625 units of 100 ns are a sample at 16 kHz
+    grid = FrameGrid(10_000_000 // tick, period // tick, period // tick)
+    notes = ("HTK files store no window length, so a frame is taken as one hop; grid= sets it",)
+    return {"": Stored(data, grid=grid, name=f"HTK {name} dims", notes=notes)}
+
+
+def _expand(data: Array, scale: np.ndarray, shift: np.ndarray, start: int, stop: int) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return (data[start:stop] + shift) / scale

@@ -1,0 +1,178 @@
+"""Kaldi archives and script files. Entries are indexed, and their values read on demand."""
+
+import mmap
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dataviz.core.cache import Array, LazyArray, part
+from dataviz.core.errors import DataError
+from dataviz.core.wording import shorten
+from dataviz.io.files import read_text, reading
+from dataviz.io.matrices.base import Stored, packed, raw
+
+_KEY = re.compile(rb"\s*([^\s\0\[]{1,1000})(?:[ \t]|(?=\r?\n))")
+_BINARY = re.compile(rb"\0B(?:([FD])([MV]) |(CM[23]?) |(?=\x04))")
+_TEXT = re.compile(rb"[ \t]*\[([^\]\0]*)\]|([-\d \t\r]*)(?:\n|\Z)")
+_ENTRY = re.compile(
+    r"(?P<key>\S+)\s+(?P<file>.+?)(?::(?P<at>\d+))?(?:\[(?P<first>\d+):(?P<last>\d+)\])?"
+)
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[bytes]:
+    with reading(path, "a Kaldi archive"), path.open("rb") as file:
+        if not path.stat().st_size:
+            raise DataError(f"{path} is empty.")
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            yield data  # type: ignore[misc]
+
+
+def read_ark(path: Path) -> dict[str, Stored]:
+    """Index every entry. CMVN statistics may be one matrix with no key."""
+    found: dict[str, Stored] = {}
+    with _mapped(path) as data:
+        if re.match(rb"\0B|\s*\[", data):
+            return {"": _object(path, data, re.match(rb"\s*", data).end(), "")[0]}  # type: ignore[union-attr]
+        at = 0
+        while key := _KEY.match(data, at):
+            if (name := key[1].decode(errors="replace")) in found:
+                raise DataError(f"{path} has the key {name!r} twice. Keep one.")
+            found[name], at = _object(path, data, key.end(), name)
+        if data[at : at + 1000].strip() or not found:
+            raise DataError(
+                f"{path}, byte {at:,}: expected a key and a matrix. Is it a Kaldi archive?"
+            )
+    return found
+
+
+def _object(path: Path, data: bytes, at: int, key: str) -> tuple[Stored, int]:
+    """Return the matrix or vector at a position, and the position after it."""
+    where = f"{path}, byte {at:,}" + f" (key {shorten(key)!r})" * bool(key)
+    if not (mark := _BINARY.match(data, at)):
+        if not (text := _TEXT.match(data, at)) or at >= len(data):
+            raise DataError(f"{where}: expected a matrix or a vector. The file may be cut short.")
+        rows = [row.split() for row in (text[1] or text[2] or b"").strip().splitlines()] or [[]]
+        if len({len(row) for row in rows}) > 1:
+            raise DataError(f"{where}: the rows of this matrix differ in length.")
+        shape = (len(rows), len(rows[0])) if b"\n" in (text[1] or b"") else (len(rows[0]),)
+        numbers = partial(
+            _parse,
+            raw(
+                path,
+                text.start(text.lastindex or 1),
+                (len(text[text.lastindex or 1]),),
+                np.dtype("u1"),
+                False,
+            ),
+        )
+        return Stored(packed(path, shape, numbers).data), text.end()
+    at, kind = mark.end(), mark[3]
+    form = "<ffii" if kind else "<xixi" if mark[2] == b"M" else "<xi"
+    head = struct.unpack(
+        form, data[at : at + struct.calcsize(form)].ljust(struct.calcsize(form), b"\xff")
+    )
+    at, shape = at + struct.calcsize(form), head[2:] if kind else head
+    dtype = np.dtype(
+        {b"F": "<f4", b"D": "<f8", b"CM2": "<u2", None: "u1,<i4"}.get(mark[1] or kind, "u1")
+    )
+    table = 8 * shape[1] if kind == b"CM" else 0
+    end = at + table + int(np.prod(shape, dtype=object)) * dtype.itemsize
+    if min(shape) < 0 or end > len(data) or (max(shape) > len(data)):
+        raise DataError(
+            f"{where}: it claims shape {shape}, more than the file holds. Copy it again."
+        )
+    values = raw(path, at + table, shape, dtype, by_column=kind == b"CM")
+    if kind:
+        quartiles = raw(path, at, (shape[1], 4), np.dtype("<u2"), False) if table else None
+        values = LazyArray(
+            shape, partial(_expand, values, *head[:2], 65535 if kind == b"CM2" else 255, quartiles)
+        )
+    elif not mark[1]:
+        values = LazyArray(shape, partial(_integers, values))
+    return Stored(values), end
+
+
+def _parse(text: Array) -> np.ndarray:
+    return np.array(text[:].tobytes().split(), float)
+
+
+def _integers(pairs: Array, start: int, stop: int) -> np.ndarray:
+    return pairs[start:stop]["f1"].copy()  # each comes after a byte that gives its size
+
+
+def _expand(
+    codes: Array,
+    least: float,
+    extent: float,
+    top: int,
+    quartiles: Array | None,
+    start: int,
+    stop: int,
+) -> np.ndarray:
+    """Undo the compression: linear, or in three pieces between each column's quartiles."""
+    values = codes[start:stop].astype(np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if quartiles is None:
+            return least + values * np.float32(extent / top)
+        p0, p25, p75, p100 = least + quartiles[:].T.astype(np.float32) * np.float32(extent / 65535)
+        upper = np.where(
+            values <= 192,
+            p25 + (p75 - p25) * (values - 64) / 128,
+            p75 + (p100 - p75) * (values - 192) / 63,
+        )
+        return np.where(values <= 64, p0 + (p25 - p0) * values / 64, upper)
+
+
+def read_scp(path: Path) -> dict[str, Stored]:
+    """Follow lines of ``key file:offset``. A line that is a command is refused, never run."""
+    wanted: dict[Path, list[re.Match[str]]] = {}
+    places: dict[str, Path] = {}
+    keys: dict[str, None] = {}
+    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+        where = f"{path}, line {number} ({shorten(line, 60)!r})"
+        if not line:
+            continue
+        if "|" in line:
+            raise DataError(
+                f"{where} is a shell pipeline, which is never run. Write its output to an .ark file."
+            )
+        if not (entry := _ENTRY.fullmatch(line)) or entry["key"] in keys:
+            raise DataError(f"{where}: expected a new key and file:offset.")
+        if entry["file"] not in places:
+            places[entry["file"]] = _located(path, entry["file"], where)
+        keys[entry["key"]] = None
+        wanted.setdefault(places[entry["file"]], []).append(entry)
+    found = {}
+    for archive, entries in wanted.items():
+        with _mapped(archive) as data:
+            for entry in entries:
+                values = _object(archive, data, int(entry["at"] or 0), entry["key"])[0].data
+                first, stop = (
+                    (int(entry["first"]), int(entry["last"]) + 1)
+                    if entry["last"]
+                    else (0, len(values))
+                )
+                if not first <= stop <= len(values):
+                    raise DataError(
+                        f"{path}: {entry['key']} has {len(values)} rows, not {first} to {stop - 1}."
+                    )
+                found[entry["key"]] = Stored(part(values, first, stop))
+    return {key: found[key] for key in keys}
+
+
+def _located(script: Path, name: str, where: str) -> Path:
+    """Kaldi's paths start from the recipe's folder, which lies above the script or is the current one."""
+    with reading(script, "a Kaldi script"):
+        for place in (
+            *(folder / name for folder in (Path.cwd(), *script.parents)),
+            script.with_name(Path(name).name),
+        ):
+            if place.is_file():
+                return place
+    raise DataError(f"{where}: {name} does not exist. Mend the path, or put it beside the script.")
