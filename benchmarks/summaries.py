@@ -1,9 +1,21 @@
 """Summaries beside NumPy."""
 
+from functools import partial
+
 import numpy as np
 
 import dataviz as dv
-from benchmarks.harness import close, compare, heading, noise
+from benchmarks.harness import (
+    close,
+    compare,
+    heading,
+    noise,
+    row,
+    spell,
+    timed,
+    write_audio,
+    write_bins,
+)
 
 
 def with_numpy(x):
@@ -33,3 +45,23 @@ def main(folder):
         x = noise(frames, dims)
         ours, theirs = (lambda x=x: with_dataviz(x)), (lambda x=x: with_numpy(x))
         compare(f"{frames:,} × {dims}", ours, "NumPy", theirs, close(5e-3), goal)
+    heading("What checking costs", ("data", "summarize", "check", "ratio", "goal"))
+    corpora = {
+        "1 h of audio in 360 files": write_audio(folder / "a", 360, 10),
+        "20 min of 768 dims in 40 files": write_bins(folder / "b", 40, 3000, 768),
+        "1 h of 40 dims in one file": write_bins(folder / "c", 1, 360_000, 40),
+        "2,000 files of 200 × 13": write_bins(folder / "d", 2000, 200, 13),
+    }
+    for what, path in corpora.items():
+        corpus = dv.read_corpus(path)
+        one, other = (
+            np.median([timed(partial(f, corpus)) for _ in range(5)])
+            for f in (dv.summarize, dv.check)
+        )
+        row(
+            what,
+            spell(one),
+            spell(other),
+            f"{other / one:.2g}×",
+            "at most 3×" + " **missed**" * int(other > 3 * one),
+        )

@@ -1,11 +1,13 @@
 """The commands that work without a notebook."""
 
 import argparse
+import json
+import textwrap
 from collections.abc import Callable
 from functools import reduce
 
 import dataviz as dv
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, quietly
 from dataviz.core.wording import between, listing
 
 Action = Callable[[argparse.Namespace], int]
@@ -92,7 +94,60 @@ def _features(options: argparse.Namespace) -> int:
     return 0
 
 
+def _check_command(parser: argparse.ArgumentParser) -> Action:
+    """List what is wrong with a data set. The exit status is 1 if there is an error."""
+    add = parser.add_argument
+    add("path", help="a folder or file; train and valid folders are checked against each other")
+    add("--against", help="another split, to look for shifts and duplicates")
+    add("--normalizer", help="a normalizer to hold against the data; by default the stored one")
+    add("--labels", help="a folder or file of labels, if they lie elsewhere")
+    add("--json", action="store_true", help="print a list of objects")
+    return _check
+
+
+def _check(options: argparse.Namespace) -> int:
+    from dataviz.io.files import existing
+    from dataviz.io.kinds import read_splits_of
+
+    with quietly():  # the findings say it all
+        parts = read_splits_of(existing(options.path), options.labels)
+        if options.against:
+            parts = {"": next(iter(parts.values()))} | {
+                "other": _read(options.against, errors="skip")
+            }
+    normalizer = dv.read_normalizer(options.normalizer) if options.normalizer else None
+    (first, train), *others = parts.items()
+    checked = {
+        first: dv.check(train, against=others[0][1] if others else None, normalizer=normalizer)
+    }
+    for number, (name, data) in enumerate(others):
+        checked[name] = dv.check(data, against=train if number else None)
+    if options.json:
+        records = [
+            {"split": name} | r for name, findings in checked.items() for r in findings.to_records()
+        ]
+        print(json.dumps(records, indent=1))
+    else:
+        for name, findings in checked.items():
+            print(f"{name or options.path}: {findings.headline}")
+            for text in (*map(str, findings), *findings.notes):
+                print(
+                    textwrap.fill(
+                        text,
+                        100,
+                        initial_indent="  ",
+                        subsequent_indent="    ",
+                        break_on_hyphens=False,
+                        break_long_words=False,
+                    )
+                )
+    return int(
+        any(finding.severity == "error" for findings in checked.values() for finding in findings)
+    )
+
+
 COMMANDS: dict[str, Callable[[argparse.ArgumentParser], Action]] = {
+    "check": _check_command,
     "stats": _stats_command,
     "features": _features_command,
 }

@@ -6,11 +6,9 @@ from dataclasses import asdict
 from functools import partial, reduce
 from pathlib import Path
 
-import numpy as np
-
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, quietly
-from dataviz.core.pieces import Piece, tasks
+from dataviz.core.pieces import Piece, joined, tasks
 from dataviz.core.work import run
 from dataviz.io.corpus import read_corpus
 from dataviz.io.files import PathLike, atomic
@@ -75,10 +73,10 @@ def _create(path: Path, frames: int, dims: int) -> Path:
 
 def _write_pieces(folder: Path, pieces: list[Piece]) -> FieldSummary:
     """Write each piece into its place. Doing so twice does no harm, so a task may be retried."""
-    pieces = [piece.loaded(np.float32) for piece in pieces]
-    for piece in pieces:
+    parts = [piece.values().astype("<f4", copy=False) for piece in pieces]
+    for piece, values in zip(pieces, parts, strict=True):
         with (folder / f"{piece.name}.bin").open("r+b") as file:
-            for dim, column in enumerate(np.ascontiguousarray(piece.values().T, "<f4")):
+            for dim, column in enumerate(joined([values.T]) if len(values) else ()):
                 file.seek(4 * (dim * piece.frames + piece.start))
                 file.write(column)
-    return summarize_pieces((), pieces)
+    return summarize_pieces((), pieces, joined(parts), "")

@@ -208,6 +208,7 @@ class Corpus(Described):
         for name in ("names", "_places", "frames", "class_counts", "notes"):
             vars(corpus).pop(name, None)
         corpus._recordings, corpus.origin = recordings, None
+        corpus._notes = [n for n in self._notes if n.recording in corpus or n.recording not in self]
         return corpus
 
     def facts(self) -> list[str]:

@@ -17,6 +17,13 @@ from dataviz.core.wording import listing
 class DataError(ValueError):
     """Bad input. The message gives the file, the place, the cause and the mend."""
 
+    kind = "unreadable"  # the finding that it amounts to, if the file is skipped
+
+    def of_kind(self, kind: str) -> "DataError":
+        """Return this error with another kind."""
+        self.kind = kind
+        return self
+
 
 class DataWarning(UserWarning):
     """Something was left out or cut, and the call went on."""

@@ -1,7 +1,6 @@
 """A corpus cut into tasks of bounded size, the same whoever runs them."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from dataviz.core.recording import Recording
 
 _VALUES = 2_000_000
 _FILES = 64
+_STRIP = 32
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,27 @@ class Piece:
         """Read its features."""
         return self.features[:]
 
-    def loaded(self, dtype: Any = None) -> "Piece":
-        """Return the piece with its features in memory."""
-        return replace(self, features=np.ascontiguousarray(self.values(), dtype))
-
     def labels(self) -> np.ndarray:
         """Return its class numbers, which are -1 if it is unlabelled."""
         return np.full(len(self.features), -1) if self.classes is None else self.classes
+
+
+def joined(parts: list[np.ndarray], out: np.ndarray | None = None) -> np.ndarray:
+    """Return matrices end to end in row-major order, whatever their own."""
+    if out is None:
+        if len(parts) == 1 and parts[0].flags.c_contiguous:
+            return parts[0]
+        out = np.empty(
+            (sum(map(len, parts)), parts[0].shape[1]), np.result_type(*{p.dtype for p in parts})
+        )
+    at = 0
+    for values in parts:
+        # Transposing in narrow strips stays in the processor's cache.
+        strip = values.shape[1] if values.flags.c_contiguous else _STRIP
+        for left in range(0, values.shape[1], strip):
+            out[at : at + len(values), left : left + strip] = values[:, left : left + strip]
+        at += len(values)
+    return out
 
 
 def tasks(corpus: Corpus) -> list[list[Piece]]:

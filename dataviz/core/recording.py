@@ -97,7 +97,9 @@ def aligned(recording: Recording, features_from: str, labels_from: str) -> Recor
             f"but {labels_from} has {counted(len(labels), 'label')}"
         )
         if abs(extra) > SLACK:
-            raise DataError(f"{counts}. Check that they belong together and share one hop.")
+            raise DataError(
+                f"{counts}. Check that they belong together and share one hop."
+            ).of_kind("length_mismatch")
         shorter = min(len(labels), len(features))
         features, labels = replace(features, data=part(features.data, 0, shorter)), labels[:shorter]
         notes.append(Note(f"{counts}; cut to {shorter:,}", "length_mismatch", name, extra))
@@ -123,9 +125,13 @@ def _check_times(recording: Recording, labels: Labels, source: str) -> list[Note
         units = {"ms": 1e3, "samples": grid.rate, "100ns": 1e7}
         unit = next((unit for unit, factor in units.items() if last / factor <= room), None)
         if unit is None:
-            raise DataError(f"{source} {overrun}. Check that they belong together.")
+            raise DataError(f"{source} {overrun}. Check that they belong together.").of_kind(
+                "labels_out_of_range"
+            )
         words = {"ms": "milliseconds", "100ns": "units of 100 ns"}.get(unit, unit)
-        raise DataError(f"{source} {overrun}. The times look like {words}: say unit={unit!r}.")
+        raise DataError(
+            f"{source} {overrun}. The times look like {words}: say unit={unit!r}."
+        ).of_kind("labels_out_of_range")
     if last > room:
         return [Note(f"{source} {overrun}", "labels_out_of_range", recording.name, last - end)]
     if (first := min((t.start.min() for t in labels.tiers if len(t)), default=0)) < end - room:

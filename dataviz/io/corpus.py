@@ -18,7 +18,7 @@ from dataviz.core.work import progress
 from dataviz.features import KINDS
 from dataviz.io.files import PathLike, existing, splits
 from dataviz.io.labels.base import UNITS
-from dataviz.io.layout import Layout, labels_beside, scan
+from dataviz.io.layout import Layout, scan
 from dataviz.io.matrices import bdnn
 from dataviz.io.normalizers import read_normalizer
 from dataviz.io.recordings import Opener
@@ -151,10 +151,12 @@ class CorpusReader:
             try:
                 recordings.append(opener(entry))
             except DataError as error:
-                problems.append(Note(str(error), "unreadable", entry.name))
+                problems.append(Note(str(error), error.kind, entry.name))
             if len(recordings) == first:
                 break
         recordings = _of_one_width(recordings, problems)
+        failed = {note.recording for note in problems} - {""}
+        notes = [note for note in notes if note.recording not in failed]
         normalizer = _stored_normalizer(layout, recordings, notes)
         if problems and (self.errors == "raise" or not recordings):
             messages = list(dict.fromkeys(note.message for note in problems))
@@ -224,19 +226,3 @@ def _stored_normalizer(
         return None
     notes.append(Note(f"stored normalizer: {paths[0].name}"))
     return normalizer
-
-
-def split_readers(path: Path, **options: Any) -> dict[str, CorpusReader]:
-    """Return a reader for each split of a folder, or one named "" for all of it."""
-    readers = {}
-    for name, folder in splits(path).items():
-        own: dict[str, Any] = {
-            key: part
-            for key in ("labels", "features")
-            if isinstance(root := options.get(key), str | Path)
-            and (part := Path(root, name)).is_dir()
-        }
-        if options.get("labels") is None and (beside := labels_beside(folder)):
-            own["labels"] = beside
-        readers[name] = CorpusReader(folder, **options | own)
-    return readers or {"": CorpusReader(path, **options)}

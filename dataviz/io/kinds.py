@@ -8,9 +8,10 @@ from dataviz.core.errors import DataError
 from dataviz.core.wording import listing
 from dataviz.io import audio, labels, matrices, ratings
 from dataviz.io.corpus import read_corpus
-from dataviz.io.examples import imdb, read_examples, sequences, tfrecord
+from dataviz.io.examples import imdb, read_examples, read_splits, sequences, tfrecord
 from dataviz.io.files import is_prose, walk
 from dataviz.io.labels import events
+from dataviz.io.splits import read_scanned, split_readers
 from dataviz.io.table import first_rows
 
 
@@ -89,4 +90,21 @@ def read_any(path: Path, **options: Any) -> Any:
         raise DataError(f"{path} holds {kind_of(path)}, to which {listing(strays)} does not apply.")
     return reader(
         path, **{k: v for k, v in given.items() if k != "errors" or reader is read_corpus}
+    )
+
+
+def read_splits_of(path: Path, labels: str | None) -> dict[str, Any]:
+    """Read each split under a path, leaving out bad recordings."""
+    if kind_of(path) == "corpus":
+        readers, failures = split_readers(path, labels=labels, errors="skip"), list[DataError]()
+        found = read_scanned(
+            {name: (reader, reader.scan()) for name, reader in readers.items()}, None, failures
+        )
+        if failures:
+            raise failures[0]
+        return found
+    return (
+        read_splits(path)
+        if kind_of(path) == "examples" and labels is None
+        else {"": read_any(path, labels=labels)}
     )

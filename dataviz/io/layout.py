@@ -343,16 +343,3 @@ def _open_unpaired(
     if ignored:
         layout.notes.append(Note(f"not labels, so not read: {listing(ignored, 3)}"))
     return keyed, orphans
-
-
-def labels_beside(split: Path) -> Path | None:
-    """Return the labels of root/train if they are root/labels/train, root/labels or root/train.rttm."""
-    for path in sorted(split.parent.iterdir()):
-        if path.is_dir() and path.name.lower() == "labels":
-            return path / split.name if (path / split.name).is_dir() else path
-        if path.suffix.lower() in labels.READERS and path.stem.lower() in (
-            split.name.lower(),
-            "labels",
-        ):
-            return path
-    return None

@@ -12,7 +12,7 @@ from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, one_of
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.pieces import Piece, tasks
+from dataviz.core.pieces import Piece, joined, tasks
 from dataviz.core.ratings import Ratings
 from dataviz.core.signals import floats
 from dataviz.core.wording import listing
@@ -119,24 +119,28 @@ def summarize(
             {"ratings": _of_column(Column(data.values[data.among("train")]), "rating", 0)}
         )
     classes = data.classes if len(data.classes) <= MAX_CLASSES else ()
-    parts = run(partial(summarize_pieces, classes), tasks(data), "Summarizing", executor)
+    parts = run(partial(_of_pieces, classes), tasks(data), "Summarizing", executor)
     return Summary({"features": reduce(FieldSummary.merge, parts)})
 
 
-def summarize_pieces(classes: tuple[str, ...], pieces: list[Piece]) -> FieldSummary:
-    """Summarize one task's stretches of recordings."""
-    parts = [piece.values() for piece in pieces]
-    values = parts[0] if len(parts) == 1 else np.concatenate(parts)
-    labels = np.concatenate([piece.labels() for piece in pieces])
+def _of_pieces(classes: tuple[str, ...], pieces: list[Piece]) -> FieldSummary:
+    return summarize_pieces(
+        classes, pieces, joined([piece.values() for piece in pieces]), pieces[0].unit
+    )
+
+
+def summarize_pieces(
+    classes: tuple[str, ...], pieces: list[Piece], values: np.ndarray, unit: str
+) -> FieldSummary:
+    """Summarize one task's stretches of recordings, given their values end to end."""
+    labels = np.concatenate([piece.labels() for piece in pieces] or [np.zeros(0, int)])
     tallies = tally_by_class(values, labels, classes)
     first = None
     if any(tally.count.min() < tally.rows for tally in tallies.values()):
-        piece, part = next(
-            p for p in zip(pieces, parts, strict=True) if not np.isfinite(p[1]).all()
-        )
-        frame, dim = np.argwhere(~np.isfinite(part))[0].tolist()
-        first = (piece.name, piece.start + frame, dim)
-    return FieldSummary(tallies, False, pieces[0].unit, first)
+        row, dim = np.argwhere(~np.isfinite(values))[0].tolist()
+        owner, frame = Column.ragged(values, [len(piece.features) for piece in pieces]).place(row)
+        first = (pieces[owner].name, pieces[owner].start + frame, dim)
+    return FieldSummary(tallies, False, unit, first)
 
 
 def tally_by_class(

@@ -46,6 +46,11 @@ class Shell(w.VBox):
         """The app that is on screen."""
         raise NotImplementedError
 
+    @property
+    def pictured(self) -> "App":
+        """The app whose picture stands for this one."""
+        return self.page
+
     def wait(self) -> None:
         """Wait for work in the background, such as fitting the normalizer."""
         self.session.jobs.wait()
@@ -53,7 +58,7 @@ class Shell(w.VBox):
     def _settled(self, read: Callable[[], Any]) -> Any:
         """Return a value once the work that asking for it starts is done."""
         self.wait()
-        with self.session.lock:
+        with self.session.lock, quietly():
             read()
         self.wait()
         with self.session.lock, quietly():
@@ -76,7 +81,7 @@ class Shell(w.VBox):
     @property
     def figure(self) -> Figure:
         """The matplotlib figure on screen."""
-        return self._settled(lambda: self.page.sheet().figure)
+        return self._settled(lambda: self.pictured.sheet().figure)
 
     def code(self) -> str:
         """Return the Python that rebuilds what is on screen."""
@@ -105,7 +110,7 @@ class Shell(w.VBox):
         if self.page.waits:
             self.session.jobs.wait(1)
         with self.session.lock:
-            if picture := self.page.guard(lambda: self.page.sheet().snapshot(), clear=False):
+            if picture := self.page.guard(lambda: self.pictured.sheet().snapshot(), clear=False):
                 bundle["image/png"] = picture  # for places where widgets do not run
         return bundle
 

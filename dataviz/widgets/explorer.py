@@ -1,5 +1,6 @@
 """All apps as tabs over one state."""
 
+from contextlib import suppress
 from typing import Any
 
 import ipywidgets as w
@@ -7,6 +8,7 @@ import ipywidgets as w
 from dataviz.core.errors import one_of
 from dataviz.widgets.app import App, Shell, setting
 from dataviz.widgets.browser import BatchBrowser
+from dataviz.widgets.findings import FindingsList
 from dataviz.widgets.header import Header
 from dataviz.widgets.normalization import NormalizationViewer
 from dataviz.widgets.opening import open_session
@@ -14,7 +16,7 @@ from dataviz.widgets.session import Session
 from dataviz.widgets.tuner import WindowTuner
 from dataviz.widgets.viewer import FeatureViewer
 
-_APPS = (FeatureViewer, BatchBrowser, NormalizationViewer, WindowTuner)
+_APPS = (FeatureViewer, BatchBrowser, NormalizationViewer, WindowTuner, FindingsList)
 
 
 class Explorer(Shell):
@@ -41,6 +43,10 @@ class Explorer(Shell):
 
     def _show_tab(self) -> None:
         self._tabs.selected_index = list(self._pages).index(self.tab)
+        with suppress(Exception):  # the tab itself shows why
+            findings = self.session.findings()  # starts the check, once the picture is out
+            count = f" ({len(findings)})" if findings is not None else ""
+            self._tabs.titles = [title + count * (title == "Findings") for title in self._pages]
 
     def _switch(self, change: dict[str, Any]) -> None:
         if change["new"] is not None and (tab := list(self._pages)[change["new"]]) != self.tab:
@@ -55,6 +61,16 @@ class Explorer(Shell):
         return self._pages[self.tab]
 
     @property
+    def pictured(self) -> App:
+        """The app on screen or, under the list of findings, the first."""
+        return next(iter(self._pages.values())) if self.tab == "Findings" else self.page
+
+    @property
+    def findings(self) -> Any:
+        """What `check` finds in the split on screen."""
+        return self._settled(self.session.findings)
+
+    @property
     def data(self) -> Any:
         """The data set on screen, with the chosen features."""
         return self._settled(lambda: self.session.data)
@@ -65,7 +81,7 @@ class Explorer(Shell):
 
 
 def explore(data: Any = None, **settings: Any) -> Explorer:
-    """Open data in an app with tabs for recordings, batches, normalization and windows.
+    """Open data in an app with tabs for recordings, batches, normalization, windows and findings.
 
     The header says what was found and what was assumed. Bad files are named there and left out.
 

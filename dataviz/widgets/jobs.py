@@ -30,13 +30,15 @@ class _Job(threading.Thread):
         self.due.wait(_HEAD_START)
         try:
             with quietly(), reporting_to(self._report):
+                self._report(self.what, 0)
                 self.result = self.work()
         except _Stopped:
             pass
         except Exception as error:  # shown in the app that asks for the result
             self.error = error
         self.done.set()
-        self.jobs.on_done()
+        if not self.stopped:
+            self.jobs.on_done()
 
     def _report(self, what: str, share: float) -> None:
         if self.stopped:
@@ -64,9 +66,9 @@ class Jobs:
                 job.stopped = True
             job = self._slots[slot] = _Job(self, key, what, work)
             job.start()
-            if wait:
-                job.due.set()
-                job.done.wait(_PATIENCE)
+        if wait and not job.due.is_set():
+            job.due.set()
+            job.done.wait(_PATIENCE)
         if job.error is not None:
             raise job.error
         return job.result

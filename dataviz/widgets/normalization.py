@@ -1,17 +1,21 @@
 """NormalizationViewer: the data before and after its normalizer."""
 
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 import numpy as np
 
+from dataviz.analysis.checks.values import misfit
+from dataviz.core.errors import DataError
+from dataviz.io.normalizers import format_of, write_normalizer
 from dataviz.plot.distributions import Histograms, histograms
 from dataviz.plot.sheet import Sheet
 from dataviz.stats.field import FieldSummary
 from dataviz.widgets import code
 from dataviz.widgets.app import App, setting
 from dataviz.widgets.code import Code
-from dataviz.widgets.controls import bar, dots, line, visible
+from dataviz.widgets.controls import bar, dots, line, visible, width
 
 
 class NormalizationViewer(App):
@@ -36,13 +40,69 @@ class NormalizationViewer(App):
         self._normalization = controls.choice("normalizer", "normalization", [], 185)
         self._fields = controls.choice("field", "field", [], 200)
         self._dims = controls.bind(w.IntSlider(description="dimension").add_class("dv-grow"), "dim")
-        self._verdict = line()
+        self._verdict, self._comparison, self._saved = line(), line(), line()
+        self._overlay = controls.choice("overlay", "overlay", ["classes", "splits"], 145)
+        worst = w.Dropdown(description="furthest off", **width(300))
+        self._worst = controls.on(worst, lambda dim: self.session.change(dim=dim))
+        self._path = w.Text("normalizer.mat", **width(190))
+        save = controls.button(
+            "Save recomputed", self._save, "As .mat, .npz or .ini; never over a file", "save"
+        )
         self.key_actions = {
             "ArrowLeft": lambda: self._step(-1),
             "ArrowRight": lambda: self._step(1),
         }
         log = controls.checkbox("log density", "log_density", "Shows rare values")
-        return [bar(self._normalization, self._fields, self._dims, log), self._verdict], []
+        above = [
+            bar(self._normalization, self._fields, self._dims, self._overlay, log),
+            self._verdict,
+        ]
+        return above, [bar(self._worst, self._path, save, self._saved), self._comparison]
+
+    def _save(self) -> None:
+        path, summary = (
+            Path(self._path.value).expanduser(),
+            self.session.summary(self.session.training),
+        )
+        if summary is None:
+            raise DataError("The statistics are not ready yet.")
+        if path.exists() and format_of(path) != ".ini":
+            raise DataError(f"{path} exists. Type another name.")
+        write_normalizer(path, summary.normalizer())
+        self._saved.value = dots([f"Saved {path}"])
+
+    def _others(self) -> list[str]:
+        """Return the splits that are drawn over this one."""
+        session = self.session
+        others = [
+            name
+            for name, data in session.splits.items()
+            if data is not session.splits[session.split]
+        ]
+        return others if session.overlay == "splits" else []
+
+    def _compare(self, field: FieldSummary, normalizer: Any) -> None:
+        """Rank the dimensions, and hold the normalizer's figures against the data's."""
+        dim = self.session.dim
+        off = misfit(field, normalizer) if normalizer is not None else np.zeros(1)
+        visible(self._worst, field.dims > 1 and off.max() > 0.005)
+        self._comparison.value = ""
+        if off.max() > 0.005:
+            mean, std = field.moments(normalizer)
+            ranked = np.argsort(-off, kind="stable")[:20].tolist()
+            options = tuple(
+                (f"{d}: mean {mean[d]:+.2f}, std {std[d]:.2f}", d)
+                for d in dict.fromkeys([*ranked, dim])
+            )
+            self.controls.set(self._worst, options=options, value=dim)
+            used = (np.broadcast_to(x, field.dims)[dim] for x in (normalizer.mean, normalizer.std))
+            pairs = {
+                f"{self.session.normalization} normalizer": used,
+                "this data": (x[dim] for x in field.moments()),
+            }
+            self._comparison.value = dots(
+                "{}: mean {:.5g}, std {:.5g}".format(name, *pair) for name, pair in pairs.items()
+            )
 
     def _step(self, by: int) -> None:
         self.session.change(dim=(self.session.dim + by) % (self._dims.max + 1))
@@ -78,7 +138,12 @@ class NormalizationViewer(App):
         session.dim = min(session.dim, field.dims - 1)
         self.controls.set(self._dims, max=field.dims - 1)
         normalizer, summary = self._normalizer(), session.summary(session.split)
-        picture.update(summary, session.field, session.normalizer, session.dim, session.log_density)
+        others = {name: found for name in self._others() if (found := session.summary(name))}
+        picture.update(
+            summary, session.field, session.normalizer, session.dim, session.log_density, others
+        )
+        visible(self._overlay, session.other_split() is not None)
+        self._compare(field, normalizer)
         after = [] if normalizer is None else [f"normalized: {', '.join(field.ranges(normalizer))}"]
         self._verdict.value = dots(
             [field.facts()[0], f"raw: {', '.join(field.ranges())}", *after, *field.notes]
@@ -108,6 +173,10 @@ class NormalizationViewer(App):
             "log": session.log_density,
         }
         lines = [session.summary_code(session.split), *session.normalizer_code()]
+        for name in self._others():
+            lines += [*session.data_code(name), session.summary_code(name)]
+        if pairs := [f"{name!r}: {session.name_of(name)}_summary" for name in self._others()]:
+            options["against"] = Code(f"{{{', '.join(pairs)}}}")
         return [
             *dict.fromkeys(lines),
             code.call(

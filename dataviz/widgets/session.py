@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, ClassVar
 
+from dataviz.analysis.checks import check
+from dataviz.analysis.findings import Finding, Findings
 from dataviz.batches.protocol import Batches
 from dataviz.core.errors import DataError, one_of, quietly
 from dataviz.core.normalizer import Normalizer
@@ -35,6 +37,7 @@ class Session:
     field: str | None = None
     dim: int = 0
     log_density: bool = False
+    overlay: str = "classes"
     tab: str = ""
     screen: tuple[int, float, bool] = (900, 1.0, False)  # width, density, dark
 
@@ -148,6 +151,45 @@ class Session:
         what = f"Summarizing {split}".strip()
         return self.jobs.need(("summary", split), data, what, lambda: summarize(data))
 
+    def other_split(self) -> str | None:
+        """Return the split that this one is checked against."""
+        return next(
+            (name for name, data in self.splits.items() if data is not self.splits[self.split]),
+            None,
+        )
+
+    def findings(self, wait: bool = False) -> Findings | None:
+        """Return the findings on the split on screen, or None while it is being checked."""
+        if self.complete or self.only:
+            return None
+        split, other, features, given = (
+            self.split,
+            self.other_split(),
+            getattr(self, "features", None),
+            self.given,
+        )
+        key = self.splits[split], features, given
+
+        def work() -> Findings:
+            against = None if other is None else self.data_of(other)
+            return check(self.data_of(split), against=against, normalizer=given)
+
+        return self.jobs.need("check", key, "Checking", work, wait)
+
+    def show(self, finding: Finding) -> None:
+        """Open the place of a finding."""
+        place = (
+            {"field": finding.field, "dim": finding.dimension or 0}
+            if finding.tab == "Normalization"
+            else {}
+        )
+        if finding.kind == "normalizer_mismatch":
+            place["normalization"] = self.normalizations()[0]
+        overlay = "splits" if finding.kind == "split_shift" and self.other_split() else "classes"
+        self.change(
+            tab=finding.tab if finding.tab in self.tabs else self.tabs[0], overlay=overlay, **place
+        )
+
     def first_field(self, summary: Summary) -> str:
         """Return the field to show until the user picks one."""
         if not summary:
@@ -227,13 +269,13 @@ class Session:
         name = self.name_of(split)
         return f"{'' if split == self.split else f'{name}_'}summary = dv.summarize({name})"
 
-    def normalizer_code(self) -> list[str]:
-        """Return the lines that define ``normalizer``."""
-        if self.normalization == "recomputed":
+    def normalizer_code(self, choice: str = "") -> list[str]:
+        """Return the lines that define ``normalizer``: the chosen one, or another."""
+        if (choice := choice or self.normalization) == "recomputed":
             other = self.data_code(self.training) if self.split != self.training else []
             fitted = self.summary_code(self.training)
             return [*other, fitted, f"normalizer = {fitted.split()[0]}.normalizer()"]
-        if (normalizer := self.normalizer) is None:
+        if (normalizer := getattr(self, choice, None)) is None:
             return ["normalizer = None"]
         if normalizer.path:
             return [f"normalizer = {code.call('dv.read_normalizer', Path(normalizer.path))}"]

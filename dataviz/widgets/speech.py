@@ -1,9 +1,9 @@
 """The shared state of the apps on a speech corpus."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dataviz.analysis.findings import Finding
 from dataviz.analysis.scores import Scores
 from dataviz.batches.context import ContextBatches
 from dataviz.core.cache import cached
@@ -14,9 +14,10 @@ from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording
 from dataviz.core.wording import listing
-from dataviz.io.corpus import CorpusReader, read_corpus, split_readers
-from dataviz.io.layout import Layout, OnlyLabels
+from dataviz.io.corpus import read_corpus
+from dataviz.io.layout import OnlyLabels
 from dataviz.io.recordings import labels_alone
+from dataviz.io.splits import read_scanned, split_readers
 from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.plot.timeline import checked_span
 from dataviz.widgets import code
@@ -65,10 +66,10 @@ class SpeechSession(Session):
             except DataError as error:
                 failures.append(error)
         large = sum(len(layout.entries) for _, layout in scanned.values()) > _AT_ONCE
-        session = cls(title, _read_splits(scanned, _PREVIEW if large else None, failures))
+        session = cls(title, read_scanned(scanned, _PREVIEW if large else None, failures))
         session._failures = [Note(str(error), "unreadable") for error in failures]
         if large:
-            session.complete = lambda: _read_splits(scanned, None, [])
+            session.complete = lambda: read_scanned(scanned, None, [])
         return session
 
     @classmethod
@@ -183,6 +184,23 @@ class SpeechSession(Session):
             recording=recording, span=(start - room, end + room), selection=(start, end), **settings
         )
 
+    def show(self, finding: Finding) -> None:
+        """Open the place of a finding."""
+        name = finding.recording or finding.example
+        if finding.tab != "Recordings":
+            super().show(finding)
+        elif name not in self.base:
+            raise DataError(
+                "There is nothing to show for this one: it concerns files that are not open."
+            )
+        elif finding.frame is None:
+            self.change(recording=name, span=None, tab=finding.tab)
+        else:
+            times = self.data[name].features.clock.frames_to_seconds(
+                [finding.frame - 0.5, finding.frame + 0.5]
+            )
+            self.go_to(name, *times.tolist(), tab=finding.tab)
+
     @property
     def stored(self) -> Normalizer | None:
         """The normalizer that came with the training files, while the features are theirs."""
@@ -208,23 +226,3 @@ class SpeechSession(Session):
         if self.features is None or self.data_of(split).origin is not None:
             return source
         return code.call(f"{source}.with_features", self.features)
-
-
-def _read_splits(
-    scanned: dict[str, tuple[CorpusReader, Layout]], first: int | None, failures: list[DataError]
-) -> dict[str, Corpus]:
-    """Read the splits that can be read, with the class numbers of the first."""
-    splits: dict[str, Corpus] = {}
-    for name, (reader, layout) in scanned.items():
-        try:
-            corpus = reader.read(layout, first)
-            classes = next(iter(splits.values()), corpus).classes
-            if classes and corpus.classes and corpus.classes != classes:
-                both = tuple(dict.fromkeys(classes + corpus.classes))
-                corpus = replace(reader, classes=both).read(layout, first)
-            splits[name] = corpus
-        except DataError as error:
-            failures.append(error)
-    if not splits:
-        raise failures[0]
-    return splits

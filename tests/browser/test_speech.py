@@ -131,3 +131,13 @@ def test_a_setting_is_adopted_from_the_map(notebook):
     nb.page.mouse.click(*nb.settle().at("map", 1.5 / 7, 2.5 / 7))
     expect(nb.page.locator(".dv-line", has_text="5 taps")).to_be_visible()
     assert nb.tab("Batches").value("app['Batches'].batch.about['offsets']") == [-7, -1, 0, 1, 7]
+
+
+def test_a_finding_opens_its_place(notebook):
+    nb = notebook(
+        "import numpy as np\napp = dv.explore(normalizer=dv.Normalizer(np.arange(40) - 70, [9] * 40)); app"
+    )
+    nb.page.get_by_text("Findings (1)").click()
+    nb.page.locator(".dv-table:visible").get_by_text("normalizer_mismatch").click()
+    expect(nb.page.locator(".dv-app .lm-mod-current")).to_have_text("Normalization")
+    assert nb.settle().value("app.page.dim") == 0 and nb.value("app.normalization") == "given"

@@ -1,0 +1,146 @@
+"""What a check returns."""
+
+import html
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from dataviz.core.wording import counted, listing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SEVERITIES = ("error", "warning", "info")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong, and where to see it.
+
+    Attributes
+    ----------
+    kind, severity : str
+        See docs/findings.md.
+    recording : str
+        The worst or first recording that has it, if it is not about all.
+    message : str
+        The evidence, the likely cause and the mend.
+    value : float
+        Its size, in a unit that depends on the kind.
+    frame, dimension, field
+        The place, as far as it has one.
+    tab : str
+        The tab of `explore` that shows it.
+    example : str
+        A recording that shows it well, if it is about all.
+    """
+
+    kind: str
+    severity: str
+    recording: str
+    message: str
+    value: float = math.nan
+    frame: int | None = None
+    dimension: int | None = None
+    field: str | None = None
+    tab: str = "Recordings"
+    example: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.severity}: {self.kind}: {f'{self.recording}: ' * bool(self.recording)}{self.message}"
+
+
+def grouped(findings: list[Finding]) -> list[Finding]:
+    """Keep the largest of like findings, and name the recordings of the others in it."""
+    findings = sorted(
+        findings, key=lambda finding: -abs(finding.value) if finding.value == finding.value else 0
+    )
+    if len(findings) < 2:
+        return findings
+    others = listing(
+        finding.field
+        if finding.field not in (None, "features")
+        else finding.recording or finding.message
+        for finding in findings[1:]
+    )
+    return [
+        replace(
+            findings[0],
+            message=f"{findings[0].message} Likewise {len(findings) - 1:,} more: {others}.",
+        )
+    ]
+
+
+@dataclass(frozen=True, repr=False)
+class Findings(Sequence[Finding]):
+    """The findings, worst first.
+
+    Attributes
+    ----------
+    notes : list of str
+        What was measured and found in order, or could not be measured.
+    """
+
+    items: list[Finding]
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def ranked(cls, items: Iterable[Finding], notes: Iterable[str] = ()) -> "Findings":
+        """Sort by severity, and keep the order within each."""
+        return cls(
+            sorted(items, key=lambda finding: SEVERITIES.index(finding.severity)), list(notes)
+        )
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.items[index]
+
+    @property
+    def headline(self) -> str:
+        """How many findings there are of each severity."""
+        counts = {s: sum(finding.severity == s for finding in self) for s in SEVERITIES}
+        return (
+            ", ".join(f"{n} info" if s == "info" else counted(n, s) for s, n in counts.items() if n)
+            or "no findings"
+        )
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """Return the findings as plain JSON data."""
+        return [
+            asdict(f) | {"value": float(f.value) if math.isfinite(f.value) else None} for f in self
+        ]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row a finding: kind, severity, recording, message, value, and its place."""
+        import pandas as pd
+
+        columns = [
+            "kind",
+            "severity",
+            "recording",
+            "message",
+            "value",
+            "frame",
+            "dimension",
+            "field",
+        ]
+        frame = pd.DataFrame([asdict(finding) for finding in self], columns=columns)
+        return frame.astype({"value": float, "frame": "Int64", "dimension": "Int64"})
+
+    def __repr__(self) -> str:
+        return "\n".join([f"<Findings: {self.headline}>", *map(str, self), *self.notes])
+
+    def _repr_html_(self) -> str:
+        def row(cells: Iterable[str]) -> str:
+            return "".join(
+                f'<td style="text-align: left">{html.escape(cell)}</td>' for cell in cells
+            )
+
+        rows = "".join(
+            f"<tr>{row([f.severity, f.kind, f.recording, f.message])}</tr>" for f in self
+        )
+        notes = html.escape(" ".join(self.notes))
+        return f'<div class="mathjax_ignore tex2jax_ignore"><b>{self.headline}</b><table>{rows}</table>{notes}</div>'
