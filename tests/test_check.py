@@ -299,7 +299,9 @@ def test_the_viewer_ranks_compares_overlays_and_saves(tmp_path, monkeypatch):
     for _ in range(2):
         control(viewer, "Save recomputed").click()
     assert "normalizer.mat exists" in shown(viewer)
-    np.testing.assert_allclose(dv.read_normalizer("normalizer.mat").mean, 5, atol=0.2)
+    np.testing.assert_allclose(
+        dv.read_normalizer("normalizer.mat").mean, splits["train"][0].features.values.mean(0, float)
+    )
 
 
 def test_the_command(folder, capsys):

@@ -8,7 +8,7 @@ import numpy as np
 
 from dataviz.batches import encoding
 from dataviz.batches.protocol import Coverage, ItemBatches, Transform
-from dataviz.batches.store import FrameStore
+from dataviz.batches.store import frames_of
 from dataviz.core.batch import Batch
 from dataviz.core.cache import cached
 from dataviz.core.context import Context, as_context
@@ -79,7 +79,7 @@ class ContextBatches(ItemBatches):
         )
         self.edges, self.one_hot = one_of("edges", edges, ("zero", "repeat", "drop")), one_hot
         if normalizer is not None:
-            encoding.require_normalizer(normalizer).require(corpus.dims)
+            encoding.require_normalizer(normalizer).of("features").require(corpus.dims)
         self._used = np.array([r.annotation is not None or not corpus.classes for r in corpus])
         if not self._used.all():
             names = [r.name for r in corpus if r.annotation is None]
@@ -93,13 +93,21 @@ class ContextBatches(ItemBatches):
         lost = self._lead + self.context.ahead * (edges == "drop")
         self._item_edges = np.r_[0, np.cumsum(np.maximum(corpus.frames - lost, 0) * self._used)]
         self._frame_edges = np.r_[0, np.cumsum(corpus.frames)]
+        self._about = {
+            "kind": "context",
+            "offsets": self.context.offsets,
+            "classes": corpus.classes,
+            "one_hot": one_hot,
+            "normalized": normalizer is not None,
+            "unit": corpus[0].features.unit,
+        }
         super().__init__(
             corpus, int(self._item_edges[-1]), batch_size, shuffle, seed, transform, prefetch
         )
 
     def _locate(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the recording and the frame of each item."""
-        owners = np.searchsorted(self._item_edges, items, "right") - 1
+        owners = self._item_edges.searchsorted(items, "right") - 1
         return owners, items - self._item_edges[owners] + self._lead
 
     def _labels(self) -> np.ndarray:
@@ -121,14 +129,13 @@ class ContextBatches(ItemBatches):
         owners, frames = self._locate(items)
         firsts, lengths = self._frame_edges[owners, None] + 1, self.corpus.frames[owners, None]
         taps = frames[:, None] + self._offsets
-        mask = (taps >= 0) & (taps < lengths)
+        mask = taps.view(np.uint64) < lengths.view(np.uint64)  # a negative tap wraps to a huge one
         rows = (
             firsts + np.clip(taps, 0, lengths - 1)
             if self.edges == "repeat"
             else (firsts + taps) * mask
         )
-        key = ("frames", self.corpus, self.normalizer)
-        store = cached(key, lambda: FrameStore(self.corpus, self.normalizer))
+        store = frames_of(self.corpus, self.normalizer, self.shuffle)
         arrays = {
             "inputs": store.take(rows).reshape(len(items), len(self.context) * self.corpus.dims)
         }
@@ -140,15 +147,8 @@ class ContextBatches(ItemBatches):
                     np.where(wanted > 0, targets, -1), len(self.corpus.classes)
                 )
             arrays["targets"] = targets
-        about = {
-            "kind": "context",
-            "offsets": self.context.offsets,
-            "classes": self.corpus.classes,
-            "one_hot": self.one_hot,
-            "normalized": self.normalizer is not None,
-            "unit": self.corpus[0].features.unit,
-        }
-        return Batch({**arrays, "mask": mask}, partial(self._trace, owners, frames), about)
+        arrays["mask"] = mask
+        return Batch(arrays, partial(self._trace, owners, frames), self._about)
 
     def _trace(self, owners: np.ndarray, frames: np.ndarray) -> dict[str, Any]:
         distinct, places = np.unique(owners, return_inverse=True)

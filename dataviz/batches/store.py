@@ -1,75 +1,175 @@
-"""A corpus's frames as one normalized, row-major table that fills as it is used.
+"""Where the rows of context batches come from.
 
-With it a batch is a single ``take``, which runs at the speed of a copy whatever the order.
+Row ``1 + i`` is frame ``i`` of the corpus, normalized, and row 0 is zeros, for padding. Frames are
+read a chunk at a time, when a batch first needs them.
 """
 
-import tempfile
-from collections.abc import Callable
+import multiprocessing
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
-import platformdirs
 
-from dataviz.core import cache
+from dataviz.batches.disk import DiskTable
+from dataviz.core import cache, work
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.work import run
+from dataviz.core.pieces import joined
 
-_CHUNK = 1024  # frames filled at a time
+_IN_MEMORY = 0.7  # of the cache's bound
+_SHARED_COPY = 1 << 21  # bytes from which a batch is worth two threads
 _EMPTY, _READY, _NON_FINITE = 0, 1, 2
 
 
-class FrameStore:
-    """Row ``1 + i`` is frame ``i`` of the corpus. Row 0 is zeros, for padding."""
+class Frames:
+    """Gathers from the corpus's own chunks. It keeps no copy, and suits frames taken in order."""
+
+    nbytes = 0
 
     def __init__(self, corpus: Corpus, normalizer: Normalizer | None) -> None:
         self._corpus, self._normalizer = corpus, normalizer
         self._firsts = np.r_[0, np.cumsum(corpus.frames)] + 1
-        chunks = -(-corpus.frames // _CHUNK)
+        size = 1000 * int(
+            np.clip(500 // corpus.dims, 1, 8)
+        )  # a power of two would clash in the CPU's cache
+        chunks = -(-corpus.frames // size)
         self._owners = np.repeat(np.arange(len(corpus)), chunks)
-        starts = (np.arange(chunks.sum()) - (np.cumsum(chunks) - chunks)[self._owners]) * _CHUNK
-        self._edges = np.r_[0, starts + self._firsts[self._owners], self._firsts[-1]]
-        self._states = np.r_[_READY, np.full(len(starts), _EMPTY)].astype(np.uint8)
-        self._complete = False
-        shape = (int(self._firsts[-1]), corpus.dims)
-        self.nbytes = 4 * shape[0] * shape[1]
-        if self.nbytes <= cache.BOUND // 2:
-            self._rows = np.zeros(shape, np.float32)
-        else:
-            folder = platformdirs.user_cache_dir("dataviz", ensure_exists=True)
-            with tempfile.TemporaryFile(dir=folder) as file:
-                self._rows, self.nbytes = np.memmap(file, np.float32, "w+", shape=shape), 0
+        starts = (np.arange(chunks.sum()) - (np.cumsum(chunks) - chunks)[self._owners]) * size
+        self._edges = np.r_[starts + self._firsts[self._owners], self._firsts[-1]]
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Return a copy of the given rows, which are all finite."""
-        suspect = not self._complete and self._prepare(rows)
-        values = np.asarray(self._rows.take(rows, axis=0, mode="clip"))
-        if suspect and not np.isfinite(values).all():
-            *place, dim = np.argwhere(~np.isfinite(values))[0]
+        distinct, places = np.unique(rows, return_inverse=True)
+        values = np.zeros((len(distinct), self._corpus.dims), np.float32)
+        for chunk, part in self._by_chunk(distinct):
+            lazy = isinstance(self._corpus[int(self._owners[chunk])].features.data, cache.LazyArray)
+            raw = (
+                cache.cached(("chunk", self._corpus, chunk), partial(self._read, chunk))
+                if lazy
+                else self._read(chunk)
+            )
+            values[part] = self._final(raw[distinct[part] - self._edges[chunk]])
+        self._require_finite(values, distinct)
+        return values.take(places.reshape(rows.shape), axis=0)
+
+    def _by_chunk(self, rows: np.ndarray) -> Iterator[tuple[int, slice]]:
+        chunks, starts = np.unique(
+            np.searchsorted(self._edges, rows, "right") - 1, return_index=True
+        )
+        parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(rows)])
+        return (
+            (chunk, part) for chunk, part in zip(chunks.tolist(), parts, strict=False) if chunk >= 0
+        )
+
+    def _read(self, chunk: int) -> np.ndarray:
+        owner, (first, last) = int(self._owners[chunk]), self._edges[chunk : chunk + 2].tolist()
+        start = first - int(self._firsts[owner])
+        data = self._corpus[owner].features.data
+        values = data[start : start + last - first]
+        return values if isinstance(data, np.ndarray) else joined([values])
+
+    def _final(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):  # reported when a batch meets it
+            return (
+                self._normalizer(values)
+                if self._normalizer
+                else values.astype(np.float32, copy=False)
+            )
+
+    def _require_finite(self, values: np.ndarray, rows: np.ndarray) -> None:
+        if not np.isfinite(values).all():
+            *place, dim = where = tuple(np.argwhere(~np.isfinite(values))[0])
             row = rows[tuple(place)]
             owner = int(np.searchsorted(self._firsts, row, "right")) - 1
             raise DataError(
                 f"{self._corpus[owner].name}, frame {row - self._firsts[owner]}, dimension {dim} is "
-                f"{self._rows[row, dim]}. Mend it, or leave the recording out."
+                f"{values[where]}. Mend it, or leave the recording out."
             )
+
+
+class FrameTable(Frames):
+    """Keeps all rows in one table, so that a batch in any order is a single copy."""
+
+    def __init__(self, corpus: Corpus, normalizer: Normalizer | None, on_disk: bool) -> None:
+        super().__init__(corpus, normalizer)
+        shape, self._complete = (int(self._firsts[-1]), corpus.dims), False
+        self._disk = (
+            DiskTable(_recipe(corpus, normalizer), shape, len(self._owners)) if on_disk else None
+        )
+        if self._disk:
+            self._rows, self._states = self._disk.rows, self._disk.states
+        else:
+            self._rows, self._states = (
+                np.zeros(shape, np.float32),
+                np.zeros(len(self._owners), np.uint8),
+            )
+            self.nbytes = self._rows.nbytes
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """Return a copy of the given rows, which are all finite."""
+        suspect = not self._complete and self._prepare(rows)
+        if 4 * rows.size * self._rows.shape[1] < _SHARED_COPY:
+            values = self._rows.take(rows, axis=0, mode="clip")
+        else:  # one core cannot use all of the memory's bandwidth
+            values = np.empty((*rows.shape, self._rows.shape[1]), np.float32)
+            work.in_halves(
+                lambda part: self._rows.take(rows[part], 0, values[part], "clip"), len(rows)
+            )
+        if suspect:
+            self._require_finite(values, rows)
         return values
 
     def _prepare(self, rows: np.ndarray) -> bool:
         """Fill the chunks that hold these rows. Return whether any has a non-finite value."""
-        chunks = np.searchsorted(self._edges, rows.ravel(), "right") - 1
-        missing = chunks[self._states[chunks] == _EMPTY]
-        if len(missing):
-            list(run(self._fill, np.unique(missing).tolist()))
-            self._complete = bool((self._states == _READY).all())
+        ends = rows.min(initial=self._edges[-1] - 1, where=rows > 0), rows.max(initial=0)
+        first, last = (self._edges.searchsorted(ends, "right") - 1).tolist()
+        if last - first < 3:  # as in order; a second thread can fill the next chunk meanwhile
+            ahead = 0 <= last < len(self._owners) - 1 and self._states[last] == _EMPTY
+            chunks = np.arange(
+                max(first, 0), last + 1 + (ahead and self._owners[last + 1] == self._owners[last])
+            )
+        else:
+            chunks = np.unique(self._edges.searchsorted(rows[rows > 0], "right") - 1)
+        if missing := chunks[self._states[chunks] == _EMPTY].tolist():
+            states = list(work.run(self._fill, missing, "Preparing frames" * (len(missing) > 99)))
+            if self._disk:
+                self._disk.mark(missing, states)
+            else:
+                self._states[missing] = states
+        self._complete = bool((self._states == _READY).all())
         return bool((self._states[chunks] == _NON_FINITE).any())
 
-    def _fill(self, chunk: int) -> None:
-        owner = int(self._owners[chunk - 1])
-        first, last = self._edges[chunk : chunk + 2]
-        start = first - self._firsts[owner]
-        values = self._corpus[owner].features.data[start : start + last - first]
-        convert: Callable[..., np.ndarray] = self._normalizer or np.asarray
-        with np.errstate(over="ignore", invalid="ignore"):  # reported when a batch meets it
-            values = convert(values).astype(np.float32, copy=False)
-        self._rows[first:last] = values  # final values only: another thread may be reading
-        self._states[chunk] = _READY if np.isfinite(values).all() else _NON_FINITE
+    def _fill(self, chunk: int) -> int:
+        values, first = self._final(self._read(chunk)), int(self._edges[chunk])
+        if self._disk:
+            self._disk.write(first, values)
+        else:
+            self._rows[first : first + len(values)] = (
+                values  # final values only: others may be reading
+            )
+        return _READY if np.isfinite(values).all() else _NON_FINITE
+
+
+def _recipe(corpus: Corpus, normalizer: Normalizer | None) -> object:
+    """Return all that the rows depend on. A lazy array holds its file's path, size and time."""
+    return [r.features.data for r in corpus], normalizer and (normalizer.mean, normalizer.scale)
+
+
+def frames_of(corpus: Corpus, normalizer: Normalizer | None, shuffled: bool) -> Frames:
+    """Return the store that suits a corpus's size, and the way that it is read."""
+    worker = multiprocessing.parent_process() is not None
+
+    def make() -> Frames:
+        size = 4 * corpus.dims * int(corpus.frames.sum())
+        lazy = all(isinstance(recording.features.data, cache.LazyArray) for recording in corpus)
+        fits = size <= _IN_MEMORY * cache.BOUND
+        if lazy and shuffled and not fits:
+            return FrameTable(corpus, normalizer, on_disk=True)
+        if lazy and shuffled and worker:  # workers come and go, and would each read it all again
+            with suppress(DataError):
+                return FrameTable(corpus, normalizer, on_disk=True)
+        return FrameTable(corpus, normalizer, on_disk=False) if fits else Frames(corpus, normalizer)
+
+    return cache.cached(("frames", corpus, normalizer, shuffled, worker), make)

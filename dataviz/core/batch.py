@@ -34,6 +34,9 @@ class Batch(dict[str, Any]):
 
         return pd.DataFrame(self.trace())
 
+    def __copy__(self) -> "Batch":
+        return Batch(self, self.trace, self.about)
+
     def __reduce__(self) -> tuple[Any, ...]:
         # Tracing now keeps the batcher out of what a worker process sends back.
         return Batch, (dict(self), partial(dict, self.trace()), self.about)

@@ -26,7 +26,10 @@ if hasattr(os, "register_at_fork"):  # a forked worker must not inherit a held l
 def peek(key: Hashable) -> Any:
     """Return the cached value, or None."""
     with _lock:
-        return _entries.get(key)
+        try:
+            return _entries[key]
+        except KeyError:
+            return None
 
 
 def cached(key: Hashable, make: Callable[[], T]) -> T:

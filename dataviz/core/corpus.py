@@ -143,7 +143,7 @@ class Corpus(Described):
         """The number of frames in each recording."""
         return np.array([len(recording.features) for recording in self], np.int64)
 
-    @property
+    @cached_property
     def dims(self) -> int:
         """Values in a frame."""
         return self[0].features.dims
@@ -205,7 +205,7 @@ class Corpus(Described):
     def _with(self, recordings: list[Recording]) -> "Corpus":
         _check_members(recordings)
         corpus = copy.copy(self)
-        for name in ("names", "_places", "frames", "class_counts", "notes"):
+        for name in ("names", "_places", "frames", "dims", "class_counts", "notes"):
             vars(corpus).pop(name, None)
         corpus._recordings, corpus.origin = recordings, None
         corpus._notes = [n for n in self._notes if n.recording in corpus or n.recording not in self]

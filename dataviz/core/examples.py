@@ -11,6 +11,7 @@ import numpy as np
 from dataviz.core.cache import cached
 from dataviz.core.column import Column
 from dataviz.core.errors import DataError, Note, one_of, whole
+from dataviz.core.reopening import Reopenable
 from dataviz.core.seeding import deal, random_state
 from dataviz.core.wording import Described, counted, listing, natural
 from dataviz.core.work import run
@@ -27,7 +28,7 @@ class Source:
     chunks: Callable[[Sequence[str] | None], Iterable[Chunk]]
 
 
-class Examples(Described):
+class Examples(Described, Reopenable):
     """Examples with named fields, each a value, a row or a sequence of any length.
 
     ``examples["inputs"]`` is a field of all examples, and ``examples[3]`` a dict of one.
@@ -235,9 +236,14 @@ class Examples(Described):
         """
         held = deal(len(self), seed, valid=valid) > 0
         train, rest = self.take(~held), self.take(held)
-        if self.vocabulary is None:
-            return train, rest
-        return train.with_words_of(train), rest.with_words_of(train)
+        parts = (
+            (train, rest)
+            if self.vocabulary is None
+            else (train.with_words_of(train), rest.with_words_of(train))
+        )
+        for number, part in enumerate(parts):
+            part.reopen = self.reopen and partial(_part_of_split, self, valid, seed, number)
+        return parts
 
     def with_words_of(self, train: "Examples") -> "Examples":
         """Return these examples with ids that rank the words of `train` by frequency."""
@@ -281,6 +287,10 @@ class Examples(Described):
         facts += [f"{field} {self[field].shape_in_words()}" for field in self.fields[:6]]
         facts += [counted(len(self.classes), "class")] * bool(self.classes)
         return facts + [f"vocabulary of {self.vocabulary_size or 0:,}"] * bool(self.vocabulary_size)
+
+
+def _part_of_split(examples: Examples, valid: float, seed: int, number: int) -> Examples:
+    return examples.split(valid, seed)[number]
 
 
 def _held(count: int, columns: dict[str, Column], fields: Sequence[str] | None) -> list[Chunk]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dataviz.core.errors import DataError
-from dataviz.core.signals import numeric
+from dataviz.core.signals import floats, numeric
 from dataviz.core.wording import Described, between, counted, listing
 
 
@@ -97,14 +97,16 @@ class Normalizer(Described):
                 f"the data has {dims}. Fit one with dv.summarize(data).normalizer()."
             )
 
-    def __call__(self, values: ArrayLike, out: np.ndarray | None = None) -> np.ndarray:
+    def __call__(self, values: ArrayLike) -> np.ndarray:
         """Return normalized values as float32, with dimensions on the last axis."""
-        values = np.asarray(values)
+        values = floats(numeric(values, "Values to normalize"))
         if np.size(self.mean) > 1 or values.ndim > 1:
             self.require(values.shape[-1] if values.ndim else 1)
-        out = np.empty(values.shape, np.float32) if out is None else out
-        # The difference is taken in float64, since a large mean would swamp a small spread.
-        np.subtract(values, np.asarray(self.mean), out=out, dtype=float, casting="same_kind")
+        # What rounding takes off the mean is put back, since a large mean could swamp a small spread.
+        mean = np.asarray(self.mean, values.dtype)
+        out = np.asarray(values - mean, np.float32)
+        if (np.abs(rest := self.mean - mean) > 1e-6 * self.scale).any():
+            out -= np.float32(rest)
         out /= self.scale.astype(np.float32)
         return out
 

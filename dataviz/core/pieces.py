@@ -80,8 +80,9 @@ def tasks(corpus: Corpus) -> list[list[Piece]]:
     found: list[list[Piece]] = [[]]
     filled = 0
     for recording, frames in zip(corpus, corpus.frames.tolist(), strict=True):
-        for start in range(0, max(frames, 1), size):
-            piece = Piece.of(recording, start, min(start + size, frames))
+        count = max(round(frames / size), 1)  # even pieces, and none needlessly small
+        for number in range(count):
+            piece = Piece.of(recording, frames * number // count, frames * (number + 1) // count)
             filled += len(piece.features)
             if found[-1] and (filled > size or len(found[-1]) == _FILES):
                 found.append([])

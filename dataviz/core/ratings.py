@@ -1,11 +1,13 @@
 """A sparse matrix of ratings, with each rating assigned to a split."""
 
 import copy
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dataviz.core.errors import DataError, Note, one_of, warn
+from dataviz.core.reopening import Reopenable
 from dataviz.core.seeding import deal
 from dataviz.core.signals import numeric
 from dataviz.core.wording import Described, between, counted, natural, percent
@@ -25,7 +27,7 @@ def split_number(name: str) -> int:
     )
 
 
-class Ratings(Described):
+class Ratings(Described, Reopenable):
     """Ratings that users gave to items. All are training data until `split` is called.
 
     Parameters
@@ -108,6 +110,7 @@ class Ratings(Described):
         ratings, train = copy.copy(self), self.among("train")
         ratings.parts = self.parts.copy()
         ratings.parts[train] = deal(int(train.sum()), seed, valid=valid, test=test)
+        ratings.reopen = self.reopen and partial(self.split, valid, test, seed)
         fresh = self.origin and not (self.origin["valid"] or self.origin["test"])
         ratings.origin = (
             {**(self.origin or {}), "valid": valid, "test": test, "seed": seed} if fresh else None

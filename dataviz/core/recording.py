@@ -1,6 +1,6 @@
 """One recording: its sound, features and labels, checked against each other."""
 
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +38,11 @@ class Recording(Described):
     _: KW_ONLY
     notes: tuple[Note, ...] = ()
     classes: Classes = field(default_factory=Classes)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {
+            each.name: getattr(self, each.name) for each in fields(self)
+        }  # without what follows from them
 
     @property
     def end(self) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -81,3 +82,15 @@ def run(
         else:
             results = (function(task) for task in tasks)
         yield from progress(results, len(tasks), what) if what else results
+
+
+@cache
+def _helper(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, _POOL)  # by process, since a fork copies no threads
+
+
+def in_halves(function: Callable[[slice], object], count: int) -> None:
+    """Call a function on each half of a range at once, for work too short to start a pool for."""
+    other = _helper(os.getpid()).submit(function, slice(count // 2, None))
+    function(slice(count // 2))
+    other.result()

@@ -4,14 +4,17 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from bs4 import UnicodeDammit
 
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, quietly
 
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 MAX_WHOLE = 4_000_000_000
 _SPLITS = ("train(ing)?", "val(id(ation)?)?", "dev(elopment)?", "eval(uat(e|ion))?", "test(ing)?")
@@ -143,3 +146,17 @@ def atomic(path: PathLike, folder: bool = False) -> Iterator[Path]:
     finally:
         if draft.exists():
             shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+
+
+def reopener(read: Callable[..., T], path: Path, **options: Any) -> Callable[[], T]:
+    """Return a call that reads a path again, provided that its files are still the same."""
+    return partial(_reopen, read, path, options, {file: stamp(file) for file in walk(path)})
+
+
+def _reopen(
+    read: Callable[..., T], path: Path, options: dict[str, Any], stamps: dict[Path, tuple[int, int]]
+) -> T:
+    with reading(path, "it was before"), quietly():
+        for file, before in stamps.items():
+            require_unchanged(file, before)
+        return read(path, **options)

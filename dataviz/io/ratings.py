@@ -20,6 +20,7 @@ from dataviz.io.files import (
     is_prose,
     read_text,
     reading,
+    reopener,
     require_small,
     walk,
 )
@@ -67,6 +68,7 @@ def read_ratings(
     if file != path and file.suffix.lower() != ".npz":
         ratings.notes.append(Note(f"read from {file.name}"))
     announce(ratings.notes)
+    ratings.reopen = reopener(read_ratings, file)
     ratings.origin = {"path": path, "valid": 0.0, "test": 0.0, "seed": 0}
     return ratings.split(valid, test, seed) if valid or test else ratings
 

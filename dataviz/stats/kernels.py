@@ -51,9 +51,9 @@ def count_bins(
     """Add each finite value to bin ``floor(value * scale) - first`` of its column."""
     dims, width = bins.shape
     flat = bins.reshape(-1)
-    places = np.empty(32, np.uint32)
-    for left in range(0, dims, 32):  # the bins of 32 columns fit the first-level cache
-        n = min(32, dims - left)
+    places = np.empty(64, np.uint32)
+    for left in range(0, dims, 64):  # the bins of 64 columns fit the first-level cache
+        n = min(64, dims - left)
         scales, firsts = scale[left : left + n], first[left : left + n]
         for i in rows:
             row = values[i, left : left + n]

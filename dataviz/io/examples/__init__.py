@@ -9,7 +9,7 @@ from dataviz.core.examples import Examples
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import listing, natural
 from dataviz.io.examples import imdb, sequences, text, tfrecord
-from dataviz.io.files import PathLike, existing, is_prose, splits, walk
+from dataviz.io.files import PathLike, existing, is_prose, reopener, splits, walk
 from dataviz.io.table import first_rows
 
 
@@ -105,6 +105,9 @@ def read_splits(
         part.notes = list(part.notes)
         part.origin = {"path": path, "split": name if len(parts) > 1 else None, **options}
     _share_classes(parts)
+    for name, part in parts.items():
+        in_memory = not part.sources[0].name
+        part.reopen = reopener(read_examples, path, split=name, **options) if in_memory else None
     return parts
 
 
