@@ -76,7 +76,7 @@ def test_kaldi_archives_scripts_and_alignments(tmp_path, form):
 
 
 def test_a_pipeline_in_a_script_is_never_run(tmp_path):
-    with pytest.raises(dv.DataError, match="line 1.*pipeline"):
+    with pytest.raises(dv.DataError, match=r"line 1.*pipeline"):
         dv.read_features(write(tmp_path / "a.scp", f"u1 touch {tmp_path}/ran |"))
     assert not (tmp_path / "ran").exists()
 

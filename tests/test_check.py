@@ -227,7 +227,7 @@ def test_examples():
         only(
             "split_shift",
             train,
-            against=dv.Examples({"inputs": [x + [0, 2, 0] for x in held["inputs"]]}),
+            against=dv.Examples({"inputs": [np.add(x, [0, 2, 0]) for x in held["inputs"]]}),
         ).dimension
         == 1
     )

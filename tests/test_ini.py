@@ -8,7 +8,8 @@ from makers import write
 import dataviz as dv
 from dataviz import cli
 
-BEFORE = "; café\n[Model]\nHiddenSize = 32\n\n[normalization]\n# old\nMean_Delay: 9 ; ms\n\n[Other]\nmean_delay=1"
+BEFORE = "; café\n[Model]\nHiddenSize = 32\n\n"
+BEFORE += "[normalization]\n# old\nMean_Delay: 9 ; ms\n\n[Other]\nmean_delay=1"
 AFTER = BEFORE.replace("9 ; ms", "0.25 ; ms\nstd_delay = 0.5") + "\n"
 
 

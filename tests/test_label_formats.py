@@ -6,7 +6,8 @@ from makers import GRID, noise, pixels, rows, wav, write
 import dataviz as dv
 
 CLEAN = [(0.5, 61.25, "café, noir"), (62.0, 63.0, "b")]
-SHORT = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n-0\n64\n<exists>\n1\n"IntervalTier"\n"t"\n0\n64\n3
+SHORT = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n-0\n64\n<exists>\n1
+"IntervalTier"\n"t"\n0\n64\n3
 0.5\n61.25\n"café, noir"\n61.2499999\n62\n""\n62\n63\n"b"\n"""
 LONG = """File type = "ooTextFile"\nObject class = "TextGrid"\nxmin = 0\nxmax = 64\ntiers? <exists>\nsize = 1
 item []:\n item [1]:\n  class = "IntervalTier"\n  name = "t"\n  xmin = 0\n  xmax = 64\n  intervals: size = 2

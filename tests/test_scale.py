@@ -46,7 +46,8 @@ def assert_same(ours, theirs):
 def test_a_batcher_pickles_without_its_data():
     for batches in batchers():
         list(batches)
-        assert len(packed := pickle.dumps(batches.epoch(1))) < 20_000
+        packed = pickle.dumps(batches.epoch(1))
+        assert len(packed) < 20_000
         assert_same(pickle.loads(packed), batches.epoch(1))
 
 
@@ -172,7 +173,8 @@ def test_few_files_stay_open(tmp_path):
     resource = pytest.importorskip("resource")
     for number in range(300):
         bdnn(tmp_path, number, noise(5, 2), np.arange(5) % 2)
-    code = "import dataviz as dv; c = dv.read_corpus('.'); dv.check(c); print(len(list(dv.ContextBatches(c, [0], shuffle=True))))"
+    code = "import dataviz as dv; c = dv.read_corpus('.'); dv.check(c)\n"
+    code += "print(len(list(dv.ContextBatches(c, [0], shuffle=True))))"
     limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (64, 64))
     assert (
         subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, preexec_fn=limit)

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import references
@@ -69,7 +71,7 @@ def test_intervals_cover_the_true_auc():
 def test_blocks_lie_a_reach_apart():
     corpus = planted(1, 3000)
     spans = [unit.frames(corpus[0]) for unit in folds.deal_units(corpus, 45, 0)[0]]
-    assert {b.start - a.stop for a, b in zip(spans, spans[1:], strict=False)} == {45}
+    assert {b.start - a.stop for a, b in itertools.pairwise(spans)} == {45}
     with pytest.raises(dv.DataError, match="too few"):
         dv.sweep_context(planted(1, 200), [BDNN(73, 9)])
 

@@ -48,7 +48,10 @@ class Finding:
     example: str = ""
 
     def __str__(self) -> str:
-        return f"{self.severity}: {self.kind}: {f'{self.recording}: ' * bool(self.recording)}{self.message}"
+        return (
+            f"{self.severity}: {self.kind}: "
+            f"{f'{self.recording}: ' * bool(self.recording)}{self.message}"
+        )
 
 
 def grouped(findings: list[Finding]) -> list[Finding]:
@@ -143,4 +146,5 @@ class Findings(Sequence[Finding]):
             f"<tr>{row([f.severity, f.kind, f.recording, f.message])}</tr>" for f in self
         )
         notes = html.escape(" ".join(self.notes))
-        return f'<div class="mathjax_ignore tex2jax_ignore"><b>{self.headline}</b><table>{rows}</table>{notes}</div>'
+        body = f"<b>{self.headline}</b><table>{rows}</table>{notes}"
+        return f'<div class="mathjax_ignore tex2jax_ignore">{body}</div>'  # a $ stays a $

@@ -1,6 +1,7 @@
 """What the probe learns from and is scored on: stretches of recordings, dealt to folds."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Unit:
     recording: int
     start: float
     stop: float
-    fold: int
+    fold: int = 0
 
     def frames(self, recording: Recording) -> slice:
         """Return its frames, on whichever grid the recording has."""
@@ -51,17 +52,17 @@ def deal_units(corpus: Corpus, reach: int, seed: int) -> tuple[list[Unit], list[
         for i in usable:
             edges = np.linspace(0, 1, max(round(corpus.frames[i] / size), 1) + 1)
             parts += [
-                (i, a + (a > 0) * reach / corpus.frames[i], b)
-                for a, b in zip(edges, edges[1:], strict=False)
+                (i, a + (a > 0) * reach / corpus.frames[i], b) for a, b in itertools.pairwise(edges)
             ]
         if size < 2 * max(reach, 10):
             raise DataError(
-                f"{counted(total, 'frame')} are too few to fold with a reach of {reach}. Use more data."
+                f"{counted(total, 'frame')} are too few to fold with a reach of {reach}. Use more "
+                "data."
             )
     sizes = np.array([(stop - start) * corpus.frames[i] for i, start, stop in parts])
     order = random_state(seed).permutation(len(parts))
     kept = np.sort(order[np.cumsum(sizes[order]) <= MAX_FRAMES + 1])
-    units = [Unit(*parts[k], fold=0) for k in kept]
+    units = [Unit(*parts[k]) for k in kept]
 
     def positive(unit: Unit) -> float:
         recording = corpus[unit.recording]
@@ -77,7 +78,9 @@ def deal_units(corpus: Corpus, reach: int, seed: int) -> tuple[list[Unit], list[
         notes.append(f"a seeded sample of {sizes[kept].sum():,.0f} of {total:,} frames")
     if skipped := len(corpus) - len(usable):
         notes.append(f"{counted(skipped, 'unlabelled or empty recording')} left out")
-    return [Unit(*parts[k], int(rank) % FOLDS) for k, rank in zip(kept, ranks, strict=True)], notes
+    return [
+        replace(unit, fold=int(rank) % FOLDS) for unit, rank in zip(units, ranks, strict=True)
+    ], notes
 
 
 def group_size(corpus: Corpus, taps: int) -> int:

@@ -95,12 +95,14 @@ class Scores(dict[str, np.ndarray]):
             if len(scores) != len(corpus):
                 raise DataError(
                     f"There are {len(scores):,} entries of scores for "
-                    f"{counted(len(corpus), 'recording')}. Give an array for each, or a dict by name."
+                    f"{counted(len(corpus), 'recording')}. Give an array for each, or a dict by "
+                    "name."
                 )
             scores = dict(zip(corpus.names, scores, strict=True))
         if strays := [name for name in scores if name not in corpus]:
             raise DataError(
-                f"There are scores for {listing(strays)}, but the recordings are {listing(corpus.names)}."
+                f"There are scores for {listing(strays)}, but the recordings are "
+                f"{listing(corpus.names)}."
             )
         super().__init__({name: checked_scores(x, corpus[name]) for name, x in scores.items()})
         self._labelled = [corpus[name] for name in self if corpus[name].annotation is not None]

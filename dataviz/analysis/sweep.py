@@ -92,7 +92,7 @@ class Sweep:
                 return len(setting), setting.back + setting.ahead
             return -setting.hop, setting.window
 
-        return self.settings[min(np.flatnonzero(self.tied), key=cost)]
+        return self.settings[min(np.flatnonzero(self.tied).tolist(), key=cost)]
 
     @property
     def verdict(self) -> str:
@@ -204,7 +204,8 @@ def sweep_grid(
     Sweep
     """
     context = as_context(context)
-    if getattr(corpus, "extractor", None) is None:
+    extractor: Any = getattr(corpus, "extractor", None)
+    if extractor is None:
         raise DataError("Grids can only be compared where the features are computed from audio.")
     pairs = [(w / 1e3, hop / 1e3) for w in (10, 25, 50, 100) for hop in (5, 10, 20) if hop <= w]
     rate = corpus[0].features.clock.rate
@@ -217,7 +218,7 @@ def sweep_grid(
     units, notes = _units(corpus, [context], seed, widest)
     results = []
     for grid in progress(chosen, len(chosen), "Fitting grids"):
-        regridded = corpus.with_features(partial(corpus.extractor, grid=grid))  # type: ignore[arg-type,call-arg]
+        regridded = corpus.with_features(partial(extractor, grid=grid))
         probe, more = _probe(regridded, units, [context], snr, seed)
         results.append(probe.judge(probe.scores(context.offsets)))
     return Sweep(chosen, [len(context)] * len(chosen), results, {}, more + notes)

@@ -262,7 +262,8 @@ class SequenceBatches(ItemBatches):
             source = {name: column[row] for name, column in self._trace(items).items()}
             where = f" ({source['file']}, record {source['record']})" if source["file"] else ""
             raise DataError(
-                f"Example {items[row]}{where} has {values[bad][0]} in its {what}. Mend it or leave it out."
+                f"Example {items[row]}{where} has {values[bad][0]} in its {what}. Mend it or "
+                "leave it out."
             )
 
     @cached_property

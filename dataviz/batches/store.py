@@ -19,7 +19,7 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import joined
 
 _IN_MEMORY = 0.7  # of the cache's bound
-_SHARED_COPY = 1 << 21  # bytes from which a batch is worth two threads
+_SHARED_COPY = 6_000_000  # bytes from which a batch is worth two threads
 _EMPTY, _READY, _NON_FINITE = 0, 1, 2
 
 
@@ -46,7 +46,7 @@ class Frames:
         for chunk, part in self._by_chunk(distinct):
             lazy = isinstance(self._corpus[int(self._owners[chunk])].features.data, cache.LazyArray)
             raw = (
-                cache.cached(("chunk", self._corpus, chunk), partial(self._read, chunk))
+                cache.cached(("chunk", self._corpus, chunk), partial(self._row_major, chunk))
                 if lazy
                 else self._read(chunk)
             )
@@ -66,9 +66,10 @@ class Frames:
     def _read(self, chunk: int) -> np.ndarray:
         owner, (first, last) = int(self._owners[chunk]), self._edges[chunk : chunk + 2].tolist()
         start = first - int(self._firsts[owner])
-        data = self._corpus[owner].features.data
-        values = data[start : start + last - first]
-        return values if isinstance(data, np.ndarray) else joined([values])
+        return self._corpus[owner].features.data[start : start + last - first]
+
+    def _row_major(self, chunk: int) -> np.ndarray:
+        return joined([self._read(chunk)])
 
     def _final(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):  # reported when a batch meets it
@@ -84,8 +85,8 @@ class Frames:
             row = rows[tuple(place)]
             owner = int(np.searchsorted(self._firsts, row, "right")) - 1
             raise DataError(
-                f"{self._corpus[owner].name}, frame {row - self._firsts[owner]}, dimension {dim} is "
-                f"{values[where]}. Mend it, or leave the recording out."
+                f"{self._corpus[owner].name}, frame {row - self._firsts[owner]}, dimension {dim} "
+                f"is {values[where]}. Mend it, or leave the recording out."
             )
 
 
@@ -125,15 +126,19 @@ class FrameTable(Frames):
         """Fill the chunks that hold these rows. Return whether any has a non-finite value."""
         ends = rows.min(initial=self._edges[-1] - 1, where=rows > 0), rows.max(initial=0)
         first, last = (self._edges.searchsorted(ends, "right") - 1).tolist()
-        if last - first < 3:  # as in order; a second thread can fill the next chunk meanwhile
-            ahead = 0 <= last < len(self._owners) - 1 and self._states[last] == _EMPTY
-            chunks = np.arange(
-                max(first, 0), last + 1 + (ahead and self._owners[last + 1] == self._owners[last])
-            )
+        if last - first < 3:  # as in order, which spares a search for each row
+            chunks = np.arange(max(first, 0), last + 1)
         else:
             chunks = np.unique(self._edges.searchsorted(rows[rows > 0], "right") - 1)
         if missing := chunks[self._states[chunks] == _EMPTY].tolist():
-            states = list(work.run(self._fill, missing, "Preparing frames" * (len(missing) > 99)))
+            states = list(
+                work.run(
+                    self._fill,
+                    missing,
+                    "Preparing frames" * (len(missing) > 99),
+                    threads=len(missing) > 7,
+                )
+            )
             if self._disk:
                 self._disk.mark(missing, states)
             else:
@@ -144,11 +149,9 @@ class FrameTable(Frames):
     def _fill(self, chunk: int) -> int:
         values, first = self._final(self._read(chunk)), int(self._edges[chunk])
         if self._disk:
-            self._disk.write(first, values)
+            self._disk.write(first, joined([values]))
         else:
-            self._rows[first : first + len(values)] = (
-                values  # final values only: others may be reading
-            )
+            joined([values], self._rows[first:])  # final values only: others may be reading
         return _READY if np.isfinite(values).all() else _NON_FINITE
 
 

@@ -46,7 +46,9 @@ class Column:
                 column = cls(np.array(data))
             else:
                 parts = [part for item in data if len(part := np.asarray(item))]
-                column = cls.ragged(np.concatenate(parts or [[]]), [len(item) for item in data])
+                column = cls.ragged(
+                    np.concatenate(parts or [np.empty(0)]), [len(item) for item in data]
+                )
         except (ValueError, TypeError) as error:
             raise DataError(
                 f"{name}: examples may differ in length, but not in the shape of a step ({error})."

@@ -138,8 +138,8 @@ class Labels(Described):
         return max((float(tier.end.max()) for tier in self.tiers if len(tier)), default=0.0)
 
     def tier(self, name: str | None = None) -> Tier:
-        """Return the tier of that name, or the first."""
-        for tier in self.tiers:
+        """Return the tier of that name, or else the first that is not made of points alone."""
+        for tier in sorted(self.tiers, key=lambda t: bool(len(t) and (t.start == t.end).all())):
             if name in (None, tier.name):
                 return tier
         if name is None:

@@ -63,7 +63,7 @@ def mrcg(audio: Audio, grid: FrameGrid | None = None) -> Features:
 @cache
 def _filters() -> tuple[np.ndarray, np.ndarray]:
     """Return each channel's pole and gain."""
-    erbs = np.linspace(*np.log10(1 + 0.00437 * np.array([50, 8000])), 64)
+    erbs = np.linspace(np.log10(1 + 0.00437 * 50), np.log10(1 + 0.00437 * 8000), 64)
     centres = (10**erbs - 1) / 0.00437
     decay = 2 * np.pi * 1.019 * 24.7 * 10**erbs / GRID.rate
     hertz, *table = (np.array(row.split(), float) for row in _LOUDNESS)

@@ -16,7 +16,7 @@ def slope(values: np.ndarray, reach: int, scale: float = 1) -> np.ndarray:
     from dataviz.features import kernels
 
     weights = (scale * np.arange(-reach, reach + 1)).astype(np.float32)
-    return kernels.correlate(np.require(values, np.float32, "CW"), weights, -reach, True)
+    return kernels.correlate(np.require(values, np.float32, ["C", "W"]), weights, -reach, True)
 
 
 def deltas(features: Features, order: int = 2, reach: int = 2) -> Features:

@@ -58,8 +58,9 @@ def open_audio(path: Path, channel: int | None = None) -> Audio:
             length = _true_length(file)
         if length * channels > MAX_EXPANSION * before[0] or rate > MAX_RATE:
             raise DataError(
-                f"{path} claims {length:,} samples at {rate:,} Hz in {before[0]:,} bytes. The limits "
-                f"are {MAX_EXPANSION:,} samples a byte and {MAX_RATE:,} Hz. Export it again."
+                f"{path} claims {length:,} samples at {rate:,} Hz in {before[0]:,} bytes. The "
+                f"limits are {MAX_EXPANSION:,} samples a byte and {MAX_RATE:,} Hz. Export it "
+                "again."
             )
         sizes = re.search(r"data : (\d+) \(should be (\d+)\)", file.extra_info)
         if sizes and int(sizes[2]) + 1 < int(sizes[1]) < 0x7F000000:  # a stream claims the maximum

@@ -286,10 +286,8 @@ def _add_labels(
     if given and len(layout.entries) == len(orphans) == 1 and not named:  # one file for one file
         named, orphans = {0: orphans}, []
     for i, entry in enumerate(layout.entries):
-        found = named.get(i, []) + by_key.matched.get(i, [])
-        entry.labels = sorted(
-            found, key=lambda part: (part.path.suffix.lower() == ".txt", part.path)
-        )
+        own = named.get(i, []) + by_key.matched.get(i, [])
+        entry.labels = sorted(own, key=lambda part: (part.path.suffix.lower() == ".txt", part.path))
     for part, found in ambiguous + by_key.ambiguous:
         names = listing(layout.entries[i].name for i in found)
         message = f"{part} could belong to any of {names}. Put it in a folder named like theirs."

@@ -83,7 +83,8 @@ def _read_cmvn(path: Path, arrays: dict[str, Stored]) -> Normalizer:
     shapes = [array.data.shape for array in arrays.values()]
     if len(shapes) != 1 or len(shapes[0]) != 2 or shapes[0][0] != 2 or shapes[0][1] < 2:
         raise DataError(
-            f"{path} holds shapes {listing(shapes, 3)}, not one set of CMVN statistics, 2 × (dims + 1)."
+            f"{path} holds shapes {listing(shapes, 3)}, not one set of CMVN statistics, 2 × (dims "
+            "+ 1)."
         )
     sums, squares = next(iter(arrays.values())).data[:].astype(float)
     if not sums[-1] >= 1:

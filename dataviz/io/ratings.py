@@ -162,8 +162,8 @@ def _read_market(path: Path) -> Ratings:
         rows, columns, entries, layout, *_ = scipy.io.mminfo(path)
         if layout != "coordinate" or max(rows, columns) > MAX_SIDE or entries > path.stat().st_size:
             raise DataError(
-                f"{path} claims {entries:,} entries in a {layout} matrix of {rows:,} × {columns:,}. "
-                f"It must be sparse, complete and at most {MAX_SIDE:,} on a side."
+                f"{path} claims {entries:,} entries in a {layout} matrix of {rows:,} × "
+                f"{columns:,}. It must be sparse, complete and at most {MAX_SIDE:,} on a side."
             )
         matrix = scipy.io.mmread(io.BytesIO(read_text(path).encode() + b"\n"))
         ratings = Ratings(matrix.row, matrix.col, matrix.data, matrix.shape)
@@ -204,8 +204,9 @@ def _read_folder(path: Path) -> Ratings:
                     both := np.intersect1d(masks[part], masks.get(other, []), assume_unique=True)
                 ):
                     raise DataError(
-                        f"{file} and {_MASKS[other]} share {counted(len(both), 'rating')}, such as row and "
-                        f"column {divmod(int(both[0]), matrix.shape[1])}. Each belongs in one split."
+                        f"{file} and {_MASKS[other]} share {counted(len(both), 'rating')}, such "
+                        f"as row and column {divmod(int(both[0]), matrix.shape[1])}. Each belongs "
+                        "in one split."
                     )
     if masks and 0 not in masks:
         raise DataError(
@@ -214,9 +215,9 @@ def _read_folder(path: Path) -> Ratings:
     zeros = np.setdiff1d(
         np.concatenate([*masks.values(), np.arange(0)]), _cells(matrix)
     )  # not stored
-    cells = np.divmod(np.r_[_cells(matrix), zeros], matrix.shape[1])
+    rows, columns = np.divmod(np.r_[_cells(matrix), zeros], matrix.shape[1])
     with reading(path, "ratings"):
-        ratings = Ratings(*cells, np.r_[matrix.data, np.zeros(len(zeros))], matrix.shape)
+        ratings = Ratings(rows, columns, np.r_[matrix.data, np.zeros(len(zeros))], matrix.shape)
     if masks:
         ratings.parts[:] = SPLITS.index("unused")
         own = ratings.rows.astype(np.int64) * matrix.shape[1] + ratings.columns

@@ -28,7 +28,7 @@ def seems(path: Path) -> str:
     for suffixes, what in _BY_SUFFIX.items():
         if path.suffix.lower() in suffixes.split():
             return f"It seems to be {what}. "
-    counts = (int.from_bytes(first_bytes(path, 4), order) for order in ("little", "big"))  # type: ignore[arg-type]
+    counts = (int.from_bytes(first_bytes(path, 4), order) for order in ("little", "big"))
     if any(4 * count + 4 == path.stat().st_size for count in counts):
         return "It seems to be a Sphinx .mfc file, which is not HTK's format; save it as .npy. "
     return ""

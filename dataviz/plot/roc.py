@@ -36,6 +36,7 @@ class RocPicture(Picture):
         self._point.set_data([alarms], [1 - misses])
         lines = [
             f"All scored frames: AUC {roc.auc:.3f}, equal error rate {percent(roc.eer)}",
-            f"At threshold {threshold:.3g}: {percent(misses)} misses, {percent(alarms)} false alarms",
+            f"At threshold {threshold:.3g}: {percent(misses)} misses, {percent(alarms)} false "
+            "alarms",
         ]
         self._text.show((1.1, 0.9 - 0.17 * i, line) for i, line in enumerate(lines))

@@ -36,7 +36,7 @@ class FindingsList(App):
         self._table.show(self.session.memo("findings", findings, table), {})
         hint = ["Click one to see it."] * bool(findings)
         self._status.value = (
-            f"<b>{findings.headline.capitalize()}.</b> {dots([*hint, *findings.notes])}"
+            f"<b>{findings.headline.capitalize()}.</b> {dots([' '.join(hint + findings.notes)])}"
         )
 
     def _open(self, number: int) -> None:

@@ -55,7 +55,7 @@ class SpeechSession(Session):
     @classmethod
     def open(cls, title: str, path: Path, options: dict[str, Any]) -> "SpeechSession":
         """Open a folder. Of a large one, show the first recordings while the rest are opened."""
-        scanned, failures = {}, []
+        scanned, failures = {}, list[DataError]()
         for name, reader in split_readers(path, **{"errors": "skip"} | options).items():
             try:
                 scanned[name] = reader, reader.scan()
@@ -113,6 +113,11 @@ class SpeechSession(Session):
             if self.normalization in ("stored", "given"):
                 settings["normalization"] = "recomputed"
         return settings
+
+    @property
+    def extractor(self) -> Any:
+        """What computes the features on screen from the audio, if anything does."""
+        return self.features or self.base.extractor
 
     @property
     def base(self) -> Corpus:

@@ -151,7 +151,7 @@ class WindowTuner(TimelineApp):
         self._pin.description = "Unpin" if self._pinned else "Pin"
         visible(self._pin, session.current.audio is not None)
         for control in (self._grids, self._snr):
-            visible(control, (session.features or session.base.extractor) is not None)
+            visible(control, session.extractor is not None)
         shape = self._grid.recipe()[1].get("shape")
         facts = session.memo(
             "grid",
@@ -183,7 +183,10 @@ class WindowTuner(TimelineApp):
             self._map.update(
                 sweep, context if isinstance(sweep.settings[0], Context) else features.grid
             )
-            self._verdict.value = f"<b>{html.escape(sweep.verdict)}</b> Click a setting to adopt it.<br>{dots([*sweep.notes, CAVEAT])}"
+            self._verdict.value = (
+                f"<b>{html.escape(sweep.verdict)}</b> Click a setting to adopt it.<br>"
+                + dots([*sweep.notes, CAVEAT])
+            )
         return self._timeline(
             "Click to place the centre frame · drag to pan · + − to zoom", pairs[0][0]
         )
@@ -208,7 +211,10 @@ class WindowTuner(TimelineApp):
             )
         low, high = sweep.intervals[:, i]
         tie = "ties with the best" if sweep.tied[i] else "below the best"
-        return f"{sweep.settings[i]} · {sweep.taps[i]} taps · AUC {sweep.auc[i]:.3f} ({low:.3f} to {high:.3f}) · {tie}"
+        return (
+            f"{sweep.settings[i]} · {sweep.taps[i]} taps · AUC {sweep.auc[i]:.3f} ({low:.3f} to "
+            f"{high:.3f}) · {tie}"
+        )
 
     def _code(self) -> list[str]:
         lines = self.session.batches_code()

@@ -100,7 +100,7 @@ class FeatureViewer(TimelineApp):
         tall = 110 * bool(session.current.features.blocks) + 19 * min(
             session.memo("rows", session.base, rows), 12
         )
-        return 410 + tall + 245 * scored, scored
+        return (170 if session.only else 410) + tall + 245 * scored, scored
 
     def _pictures(self, sheet: Sheet) -> Any:
         roc = 160 * (self.session.scores is not None)

@@ -35,7 +35,7 @@ class GridControls:
 
     def recipe(self) -> tuple[Any, dict[str, Any]]:
         """Return the feature function in use, and its settings with their defaults."""
-        function = self._session.features or self._session.base.extractor
+        function = self._session.extractor
         given = dict(getattr(function, "keywords", {}))
         function = getattr(function, "func", function)
         if function not in KINDS.values():
@@ -60,9 +60,7 @@ class GridControls:
 
     def adopt(self, grid: FrameGrid) -> None:
         """Compute the features on another grid."""
-        self._session.change(
-            features=partial(self._session.features or self._session.base.extractor, grid=grid)
-        )  # type: ignore[arg-type,call-arg]
+        self._session.change(features=partial(self._session.extractor, grid=grid))
 
     def _apply(self, function: Any, settings: dict[str, Any]) -> None:
         known = inspect.signature(function).parameters if function is not KINDS["mrcg"] else ()
@@ -75,7 +73,9 @@ class GridControls:
         """Show the features as they are set."""
         (function, settings), recording = self.recipe(), self._session.current
         grid, kinds = recording.features.clock, {made: name for name, made in KINDS.items()}
-        values = {name: settings[name] for name in ("bands", "shape") if name in settings}
+        values: dict[str, Any] = {
+            name: settings[name] for name in ("bands", "shape") if name in settings
+        }
         if function not in (None, KINDS["mrcg"]):
             values |= {
                 "window": round(1e3 * grid.window / grid.rate),

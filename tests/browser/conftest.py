@@ -1,4 +1,5 @@
 import os
+import sys
 
 import lab
 import pytest
@@ -9,7 +10,7 @@ def jupyter(tmp_path_factory):
     if not lab.chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
     app = os.environ.get("DATAVIZ_FRONTEND", "jupyterlab")
-    with lab.running(tmp_path_factory.mktemp("lab"), app=app) as running:
+    with lab.running(tmp_path_factory.mktemp("lab"), (sys.executable, "-m", app)) as running:
         yield running
 
 

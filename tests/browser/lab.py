@@ -32,7 +32,7 @@ def chromium():
 
 
 @contextlib.contextmanager
-def running(folder, python=sys.executable, app="jupyterlab"):
+def running(folder, program=(sys.executable, "-m", "jupyterlab")):
     """Start a server on loopback and a browser, and yield a Lab."""
     folder, token = Path(folder), secrets.token_hex(16)
     for name, values in SETTINGS.items():
@@ -43,9 +43,7 @@ def running(folder, python=sys.executable, app="jupyterlab"):
     homes |= {"JUPYTER_RUNTIME_DIR": ".runtime", "JUPYTER_CONFIG_DIR": ".config"}
     env = os.environ | {name: str(folder / home) for name, home in homes.items()}
     command = [
-        python,
-        "-m",
-        app,
+        *program,
         "--no-browser",
         "--allow-root",
         "--ip=127.0.0.1",
@@ -63,7 +61,7 @@ def running(folder, python=sys.executable, app="jupyterlab"):
             browser = playwright.chromium.launch(executable_path=chromium(), args=FLAGS)
             route = (
                 "lab/workspaces/{0}/tree/{0}.ipynb"
-                if app == "jupyterlab"
+                if "notebook" not in program
                 else "notebooks/{0}.ipynb"
             )
             yield Lab(

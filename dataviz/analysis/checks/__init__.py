@@ -55,9 +55,10 @@ def check(
         raise DataError(f"against must be {type(data).__name__} too, not {type(against).__name__}.")
     normalizer = normalizer or getattr(batches if batches is not None else data, "normalizer", None)
     normalizer = normalizer and require_normalizer(normalizer)
+    other: Any = against
     with quietly():
         if isinstance(data, Corpus):
-            return speech.check(data, against, normalizer, executor)
+            return speech.check(data, other, normalizer, executor)
         if isinstance(data, Examples):
-            return examples.check(data, against, normalizer, executor, batches)
-        return ratings.check(data, against)
+            return examples.check(data, other, normalizer, executor, batches)
+        return ratings.check(data, other)

@@ -74,22 +74,34 @@ def _lengths(examples: Examples, batches: Any) -> Iterator[Finding]:
         lengths, coverage, how = batches.lengths, batches.coverage(), "In these batches "
         padding = coverage.padded / max(coverage.slots, 1)
         if (cut := coverage.cut / max(coverage.delivered, 1)) > 0.25:
-            message = f"{percent(cut)} of the examples are cut short. A max_length of {np.percentile(lengths, 95):,.0f} would keep 95% whole."
+            message = (
+                f"{percent(cut)} of the examples are cut short. A max_length of "
+                f"{np.percentile(lengths, 95):,.0f} would keep 95% whole."
+            )
             yield Finding("truncation", "warning", "", message, cut, tab="Batches")
     if padding > 0.7:
-        message = f"{how}{percent(padding)} of all steps are padding, which costs time. Lower max_length, or use by_length=True."
+        message = (
+            f"{how}{percent(padding)} of all steps are padding, which costs time. Lower "
+            "max_length, or use by_length=True."
+        )
         yield Finding(
             "padding", "info" if batches is None else "warning", "", message, padding, tab="Batches"
         )
     if (empty := np.flatnonzero(lengths == 0)).size:
-        message = f"{counted(len(empty), 'example')} with no steps, so a mean over the mask divides by 0. Leave such examples out."
+        message = (
+            f"{counted(len(empty), 'example')} with no steps, so a mean over the mask divides by "
+            "0. Leave such examples out."
+        )
         yield Finding("empty", "warning", f"example {empty[0]}", message, len(empty), tab="Batches")
 
 
 def _unknown(examples: Examples, where: str) -> Iterator[Finding]:
     ids = examples["inputs"].values
     if examples.vocabulary_size and len(ids) and (share := float(np.mean(ids == UNKNOWN))) > 0.1:
-        message = f"{percent(share)} of the words{where} are unknown. Raise vocabulary_size, or train on more text."
+        message = (
+            f"{percent(share)} of the words{where} are unknown. Raise vocabulary_size, or train "
+            "on more text."
+        )
         yield Finding(
             "unknown_words", "warning" if share > 0.2 else "info", "", message, share, tab="Batches"
         )
@@ -119,8 +131,8 @@ def _duplicates(examples: Examples, against: Examples) -> Iterator[Finding]:
     if ours:
         count = sum(theirs[mark] for mark in ours)
         message = (
-            f"{count:,} of the other split's {counted(len(against), 'example')} are in this one too, so "
-            "held-out scores will be too good. Remove duplicates before splitting."
+            f"{count:,} of the other split's {counted(len(against), 'example')} are in this one "
+            "too, so held-out scores will be too good. Remove duplicates before splitting."
         )
         severity = (
             "error" if count > 0.02 * len(against) else "warning"

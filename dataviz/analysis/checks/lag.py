@@ -136,9 +136,10 @@ def check(corpus: Corpus, profiles: Profiles) -> tuple[list[Finding], list[str]]
     grid = corpus[0].features.grid
     ms = f" ({1e3 * abs(lag) * grid.hop / grid.rate:.0f} ms)" if grid else ""
     message = (
-        f"The labels are {abs(lag)} frames{ms} {'late' if lag > 0 else 'early'} against the features "
-        f"({measured}). Likely cause: audio trimmed or padded after labelling, or frames counted "
-        f"from another origin. Move the labels {'earlier' if lag > 0 else 'later'} by that much."
+        f"The labels are {abs(lag)} frames{ms} {'late' if lag > 0 else 'early'} against the "
+        f"features ({measured}). Likely cause: audio trimmed or padded after labelling, or frames "
+        f"counted from another origin. Move the labels {'earlier' if lag > 0 else 'later'} by "
+        "that much."
     )
     clearest = int(gains[:, lag + REACH].argmax())
     name, frame = segments.names[segments.owners[clearest]], int(segments.edges[:, clearest].max())
@@ -147,14 +148,20 @@ def check(corpus: Corpus, profiles: Profiles) -> tuple[list[Finding], list[str]]
 
 
 def _inverted(corpus: Corpus, segments: _Segments) -> list[Finding]:
-    """Speech is louder than pauses. That says nothing of other classes, or of features that are no energies."""
+    """Speech is louder than pauses. That holds for no other class, and only for energies."""
     features, r = corpus[0].features, segments.correlations
     energy = features.unit == "dB" or features.name.startswith(("MRCG", "MFCC"))
     if corpus.classes[1:] not in (("speech",), ("1",)) or not (energy or segments.together > 0.4):
         return []
-    cause = "Likely cause: 0 and 1 are swapped, or the pauses were labelled. Swap them, or use classes=."
+    cause = (
+        "Likely cause: 0 and 1 are swapped, or the pauses were labelled. Swap them, or use "
+        "classes=."
+    )
     if np.median(r) < -0.2 and np.mean(r < 0) >= 0.8:
-        message = f"The labels seem inverted: labelled frames are the quieter ones (r = {np.median(r):.2f}). {cause}"
+        message = (
+            "The labels seem inverted: labelled frames are the quieter ones (r = "
+            f"{np.median(r):.2f}). {cause}"
+        )
         return [
             Finding(
                 "label_lag",
@@ -164,7 +171,7 @@ def _inverted(corpus: Corpus, segments: _Segments) -> list[Finding]:
                 example=segments.names[r.argmin()],
             )
         ]
-    odd = np.flatnonzero(r < -0.6) if np.median(r) > 0.3 else []
+    odd = np.flatnonzero((r < -0.6) & (np.median(r) > 0.3))
     template = (
         "Its labels seem inverted: labelled frames are the quieter ones (r = {:.2f}). " + cause
     )
@@ -190,9 +197,10 @@ def _drift(segments: _Segments, shifted: np.ndarray) -> list[Finding]:
     ):
         return []
     message = (
-        f"The labels drift: they run {abs(stretch - 1):.2%} {'slow' if stretch > 1 else 'fast'}, and so are "
-        f"{abs(at_end):,.0f} frames {'late' if at_end > 0 else 'early'} by frame {longest:,}. Likely cause: "
-        f"they were made for another sample rate or hop. Divide their times by {stretch:.4f}."
+        f"The labels drift: they run {abs(stretch - 1):.2%} {'slow' if stretch > 1 else 'fast'}, "
+        f"and so are {abs(at_end):,.0f} frames {'late' if at_end > 0 else 'early'} by frame "
+        f"{longest:,}. Likely cause: they were made for another sample rate or hop. Divide their "
+        f"times by {stretch:.4f}."
     )
     name = segments.names[segments.owners[segments.edges[1].argmax()]]
     return [Finding("label_lag", "error", "", message, round(at_end), int(longest), example=name)]
@@ -214,7 +222,8 @@ def _single_files(segments: _Segments, gains: np.ndarray) -> list[Finding]:
         ):
             message = (
                 f"Its labels are {abs(lag)} frames {'late' if lag > 0 else 'early'} in all of its "
-                f"{len(own)} segments, unlike the rest. Was it trimmed after labelling? Move its labels."
+                f"{len(own)} segments, unlike the rest. Was it trimmed after labelling? Move its "
+                "labels."
             )
             found.append(
                 Finding(

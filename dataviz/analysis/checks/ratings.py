@@ -50,8 +50,9 @@ def check(ratings: Ratings, against: Ratings | None) -> Findings:
         if lacking := list(dict.fromkeys([*names[cold].tolist(), *own[counts == 0].tolist()])):
             share = float(cold.sum() / max(len(cold), 1))
             message = (
-                f"{counted(len(lacking), noun)} with no training rating ({listing(lacking, 3)}), which {percent(share)} of the "
-                "held-out ratings concern. A model can only guess those. Score them apart, or require a few ratings of each."
+                f"{counted(len(lacking), noun)} with no training rating ({listing(lacking, 3)}), "
+                f"which {percent(share)} of the held-out ratings concern. A model can only guess "
+                "those. Score them apart, or require a few ratings of each."
             )
             found.append(
                 Finding(
@@ -91,7 +92,8 @@ def _duplicates(
         )
     ).size:
         message = (
-            f"{counted(len(both), 'rating')} of the other split are training data too, such as user {ids[0][both[0]]}, "
-            f"item {ids[1][both[0]]}. Held-out scores will be too good. Remove them from one."
+            f"{counted(len(both), 'rating')} of the other split are training data too, such as "
+            f"user {ids[0][both[0]]}, item {ids[1][both[0]]}. Held-out scores will be too good. "
+            "Remove them from one."
         )
         yield Finding("duplicate", "error", "", message, len(both), tab="Batches")

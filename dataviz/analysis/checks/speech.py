@@ -116,8 +116,9 @@ def _silence(profiles: Profiles) -> list[Finding]:
         starts, stops = np.flatnonzero(np.diff(floor, prepend=False, append=False)).reshape(-1, 2).T
         if (longest := (stops - starts).max()) >= 10:
             message = (
-                f"{counts[i]:,} frames ({percent(floor.mean())}) are digital silence, {longest:,} in a row. They sit at "
-                "the logarithm's floor, distort the statistics and are trivial to classify. Trim them, or add faint noise."
+                f"{counts[i]:,} frames ({percent(floor.mean())}) are digital silence, {longest:,} "
+                "in a row. They sit at the logarithm's floor, distort the statistics and are "
+                "trivial to classify. Trim them, or add faint noise."
             )
             found.append(
                 Finding(
@@ -137,7 +138,10 @@ def _clipping(corpus: Corpus, profiles: Profiles) -> list[Finding]:
     for i in np.flatnonzero(profiles.clipped[:, 0]):
         name, (count, frame) = profiles.names[i], profiles.clipped[i]
         if (share := count / len(corpus[name].audio or [0])) >= 0.001:
-            message = f"{percent(share)} of its samples are clipped, which spreads energy over all bands. The gain was too high: export it again lower."
+            message = (
+                f"{percent(share)} of its samples are clipped, which spreads energy over all "
+                "bands. The gain was too high: export it again lower."
+            )
             found.append(Finding("clipping", "warning", name, message, share, int(frame)))
     return grouped(found)
 
@@ -160,8 +164,9 @@ def _outliers(profiles: Profiles) -> list[Finding]:
         (distances > max(2.5, 4 * np.median(distances))) | (ratios > 6) | (ratios < 1 / 8)
     ):
         message = (
-            f"Its mean lies {distances[i]:.1f} σ from the typical recording's (most lie {np.median(distances):.1f}), with {ratios[i]:.2g} "
-            "times the spread. Likely cause: another gain, channel or pipeline. Prepare it like the rest, or leave it out."
+            f"Its mean lies {distances[i]:.1f} σ from the typical recording's (most lie "
+            f"{np.median(distances):.1f}), with {ratios[i]:.2g} times the spread. Likely cause: "
+            "another gain, channel or pipeline. Prepare it like the rest, or leave it out."
         )
         found.append(
             Finding("outlier_recording", "warning", profiles.names[i], message, float(distances[i]))
@@ -188,7 +193,8 @@ def _between(
             "split_shift",
             "error",
             "",
-            "The splits number their classes differently. Read the second with classes=train.classes.",
+            "The splits number their classes differently. Read the second with "
+            "classes=train.classes.",
             tab="Batches",
         )
 
@@ -209,6 +215,9 @@ def _duplicates(ours: Profiles, theirs: Profiles) -> list[Finding]:
         matrix = np.array(others)
         for name, shape in shapes[0][length]:
             if (alike := matrix @ shape).max() > 0.999:
-                message = f"It is the same as {names[alike.argmax()]} in the other split, so held-out scores will be too good. Remove one."
+                message = (
+                    f"It is the same as {names[alike.argmax()]} in the other split, so held-out "
+                    "scores will be too good. Remove one."
+                )
                 found.append(Finding("duplicate", "error", name, message, 1))
     return grouped(sorted(found, key=lambda finding: finding.recording))

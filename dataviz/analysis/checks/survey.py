@@ -35,10 +35,10 @@ class Profiles:
 
     def where(self, keep: np.ndarray) -> "Profiles":
         """Return some of the entries."""
-        kept = (getattr(self, each.name)[keep] for each in fields(self)[:-1])
-        return (
-            self if keep.all() else Profiles(*kept, level=self.level[np.repeat(keep, self.frames)])
-        )  # type: ignore[misc]
+        if keep.all():
+            return self
+        kept = {each.name: getattr(self, each.name)[keep] for each in fields(self)[:-1]}
+        return Profiles(**kept, level=self.level[np.repeat(keep, self.frames)])
 
     def pooled(self) -> "Profiles":
         """Join the pieces of each recording."""

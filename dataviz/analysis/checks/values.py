@@ -18,8 +18,9 @@ def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
     if field.first_non_finite:
         where, frame, dim = field.first_non_finite
         message = (
-            f"{counted(total := field.non_finite.sum(), 'value')} of {name} are NaN or infinite, the first at "
-            f"frame {frame:,}, dimension {dim}. Likely cause: a logarithm of 0 or a division by 0. Add a floor."
+            f"{counted(total := field.non_finite.sum(), 'value')} of {name} are NaN or infinite, "
+            f"the first at frame {frame:,}, dimension {dim}. Likely cause: a logarithm of 0 or a "
+            "division by 0. Add a floor."
         )
         yield Finding(
             "non_finite",
@@ -39,8 +40,8 @@ def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
             else f"{counted(len(dims), 'dimension')} of {name} ({listing(dims, 8)})"
         )
         message = (
-            f"{which}: always the same value. It carries nothing, and code that divides by its std gets "
-            "NaN. Leave it out."
+            f"{which}: always the same value. It carries nothing, and code that divides by its "
+            "std gets NaN. Leave it out."
             + " An empty mel band does this: use fewer bands."
             * (field.unit == "dB")
         )
@@ -61,8 +62,9 @@ def heavy_tails(name: str, field: FieldSummary) -> Iterator[Finding]:
         dim = int(shares.argmax())
         far = float(np.abs(z[dim][counts[dim] > 0]).max())
         message = (
-            f"{name} has a heavy tail: values beyond 5 σ, out to {far:.0f} σ, make {percent(min(shares[dim], 1))} of "
-            "its variance, so a mean and std describe it badly. Take its logarithm, or clip it."
+            f"{name} has a heavy tail: values beyond 5 σ, out to {far:.0f} σ, make "
+            f"{percent(min(shares[dim], 1))} of its variance, so a mean and std describe it "
+            "badly. Take its logarithm, or clip it."
         )
         yield Finding("heavy_tails", "warning", "", message, far, None, dim, name, _TAB)
 
@@ -99,7 +101,10 @@ def normalization(
     mend = "Recompute it on the training split: dv.summarize(data).normalizer()."
     found = partial(Finding, "normalizer_mismatch", field=name, tab=_TAB)
     if np.ndim(normalizer.mean) and len(normalizer.mean) != field.dims:
-        message = f"The normalizer has {len(normalizer.mean)} dimensions but {name} has {field.dims}. It was made for other features. {mend}"
+        message = (
+            f"The normalizer has {len(normalizer.mean)} dimensions but {name} has {field.dims}. "
+            f"It was made for other features. {mend}"
+        )
         yield found("error", "", message, len(normalizer.mean))
         return
     (_, std), (raw_mean, raw_std), off = (
@@ -122,7 +127,10 @@ def normalization(
         and ratios.max() > 1.05
     ):
         value = float(1 - 1 / ratios.max())
-        cause = f"Its std is the mean of per-file stds, which leaves out the spread between files and is up to {percent(value)} too low."
+        cause = (
+            "Its std is the mean of per-file stds, which leaves out the spread between files and "
+            f"is up to {percent(value)} too low."
+        )
     elif np.median(off[live]) < 0.25 and off.max() < 0.7:  # what a held-out split may show
         return
     elif np.allclose(stored, raw_std[live] ** 2, rtol=0.05):
@@ -130,7 +138,8 @@ def normalization(
     elif np.allclose(ratios, ratio, rtol=0.2) and abs(np.log(ratio)) > 0.4:
         value, cause = (
             ratio,
-            f"The data is at a uniform scale of {ratio:.5g} times the stored one, as from another unit or sample format.",
+            f"The data is at a uniform scale of {ratio:.5g} times the stored one, as from another "
+            "unit or sample format.",
         )
     elif np.median(np.abs(shifts - shift)) < 0.15 * abs(shift):
         gain = (
@@ -158,7 +167,8 @@ def shift(
         yield found(
             "error",
             "",
-            f"{name} has {ours.dims} dimensions here and {theirs.dims} in the other split. Compute both alike.",
+            f"{name} has {ours.dims} dimensions here and {theirs.dims} in the other split. "
+            "Compute both alike.",
             theirs.dims,
         )
         return
@@ -183,8 +193,9 @@ def shift(
                 "" if ours.scalar else f" in {counted(len(dims), 'dimension')} ({listing(dims)})"
             )
             message = (
-                f"In the other split, {name}{within} differs{which}: the mean by up to {moved[worst]:+.2f} σ, with "
-                f"{ratio[worst]:.2f} times the std. Likely cause: other conditions or preprocessing. Prepare both alike, or split anew."
+                f"In the other split, {name}{within} differs{which}: the mean by up to "
+                f"{moved[worst]:+.2f} σ, with {ratio[worst]:.2f} times the std. Likely cause: "
+                "other conditions or preprocessing. Prepare both alike, or split anew."
             )
             yield found("warning", "", message, moved[worst], dimension=worst)
             return
@@ -202,7 +213,10 @@ def class_shift(ours: dict[str, int], theirs: dict[str, int]) -> Iterator[Findin
         key=lambda k: round(abs(shares[k][1] - shares[k][0]), 9) + 1e-10 * (k != "none"),
     )
     if unseen or abs(shares[name][1] - shares[name][0]) > 0.25:
-        message = f"Class {shorten(name)!r} makes {percent(shares[name][0])} of this split and {percent(shares[name][1])} of the other. Split anew, by class."
+        message = (
+            f"Class {shorten(name)!r} makes {percent(shares[name][0])} of this split and "
+            f"{percent(shares[name][1])} of the other. Split anew, by class."
+        )
         yield Finding(
             "split_shift", "warning", "", message, shares[name][1] - shares[name][0], tab="Batches"
         )

@@ -55,7 +55,7 @@ def read_examples(
 
     Returns
     -------
-    Examples
+    examples : Examples
     """
     parts = read_splits(
         existing(path), valid=valid, vocabulary_size=vocabulary_size, sample=sample, seed=seed

@@ -101,7 +101,7 @@ def _examples(path: Path, inputs: Any, labels: Any) -> Examples:
 
 def read_pickle(path: Path) -> dict[str, Examples]:
     """Read (inputs, labels) pairs that follow one another: train, then test."""
-    pairs = []
+    pairs: list[Examples] = []
     with reading(path, "a pickle of (sequences, labels)"):
         require_small(path, path.stat().st_size)
         file = io.BytesIO(path.read_bytes())

@@ -79,7 +79,7 @@ def read_files(paths: list[Path]) -> Examples:
 
 
 def _stack(paths: list[Path], dtype: type) -> list[np.ndarray]:
-    matrices = [_matrix(path).astype(dtype) for path in paths]
+    matrices: list[np.ndarray] = [_matrix(path).astype(dtype) for path in paths]
     width = next((matrix.shape[1] for matrix in matrices if len(matrix)), 1)
     for path, matrix in zip(paths, matrices, strict=True):
         if len(matrix) and matrix.shape[1] != width:

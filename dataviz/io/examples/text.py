@@ -72,8 +72,8 @@ def read(path: Path) -> dict[str, Examples]:
         texts, labels = table.column(text), table.column(label)
     elif table.titled:
         raise DataError(
-            f"{path}: the text above line {table.lines[0]} has no label. If it is a title, delete it "
-            "or add the header text, label."
+            f"{path}: the text above line {table.lines[0]} has no label. If it is a title, delete "
+            "it or add the header text, label."
         )
     else:
         table.require([len(row) >= 2 for row in table.rows], f"expected {_ROW}.")

@@ -34,7 +34,8 @@ class _Values:
         found = next(itertools.islice(_TOKEN.finditer(self._text), place, None))
         line = self._text.count("\n", 0, found.start(1)) + 1
         return DataError(
-            f"{self._path}, line {line} ({shorten(found[1])}): expected {cause}. Save it again in Praat."
+            f"{self._path}, line {line} ({shorten(found[1])}): expected {cause}. Save it again in "
+            "Praat."
         )
 
     def take(self, form: str, rows: int = 1) -> list[list]:

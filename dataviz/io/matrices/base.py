@@ -76,7 +76,8 @@ def require_plausible(path: Path, shape: tuple[int, ...]) -> None:
     if min(shape, default=0) < 0 or max(math.prod(shape), *shape, 0) > most:
         raise DataError(
             f"{path} claims an array of shape {shape}, over the limit of {MAX_EXPANSION:,} values "
-            f"a byte or {MAX_VALUES:,} in all. If that is true, save it as .npy, which has no limit."
+            f"a byte or {MAX_VALUES:,} in all. If that is true, save it as .npy, which has no "
+            "limit."
         )
 
 

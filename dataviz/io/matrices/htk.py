@@ -47,7 +47,8 @@ def read(path: Path) -> dict[str, Stored]:
     dims, rest = divmod(size, dtype.itemsize)
     if name in ("WAVEFORM", "DISCRETE", "IREFC") or rest or frames < 4 * compressed:
         raise DataError(
-            f"{path} holds HTK {name} data of {size} bytes a frame, not features. Convert it with HCopy."
+            f"{path} holds HTK {name} data of {size} bytes a frame, not features. Convert it with "
+            "HCopy."
         )
     data = raw(path, 12 + 4 * size * compressed, (frames - 4 * compressed, dims), dtype, False)
     if compressed:

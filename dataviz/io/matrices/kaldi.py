@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -57,27 +58,14 @@ def _object(path: Path, data: bytes, at: int, key: str) -> tuple[Stored, int]:
     if not (mark := _BINARY.match(data, at)):
         if not (text := _TEXT.match(data, at)) or at >= len(data):
             raise DataError(f"{where}: expected a matrix or a vector. The file may be cut short.")
-        rows = [row.split() for row in (text[1] or text[2] or b"").strip().splitlines()] or [[]]
-        if len({len(row) for row in rows}) > 1:
-            raise DataError(f"{where}: the rows of this matrix differ in length.")
-        shape = (len(rows), len(rows[0])) if b"\n" in (text[1] or b"") else (len(rows[0]),)
-        numbers = partial(
-            _parse,
-            raw(
-                path,
-                text.start(text.lastindex or 1),
-                (len(text[text.lastindex or 1]),),
-                np.dtype("u1"),
-                False,
-            ),
-        )
-        return Stored(packed(path, shape, numbers).data), text.end()
+        return _from_text(path, text, where), text.end()
     at, kind = mark.end(), mark[3]
     form = "<ffii" if kind else "<xixi" if mark[2] == b"M" else "<xi"
-    head = struct.unpack(
+    head: Any = struct.unpack(
         form, data[at : at + struct.calcsize(form)].ljust(struct.calcsize(form), b"\xff")
     )
-    at, shape = at + struct.calcsize(form), head[2:] if kind else head
+    at += struct.calcsize(form)
+    shape: Any = head[2:] if kind else head
     dtype = np.dtype(
         {b"F": "<f4", b"D": "<f8", b"CM2": "<u2", None: "u1,<i4"}.get(mark[1] or kind, "u1")
     )
@@ -91,11 +79,22 @@ def _object(path: Path, data: bytes, at: int, key: str) -> tuple[Stored, int]:
     if kind:
         quartiles = raw(path, at, (shape[1], 4), np.dtype("<u2"), False) if table else None
         values = LazyArray(
-            shape, partial(_expand, values, *head[:2], 65535 if kind == b"CM2" else 255, quartiles)
+            shape,
+            partial(_expand, values, head[0], head[1], 65535 if kind == b"CM2" else 255, quartiles),
         )
     elif not mark[1]:
         values = LazyArray(shape, partial(_integers, values))
     return Stored(values), end
+
+
+def _from_text(path: Path, match: re.Match[bytes], where: str) -> Stored:
+    group = match.lastindex or 1
+    widths = [len(row.split()) for row in match[group].strip().splitlines()] or [0]
+    if len(set(widths)) > 1:
+        raise DataError(f"{where}: the rows of this matrix differ in length.")
+    shape = (len(widths), widths[0]) if b"\n" in match[group] else (widths[0],)
+    text = raw(path, match.start(group), (len(match[group]),), np.dtype("u1"), False)
+    return Stored(packed(path, shape, partial(_parse, text)).data)
 
 
 def _parse(text: Array) -> np.ndarray:
@@ -140,7 +139,8 @@ def read_scp(path: Path) -> dict[str, Stored]:
             continue
         if "|" in line:
             raise DataError(
-                f"{where} is a shell pipeline, which is never run. Write its output to an .ark file."
+                f"{where} is a shell pipeline, which is never run. Write its output to an .ark "
+                "file."
             )
         if not (entry := _ENTRY.fullmatch(line)) or entry["key"] in keys:
             raise DataError(f"{where}: expected a new key and file:offset.")

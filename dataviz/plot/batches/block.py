@@ -48,7 +48,7 @@ class BlockPicture(Picture):
             raise DataError("The whole matrix is sparse and cannot be drawn. Draw one block.")
         (width, height), (low, high) = self.size, batch.about["range"]
         width, half = width - ColourBar.ROOM, (height - 60) / 2
-        boxes = [(0, 0, 0.44 * width, height - 12)]
+        boxes = [(0.0, 0.0, 0.44 * width, height - 12)]
         boxes += [(0.44 * width + 52, bottom, 0.56 * width - 52, half) for bottom in (half + 48, 0)]
         self.place(self._bar.ax, (width + 6, 0, ColourBar.WIDTH, height - 12))
         ratings = np.where(mask, batch["targets"] * (high - low) / 2 + (high + low) / 2, np.nan)

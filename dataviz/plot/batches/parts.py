@@ -33,7 +33,11 @@ def class_keys(batch: Batch) -> list[tuple[str, str]]:
     """Return the legend's entries for the classes other than 0."""
     classes = batch.about["classes"]
     return list(
-        zip((shorten(name, 14) for name in classes[:8]), class_colours(classes), strict=False)
+        zip(
+            (shorten(name, 14) for name in classes[: _MOST_CLASSES + 1]),
+            class_colours(classes),
+            strict=False,
+        )
     )[1:]
 
 
