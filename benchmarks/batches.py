@@ -18,12 +18,12 @@ def last(batches):
     return batch
 
 
-def in_order(x, y, mean, std, size, normalized=False):
+def in_order(x, y, mean, std, size):
     for start in range(0, len(x), size):
         centres = np.arange(start, min(start + size, len(x)))
         taps, low = centres[:, None] + OFFSETS, max(start - 19, 0)
         part = x[low : start + size + 19]
-        part = part if normalized else (part - mean) / std
+        part = (part - mean) / std
         rows = part.take(taps - low, axis=0, mode="clip")
         mask = (taps >= 0) & (taps < len(x))
         if not mask.all():
@@ -83,10 +83,15 @@ def shape(folder, files, frames, dims, size, goals):
                 lambda: last(in_order(mapped(paths[0]), y, *stats, size)),
                 goal=goals[0],
             )
-        memory = dv.Corpus.from_arrays([x], [y])
-        peer = lambda: last(in_order(x, y, *stats, size))  # noqa: E731
+        memory = dv.ContextBatches(
+            dv.Corpus.from_arrays([x], [y]), CONTEXT, size, normalizer=normalizer
+        )
         time(
-            f"{what}, in order, from memory", partial(ours, memory), "normalize, take", peer, goal=1
+            f"{what}, in order from memory, later epochs",
+            partial(last, memory),
+            "normalize, take",
+            lambda: last(in_order(x, y, *stats, size)),
+            goal=goals[0] and 1,
         )
     for name, fresh in (("first epoch", True), ("later epochs", False)):
         time(

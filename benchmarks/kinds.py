@@ -8,7 +8,7 @@ import numpy as np
 
 import dataviz as dv
 from benchmarks.batches import last
-from benchmarks.harness import close, compare, heading
+from benchmarks.harness import close, compare, heading, spell, timed
 
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 import records
@@ -68,6 +68,13 @@ def blocks(shape, goal):
             close(0)(a[name], b[name])
 
     what = f"Rating block {shape[0]} × {shape[1]}, a million ratings"
+    floor = min(
+        timed(
+            lambda: [np.zeros((n, m), "f4").size for n, m in zip(shape, (3706, 6040), strict=True)]
+        )
+        for _ in range(50)
+    )
+    what += f" (zeroing the outputs: {spell(floor)})" * (shape[0] < 100)
     compare(
         what, ours, "SciPy slicing", lambda: last(scipy()), agree, goal, rounds=3, per=len(batches)
     )

@@ -5,10 +5,12 @@ import json
 import textwrap
 from collections.abc import Callable
 from functools import reduce
+from pathlib import Path
 
 import dataviz as dv
 from dataviz.core.errors import DataError, quietly
 from dataviz.core.wording import between, listing
+from dataviz.io.files import existing, splits
 
 Action = Callable[[argparse.Namespace], int]
 
@@ -21,7 +23,6 @@ def run(name: str, arguments: list[str]) -> int:
 
 
 def _read(path: str, **options: object) -> object:
-    from dataviz.io.files import existing
     from dataviz.io.kinds import read_any
 
     return read_any(existing(path), **options)
@@ -40,6 +41,20 @@ def _stats_command(parser: argparse.ArgumentParser) -> Action:
     return _stats
 
 
+def _training(path: str) -> str:
+    """Return the training folder of one that holds splits."""
+    if folders := splits(existing(path)):
+        print(f"{path} holds splits, so only {next(iter(folders))} counts.")
+    return str(next(iter(folders.values()), path))
+
+
+def _require_replaceable(path: str) -> None:
+    from dataviz.io.matrices import read_arrays
+
+    if others := [name for name in read_arrays(Path(path)) if not name.endswith(("mean", "std"))]:
+        raise DataError(f"{path} holds {listing(others)}, which would be lost. Name another file.")
+
+
 def _stats(options: argparse.Namespace) -> int:
     from dataviz.io.normalizers import format_of
 
@@ -50,7 +65,9 @@ def _stats(options: argparse.Namespace) -> int:
         format_of(path)  # refused before the long part
     names = options.fields and [name for field in options.fields for name in field.split(",")]
     given = {name: getattr(options, name) for name in ("sample", "seed", "features")}
-    data = (_read(path, **given) for path in options.dir)
+    if options.out and Path(options.out).exists():
+        _require_replaceable(options.out)
+    data = (_read(_training(path), **given) for path in options.dir)
     summary = reduce(dv.Summary.merge, (dv.summarize(part, fields=names) for part in data))
     if not names:
         if all(field.integral for field in summary.values()):
@@ -88,6 +105,11 @@ def _features_command(parser: argparse.ArgumentParser) -> Action:
 
 def _features(options: argparse.Namespace) -> int:
     given = {name: getattr(options, name) for name in ("features", "labels", "tier", "rate")}
+    if folders := splits(existing(options.path)):
+        raise DataError(
+            f"{options.path} holds {listing(folders)}. Write each alone, or one normalizer would "
+            "pool them."
+        )
     corpus = dv.read_corpus(options.path, **{k: v for k, v in given.items() if v is not None})
     dv.write_corpus(options.out, corpus)
     print(f"Wrote {options.out}: {' · '.join(corpus.facts())}")
@@ -106,7 +128,6 @@ def _check_command(parser: argparse.ArgumentParser) -> Action:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from dataviz.io.files import existing
     from dataviz.io.kinds import read_splits_of
 
     with quietly():  # the findings say it all
@@ -121,7 +142,14 @@ def _check(options: argparse.Namespace) -> int:
         first: dv.check(train, against=others[0][1] if others else None, normalizer=normalizer)
     }
     for number, (name, data) in enumerate(others):
-        checked[name] = dv.check(data, against=train if number else None)
+        own = dv.check(data, against=train if number else None)
+        shared = [
+            f
+            for _, held in others[:number]
+            for f in dv.check(data, against=held)
+            if f.kind == "duplicate"
+        ]
+        checked[name] = own.ranked([*own, *shared], own.notes)
     if options.json:
         records = [
             {"split": name} | r for name, findings in checked.items() for r in findings.to_records()

@@ -7,13 +7,14 @@ from functools import partial, reduce
 from pathlib import Path
 
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, quietly
+from dataviz.core.errors import DataError
 from dataviz.core.pieces import Piece, joined, tasks
+from dataviz.core.wording import listing
 from dataviz.core.work import run
-from dataviz.io.corpus import read_corpus
 from dataviz.io.files import PathLike, atomic
 from dataviz.io.matrices.bdnn import DESCRIPTION, spec_of
-from dataviz.io.normalizers import write_normalizer
+from dataviz.io.normalizers import is_normalizer, write_normalizer
+from dataviz.io.pairing import named_as_labels
 from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import Summary, summarize_pieces
 
@@ -32,6 +33,14 @@ def write_corpus(folder: PathLike, corpus: Corpus, *, executor: Executor | None 
     executor : concurrent.futures.Executor, optional
         Where features are computed. Its workers must see the same file system.
     """
+    if not isinstance(corpus, Corpus):
+        raise DataError("Give the folder, then the Corpus.")
+    if odd := [
+        n
+        for n in corpus.names
+        if named_as_labels(Path(f"{n}.bin")) or is_normalizer(Path(f"{n}.bin"))
+    ]:
+        raise DataError(f"{listing(odd)} would be read back as labels or statistics. Rename them.")
     features = corpus[0].features
     if len({recording.features.grid for recording in corpus}) > 1:
         raise DataError("These recordings have different grids. Read them at one rate, with rate=.")
@@ -58,9 +67,6 @@ def write_corpus(folder: PathLike, corpus: Corpus, *, executor: Executor | None 
             "frequencies": None if features.frequencies is None else features.frequencies.tolist(),
         }
         (draft / DESCRIPTION).write_text(json.dumps(description), encoding="utf-8")
-        with quietly():
-            if len(read_corpus(draft)) != len(corpus):
-                raise DataError("Some recordings are named like labels or statistics. Rename them.")
 
 
 def _create(path: Path, frames: int, dims: int) -> Path:

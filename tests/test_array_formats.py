@@ -209,3 +209,19 @@ def test_every_real_speech_file_and_folder_opens_or_says_why_not(real, answers):
         app = dv.explore(real / name)
         assert app.session.NOUN == "corpus" and not app.page._error.value, name
         app.close()
+
+
+def test_a_key_that_scripts_and_archives_repeat_is_one_recording(tmp_path):
+    write(tmp_path / "raw.1.ark", b"u1 " + kaldi(X, "FM"))
+    for script in ("raw.1.scp", "split2/1/all.scp"):
+        write(tmp_path / script, "u1 raw.1.ark:3")
+    write(tmp_path / "cmvn.ark", b"".join(key + kaldi(X[:2], "DM") for key in (b"s1 ", b"s2 ")))
+    assert dv.read_corpus(tmp_path).names == ("u1",)
+
+
+@pytest.mark.parametrize("form", ["NIST", "AIFF", "AU", "W64", "OGG"])
+def test_other_audio_cut_short_is_refused(tmp_path, form):
+    soundfile.write(path := tmp_path / "a.wav", 0.1 * noise(64000), 16000, format=form)
+    assert len(dv.read_audio(path)) == 64000
+    with pytest.raises(dv.DataError, match="cut short"):
+        dv.read_audio(write(path, path.read_bytes()[: path.stat().st_size // 2]))

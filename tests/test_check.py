@@ -312,3 +312,29 @@ def test_the_command(folder, capsys):
     assert [(f["kind"], f["recording"]) for f in json.loads(capsys.readouterr().out)] == [
         ("unreadable", "broken")
     ]
+
+
+def test_timing_is_judged_where_silence_has_a_label_too(demo):
+    features, moved = [r.features for r in demo], [late(15)(r.frame_labels) for r in demo]
+    for labels, classes in (
+        ([y + 1 for y in moved], None),
+        ([2 - y for y in moved], ["none", "word", "sil"]),
+    ):
+        assert only(
+            "label_lag", dv.Corpus.from_arrays(features, labels, classes=classes)
+        ).value == pytest.approx(15, abs=2)
+
+
+def test_linear_power_is_not_taken_for_scrambled(demo):
+    assert "scrambled" not in [
+        finding.kind for finding in dv.check(rebuilt(demo, lambda x: 10 ** (x / 10)))
+    ]
+
+
+def test_text_is_compared_by_its_words_among_all_splits(tmp_path, capsys):
+    texts = {"train": "a a b\t0\nc\t1", "valid": "b a\t0\nb c\t1", "test": "c c c\t0\nb c\t1"}
+    valid, test = [
+        dv.read_examples(write(tmp_path / f"{name}.tsv", text)) for name, text in texts.items()
+    ][1:]
+    assert only("duplicate", valid, against=test).recording == "example 1"
+    assert cli.main(["check", str(tmp_path)]) == 1 and "duplicate" in capsys.readouterr().out

@@ -173,3 +173,11 @@ def test_a_state_for_other_batches_is_refused(change, named):
     state = dv.ContextBatches(**settings).cursor().state()
     with pytest.raises(dv.DataError, match=f"{named} was"):
         dv.ContextBatches(**settings | change).cursor(state)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_new_batcher_sees_arrays_as_they_are_now(shuffle):
+    corpus = dv.Corpus.from_arrays([x := noise(9, 2)])
+    assert dv.ContextBatches(corpus, [0], shuffle=shuffle)[0]["inputs"].any()
+    x *= 0
+    assert not dv.ContextBatches(corpus, [0], shuffle=shuffle)[0]["inputs"].any()

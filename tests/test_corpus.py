@@ -3,6 +3,7 @@ import unicodedata
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 import soundfile
@@ -196,3 +197,74 @@ def test_real_meetings(real, answers):
         assert recording.frame_labels.sum() / 100 == pytest.approx(
             turns[recording.name]["union_s"], abs=0.05
         )
+
+
+def test_a_word_in_a_name_does_not_decide_what_a_file_is(tmp_path):
+    for name in ("a", "ali_02", "b_normalized", "lab_01"):
+        np.save(tmp_path / f"{name}.npy", noise(20, 3))
+    assert len(dv.read_corpus(tmp_path)) == 4
+
+
+def test_unlike_names_do_not_pair_and_partial_ones_are_reported(tmp_path):
+    wav(tmp_path / "word_1.wav")
+    stray = write(tmp_path / "phone_1.txt", "0\t1\tx")
+    with pytest.raises(dv.DataError, match=r"phone_1\.txt has no recording"):
+        dv.read_corpus(tmp_path)
+    stray.rename(tmp_path / "word_1_labels.txt")
+    assert "word_1_labels.txt with word_1" in said(dv.read_corpus(tmp_path))
+
+
+def test_a_recordings_own_file_wins_and_documentation_is_passed_over(tmp_path):
+    wav(tmp_path / "b.wav")
+    write(tmp_path / "b.lab", "0 1 hello")
+    write(tmp_path / "analysis.csv", "file,begin,end,speaker\nb,0,1,s1")
+    write(tmp_path / "DOC/SPKRSENT.TXT", "abc0 1 2 3 4 5 6\nabc1 7 2 3 4 5 6")
+    assert dv.read_corpus(tmp_path).classes == ("none", "hello")
+
+
+def test_the_same_tier_serves_in_every_file(tmp_path):
+    labels = [
+        pd.DataFrame({"start": 0, "end": 1, "label": order, "tier": order})
+        for order in (["w", "p"], ["p", "w"])
+    ]
+    assert dv.Corpus.from_arrays([noise(98, 1)] * 3, [*labels, []], GRID).classes == ("none", "w")
+
+
+def test_classes_made_by_a_dict_number_a_second_corpus():
+    def corpus(text, classes):
+        return dv.Corpus.from_arrays([noise(98, 1)], [[(0, 1, text)]], GRID, classes=classes)
+
+    train = corpus("car", {"car": "car", "cat": "animal", "dog": "animal"})
+    assert set(corpus("dog", train.classes)[0].frame_labels) == {2}
+
+
+def test_masks_and_arrays_pick_recordings(demo):
+    assert demo[[False] * 8 + [True]].names == demo[np.array([8])].names == demo.names[8:]
+
+
+def test_labels_inside_feature_files_or_in_one_archive(tmp_path):
+    np.savez(write(tmp_path / "own/a.npz", ""), features=noise(5, 3), labels=[0, 1, 1, 0, 2])
+    assert dv.read_corpus(tmp_path / "own")[0].frame_labels.tolist() == [0, 1, 1, 0, 2]
+    np.savez(tmp_path / "x.npz", a=noise(2, 3), b=noise(4, 3))
+    np.savez(tmp_path / "y.npz", b=[1] * 4, a=[0, 2])
+    corpus = dv.read_corpus(tmp_path / "x.npz", labels=tmp_path / "y.npz")
+    assert [r.frame_labels.tolist() for r in corpus] == [[0, 2], [1] * 4]
+    assert dv.read_corpus(tmp_path / "x.npz", key="b").frames.tolist() == [4]
+
+
+def test_a_lab_file_in_samples_is_not_taken_for_htks(tmp_path):
+    wav(tmp_path / "a.wav", 20)
+    write(tmp_path / "a.lab", "0 80000 sil\n80000 240000 speech\n240000 320000 sil")
+    with pytest.raises(dv.DataError, match="unit='samples'"):
+        dv.read_corpus(tmp_path)
+
+
+def test_written_corpora_of_any_shape_read_back_and_unlike_ones_are_not_joined(tmp_path):
+    for split, classes in (("train", ["none", "cat"]), ("valid", ["none", "dog"])):
+        corpus = dv.Corpus.from_arrays(
+            {"a": noise(3, 1), "s/a": noise(2, 1)}, [[0, 1, 0], [1, 1]], classes=classes
+        )
+        dv.write_corpus(tmp_path / split, corpus)
+    assert dv.read_corpus(tmp_path / "valid")["s/a"].frame_labels.tolist() == [1, 1]
+    with pytest.raises(dv.DataError, match="differ in features or classes"):
+        dv.read_corpus(tmp_path)

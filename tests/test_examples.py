@@ -247,3 +247,13 @@ def test_real_sequences(real, answers):
         for number, values in enumerate(files[field]):
             answer = answers[f"sequences/per-file/{stems.get(field, field)}_{number}.txt"]
             assert (values.size, values.std()) == pytest.approx((answer["count"], answer["std"]))
+
+
+def test_text_with_more_columns_needs_a_header(tmp_path):
+    body = "101\t0.5\tgood film\n102\t0.25\tbad\n"
+    with pytest.raises(dv.DataError, match="more than two columns"):
+        dv.read_examples(write(tmp_path / "a.tsv", body))
+    examples = dv.read_examples(write(tmp_path / "a.tsv", "id\tscore\treview_text\n" + body))
+    assert (sentences(examples), lists(examples["targets"])) == (["good film", "bad"], [0.5, 0.25])
+    with pytest.raises(dv.DataError, match="Example 1 has no label"):
+        dv.Examples({"targets": ["a", np.nan]})

@@ -66,3 +66,32 @@ def test_the_stats_command_on_speech(tmp_path, demo):
     np.testing.assert_array_equal(
         dv.read_normalizer(tmp_path / "n.mat").std, dv.summarize(demo)["features"].std
     )
+
+
+def test_wrapped_values_stay_whole(tmp_path):
+    path = write(
+        tmp_path / "n.ini",
+        "[Normalization]\nmean_x = 1 2\n  3\nstd_x = 1 1\n  1\nfields = a\n  b\n",
+    )
+    assert dv.read_normalizer(path).mean.tolist() == [1, 2, 3]
+    dv.write_normalizer(path, dv.Normalizer.join([dv.Normalizer(5, 6, name) for name in "xy"]))
+    (config := configparser.ConfigParser()).read(path)
+    assert dict(config["Normalization"]) == {
+        "mean_x": "5.0",
+        "std_x": "6.0",
+        "fields": "a\nb",
+        "mean_y": "5.0",
+        "std_y": "6.0",
+    }
+
+
+def test_commands_never_pool_held_out_data_or_lose_arrays(tmp_path, demo):
+    root, out = str(dv.demo.path()), tmp_path / "n.npz"
+    assert cli.main(["stats", "--dir", root, "--out", str(out)]) == 0
+    np.testing.assert_array_equal(dv.read_normalizer(out).mean, dv.summarize(demo)["features"].mean)
+    np.savez(out, precious=[1])
+    assert (
+        cli.main(["stats", "--dir", root, "--out", str(out)])
+        == cli.main(["features", root, str(tmp_path / "f")])
+        == 2
+    )

@@ -25,6 +25,10 @@ FORMS = [
         '"onset","duration","event_label"\n"0:00.5","1:00.75","café, noir"\n"01:02","1","b"\n',
     ),
     ("a.csv", ',,\n,start_ms,end_ms,sound\n,500,61250,"café, noir"\n,62000,63000,b'),
+    (
+        "a.csv",
+        'start (mm:ss.ms),end (mm:ss.ms),Name,Description\n00:00.500,01:01.250,"café, noir"\n1:02,1:03,b',
+    ),
     ("a.tsv", "a.wav\tstreet\t0.5\t61.25\tcafé, noir\na.wav\tstreet\t62\t63\tb\n"),
     (
         "a.Table.1.selections.txt",
@@ -84,12 +88,14 @@ def test_every_form_serves_a_corpus_and_an_app(tmp_path, name, text):
         ("a.lab", "0 16000 a\n16000 32000 b\n", "unit="),
         (
             "a.rttm",
-            "SPEAKER a 1 0 1 x x s x\nSPEAKER b 1 0 1 x x s x",
+            "SPEAKER a 1 0 1 x x s NA\nSPEAKER b 1 0 1 x x s NA",
             "2 recordings.*recording='a'",
         ),
         ("a.TextGrid", SHORT[:-8], "cut short"),
         ("a.TextGrid", SHORT.replace("\n3\n", "\n2\n"), "line 19.*end of the file"),
         ("a.TextGrid", SHORT.replace("\n3\n", "\n999999999999\n"), "cut short"),
+        ("a.rttm", "SPEAKER rec 2 1 0.5 1.2 <NA> <NA> J <NA>", "no spaces"),
+        ("a.ctm", "a 1 0 1 new york", "Quote words"),
         ("a.eaf", "<?xml", "ELAN.*Supported"),
     ],
 )

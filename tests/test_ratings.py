@@ -132,3 +132,10 @@ def test_real_ratings(real, answers, name):
     assert list(ratings.shape) == (answer.get("shape") or [answer["users"], answer["items"]])
     for figure in ("count", "min", "max", "mean", "std"):
         assert getattr(dv.summarize(ratings)["ratings"], figure) == pytest.approx(answer[figure])
+
+
+def test_exact_column_names_win_and_no_row_is_lost(tmp_path):
+    text = "row,user_age,user_id,movie_year,movie_id,avg_rating,rating\n#1,30,a,1999,x,2.5,4"
+    assert triples(dv.read_ratings(write(tmp_path / "r.csv", text))) == [("a", "x", 4)]
+    with pytest.raises(dv.DataError, match="line 2"):
+        dv.read_ratings(write(tmp_path / "r.txt", "bob Up 3\nann Rocky 2 4"))

@@ -162,3 +162,14 @@ def test_prefetch_transform_and_resuming_give_the_same_batches(make):
             for batch in (iterated, next(cursor), next(resumed)):
                 np.testing.assert_array_equal(batch["twice"], 2 * expected["targets"])
                 assert batch.source.equals(expected.source)
+
+
+@pytest.mark.parametrize(
+    "labels", [[0] + [1] * 9 + [2] * 10, list("a" + "b" * 9 + "c" * 10), [2] + [0] * 19]
+)
+def test_splits_number_their_classes_alike(labels):
+    number = dict(zip("abc", range(3), strict=True))
+    for part in dv.Examples({"inputs": np.arange(20), "y": labels}).split(0.2):
+        batch = dv.SequenceBatches(part, targets="y", one_hot=True)[0]
+        expected = [number.get(labels[i], labels[i]) for i in batch["inputs"][:, 0]]
+        np.testing.assert_array_equal(batch["targets"], np.eye(3)[expected])

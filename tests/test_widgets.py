@@ -1,9 +1,11 @@
 import gc
 import shutil
+import sys
 import tracemalloc
 
 import numpy as np
 import pytest
+import records
 from ipywidgets.widgets.widget import _instances as live_widgets
 from makers import (
     GRID,
@@ -308,3 +310,37 @@ def test_real_tables_and_records_open(real, answers):
                     dv.explore(real / name)
             elif "per-file" not in name or "_0" in name:
                 look_everywhere(dv.explore(real / name))
+
+
+def test_statistics_are_fitted_on_train_wherever_it_stands():
+    splits = {
+        name: dv.Corpus.from_arrays([noise(50, 2) + shift])
+        for name, shift in (("valid", 9), ("train", 0))
+    }
+    assert abs(dv.explore(splits).normalizer.mean).max() < 1
+
+
+def test_code_names_the_app_if_the_data_has_no_name(monkeypatch):
+    app = dv.explore(noise(50, 2))
+    monkeypatch.setattr(sys.modules["__main__"], "mine", app, raising=False)
+    np.testing.assert_array_equal(
+        run(app.code(), mine=app)["batches"][0]["inputs"], app.batches[0]["inputs"]
+    )
+
+
+def test_a_transform_that_reshapes_is_shown_from_before():
+    browser = dv.BatchBrowser(
+        dv.SequenceBatches(dv.Examples.synthetic(9, 5), transform=lambda b: {"x": b["inputs"]})
+    )
+    assert list(browser.batch) == ["x"] and "before the transform" in browser.surface.frame["hint"]
+
+
+def test_a_damaged_file_among_many_records_is_named(tmp_path):
+    for number in range(6):
+        write(
+            tmp_path / f"{number}.tfrecord",
+            records.framed([records.example({"x": [1.0, 2.0]})])[: -1 if number == 5 else None],
+        )
+    (app := dv.explore(tmp_path)).wait()
+    app.tab = "Normalization"
+    assert "5.tfrecord, record 0" in shown(app) and "the first 1 example" in shown(app)

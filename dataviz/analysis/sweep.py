@@ -162,6 +162,7 @@ def sweep_context(
     -------
     Sweep
     """
+    contexts = [contexts] if isinstance(contexts, Context) else contexts
     chosen = usual_contexts() if contexts is None else [as_context(each) for each in contexts]
     units, notes = _units(corpus, chosen, seed)
     probe, more = _probe(corpus, units, chosen, snr, seed)
@@ -207,6 +208,7 @@ def sweep_grid(
     extractor: Any = getattr(corpus, "extractor", None)
     if extractor is None:
         raise DataError("Grids can only be compared where the features are computed from audio.")
+    grids = [grids] if isinstance(grids, FrameGrid) else grids
     pairs = [(w / 1e3, hop / 1e3) for w in (10, 25, 50, 100) for hop in (5, 10, 20) if hop <= w]
     rate = corpus[0].features.clock.rate
     chosen = (

@@ -142,6 +142,10 @@ class BlockBatches(Batches):
                 raise DataError(
                     f"There are no {needed} ratings. Hold some out with ratings.split()."
                 )
+        if rating_range is not None and (
+            np.shape(rating_range) != (2,) or not np.isfinite(rating_range).all()
+        ):
+            raise DataError(f"rating_range must be (low, high), not {rating_range!r}.")
         self.rating_range, known = rating_range, ratings.values[ratings.among("train")]
         self._range = tuple(
             map(float, (known.min(), known.max()) if rating_range is None else rating_range)

@@ -88,6 +88,9 @@ class ContextBatches(ItemBatches):
             for name in np.array(corpus.names, object)[self._used]:
                 encoding.require_classes(corpus[name].frame_labels, name)
 
+        self._owner = (
+            object() if any(isinstance(r.features.data, np.ndarray) for r in corpus) else None
+        )
         self._offsets = np.array(self.context.offsets)
         self._lead = self.context.back * (edges == "drop")
         lost = self._lead + self.context.ahead * (edges == "drop")
@@ -123,7 +126,7 @@ class ContextBatches(ItemBatches):
             labels = np.concatenate([np.zeros(1, kind), *parts])
             return labels.astype(kind) if labels.min() >= -1 else labels
 
-        return cached(("labels", self.corpus), joined)
+        return cached(("labels", self.corpus, self._owner), joined)
 
     def _make(self, items: np.ndarray) -> Batch:
         owners, frames = self._locate(items)
@@ -135,7 +138,7 @@ class ContextBatches(ItemBatches):
             if self.edges == "repeat"
             else (firsts + taps) * mask
         )
-        store = frames_of(self.corpus, self.normalizer, self.shuffle)
+        store = frames_of(self.corpus, self.normalizer, self.shuffle, self._owner)
         arrays = {
             "inputs": store.take(rows).reshape(len(items), len(self.context) * self.corpus.dims)
         }

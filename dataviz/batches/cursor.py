@@ -53,6 +53,9 @@ class Cursor(Iterator[Batch]):
         self._rest = None if done else rest
         return batch
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_rest": None}
+
     def state(self) -> dict[str, Any]:
         """Return the position as plain JSON data."""
         position = {
@@ -63,7 +66,11 @@ class Cursor(Iterator[Batch]):
         return {"version": STATE_VERSION, **position, "settings": copy.deepcopy(self._settings)}
 
     def _resume(self, state: Mapping[str, Any]) -> None:
-        if not isinstance(state, Mapping) or state.keys() != self.state().keys():
+        if (
+            not isinstance(state, Mapping)
+            or state.keys() != self.state().keys()
+            or not isinstance(state["settings"], Mapping)
+        ):
             raise DataError("This is not a cursor's state. Pass what cursor.state() returned.")
         if state["version"] != STATE_VERSION:
             raise DataError(f"This state has format {state['version']!r}. Upgrade the package.")

@@ -120,8 +120,12 @@ class Batches(Described, ABC):
             raise IndexError(f"There is no batch {index}: an epoch has {count}.")
         return index % count * self._world + self._rank
 
+    def untransformed(self, index: int) -> Batch:
+        """Return a batch as it is before the transform."""
+        return self._batch(self._place(index))
+
     def __getitem__(self, index: int) -> Batch:
-        batch = self._batch(self._place(index))
+        batch = self.untransformed(index)
         if self.transform is None or (changed := self.transform(batch)) is None:
             return batch
         return Batch(changed, batch.trace, batch.about) if isinstance(changed, Mapping) else changed

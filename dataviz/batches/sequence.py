@@ -106,17 +106,18 @@ class SequenceBatches(ItemBatches):
         self.normalize_targets = normalize_targets
         self._key = object()  # of what this batcher and its epochs keep in the cache
         self._fields = [inputs] if isinstance(inputs, str) else list(inputs)
-        for field in self._fields:
+        if normalize_targets and normalizer is None:
+            raise DataError("normalize_targets needs a normalizer.")
+        for field in self._fields or [""]:
             one_of("inputs", field, examples.fields)
         self._labelled = targets is not None and (targets != "targets" or targets in examples)
         column = self._input_column()
         self.lengths = column.lengths  # of each example, before it is cut
         self._widest = self.max_length or max(int(self.lengths.max(initial=1)), 1)
         self._width = self._widest if layout == "flat" or (max_length and not by_length) else None
-        if (
-            column.values.dtype.kind != "f"
-            and column.values.dtype.type(int(pad_value)) != pad_value
-        ):
+        with np.errstate(invalid="ignore"):
+            held = np.array(pad_value).astype(column.values.dtype)
+        if column.values.dtype.kind != "f" and held != pad_value:
             raise DataError(
                 f"The inputs are {column.values.dtype}, so pad_value cannot be {pad_value}."
             )
@@ -165,26 +166,28 @@ class SequenceBatches(ItemBatches):
 
     def _target_column(self) -> tuple[Column, tuple[str, ...]]:
         field = one_of("targets", self.targets, self.examples.fields)
-        column, classes = self.examples[field], self.examples.classes if field == "targets" else ()
+        column, classes = self.examples[field], tuple[str, ...]()
         if not column.numeric:
-            column, classes = numbered(column)
-        elif not self.one_hot:
+            column, classes = numbered(column, self.examples.classes_of(field))
+        elif self.one_hot:
+            encoding.require_classes(class_numbers(column.values, field), field)
+        else:
             column = self._normalized(field, self.normalize_targets)
         if self.examples.sources[0].name and (column.lengths == 1).all():
             column = Column(column.values)  # a record keeps even a single label in a list
         if self.one_hot or (column.values.dtype.kind != "f" and column.values.ndim == 1):
-            labels = column.values.astype(np.int64)
-            if self.one_hot:
-                encoding.require_classes(class_numbers(column.values, field), field)
+            labels, classes = (
+                column.values.astype(np.int64).ravel(),
+                classes or self.examples.classes_of(field),
+            )
             if classes and labels.max(initial=0) >= len(classes):
                 raise DataError(
                     f"{field} has the label {labels.max()}, but there are {len(classes)} classes."
                 )
-            count = int(labels.max(initial=0)) + 1
-            classes = classes or tuple(
-                map(str, range(count if self.one_hot or count <= 1000 else 0))
+            column, classes = (
+                replace(column, values=labels),
+                classes * (self.one_hot or len(classes) <= 1000),
             )
-            column = replace(column, values=labels.ravel())
         return column, classes
 
     def _padder(self) -> Padder:
@@ -298,7 +301,11 @@ class SequenceBatches(ItemBatches):
         slots = int((full * (self._width or longest)).sum())
         lost = percent(1 - kept.sum() / max(lengths.sum(), 1))
         reasons = {f"cut short ({lost} of all steps)": (shortened := int((lengths > kept).sum()))}
-        if self._labelled and isinstance(labels := self._labels(), Padder) and not self._aligned:
+        if (
+            self._labelled
+            and isinstance(labels := self._labels(), Padder)
+            and (not self._aligned or isinstance(self.target_length, int))
+        ):
             cut = self._target_column()[0].lengths > labels.lengths
             reasons["with targets cut short"] = int(cut[self._all_items()].sum())
         empty, padded = len(sizes) - len(full), slots - int(kept.sum())

@@ -19,7 +19,7 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import joined
 
 _IN_MEMORY = 0.7  # of the cache's bound
-_SHARED_COPY = 6_000_000  # bytes from which a batch is worth two threads
+_SHARED_COPY = 1 << 21  # bytes from which a batch is worth two threads
 _EMPTY, _READY, _NON_FINITE = 0, 1, 2
 
 
@@ -41,18 +41,31 @@ class Frames:
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Return a copy of the given rows, which are all finite."""
-        distinct, places = np.unique(rows, return_inverse=True)
-        values = np.zeros((len(distinct), self._corpus.dims), np.float32)
+        first, last = self._ends(rows)
+        if last - first < 2 * rows.size:  # in order: one window holds all taps
+            distinct, places = np.r_[0, first : last + 1], np.maximum(rows - (first - 1), 0)
+        else:
+            distinct, places = np.unique(np.append(0, rows), return_inverse=True)
+            places = places[1:].reshape(rows.shape)
+        values = np.empty((len(distinct), self._corpus.dims), np.float32)
+        values[0] = 0
         for chunk, part in self._by_chunk(distinct):
-            lazy = isinstance(self._corpus[int(self._owners[chunk])].features.data, cache.LazyArray)
-            raw = (
-                cache.cached(("chunk", self._corpus, chunk), partial(self._row_major, chunk))
-                if lazy
-                else self._read(chunk)
-            )
-            values[part] = self._final(raw[distinct[part] - self._edges[chunk]])
-        self._require_finite(values, distinct)
-        return values.take(places.reshape(rows.shape), axis=0)
+            if isinstance(self._corpus[int(self._owners[chunk])].features.data, np.ndarray):
+                raw = self._read(chunk)
+            else:
+                raw = cache.cached(("chunk", self._corpus, chunk), partial(self._row_major, chunk))
+            wanted = distinct[part] - self._edges[chunk]
+            dense = wanted[-1] - wanted[0] < len(wanted)
+            values[part] = self._final(raw[wanted[0] : wanted[-1] + 1] if dense else raw[wanted])
+        taken = _gather(values, places)
+        if not np.isfinite(values).all():
+            self._require_finite(taken, rows)
+        return taken
+
+    def _ends(self, rows: np.ndarray) -> tuple[int, int]:
+        """Return the first and the last of the rows that are not padding."""
+        last = int(rows.max(initial=0))
+        return max(int(rows.min(initial=last, where=rows > 0)), 1), last
 
     def _by_chunk(self, rows: np.ndarray) -> Iterator[tuple[int, slice]]:
         chunks, starts = np.unique(
@@ -111,23 +124,16 @@ class FrameTable(Frames):
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Return a copy of the given rows, which are all finite."""
         suspect = not self._complete and self._prepare(rows)
-        if 4 * rows.size * self._rows.shape[1] < _SHARED_COPY:
-            values = self._rows.take(rows, axis=0, mode="clip")
-        else:  # one core cannot use all of the memory's bandwidth
-            values = np.empty((*rows.shape, self._rows.shape[1]), np.float32)
-            work.in_halves(
-                lambda part: self._rows.take(rows[part], 0, values[part], "clip"), len(rows)
-            )
+        values = _gather(self._rows, rows)
         if suspect:
             self._require_finite(values, rows)
         return values
 
     def _prepare(self, rows: np.ndarray) -> bool:
         """Fill the chunks that hold these rows. Return whether any has a non-finite value."""
-        ends = rows.min(initial=self._edges[-1] - 1, where=rows > 0), rows.max(initial=0)
-        first, last = (self._edges.searchsorted(ends, "right") - 1).tolist()
+        first, last = (self._edges.searchsorted(self._ends(rows), "right") - 1).tolist()
         if last - first < 3:  # as in order, which spares a search for each row
-            chunks = np.arange(max(first, 0), last + 1)
+            chunks = np.arange(first, last + 1)
         else:
             chunks = np.unique(self._edges.searchsorted(rows[rows > 0], "right") - 1)
         if missing := chunks[self._states[chunks] == _EMPTY].tolist():
@@ -155,18 +161,33 @@ class FrameTable(Frames):
         return _READY if np.isfinite(values).all() else _NON_FINITE
 
 
+def _gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    if 4 * rows.size * table.shape[1] < _SHARED_COPY:
+        return table.take(rows, axis=0, mode="clip")
+    values = np.empty(
+        (*rows.shape, table.shape[1]), np.float32
+    )  # one core cannot fill the memory's bandwidth
+    work.in_halves(lambda part: table.take(rows[part], 0, values[part], "clip"), len(rows))
+    return values
+
+
 def _recipe(corpus: Corpus, normalizer: Normalizer | None) -> object:
     """Return all that the rows depend on. A lazy array holds its file's path, size and time."""
     return [r.features.data for r in corpus], normalizer and (normalizer.mean, normalizer.scale)
 
 
-def frames_of(corpus: Corpus, normalizer: Normalizer | None, shuffled: bool) -> Frames:
-    """Return the store that suits a corpus's size, and the way that it is read."""
+def frames_of(
+    corpus: Corpus, normalizer: Normalizer | None, shuffled: bool, owner: object
+) -> Frames:
+    """Return the store that suits a corpus's size, and the way that it is read.
+
+    Arrays in memory can change, so a copy of them serves only its `owner`, which is None for files.
+    """
     worker = multiprocessing.parent_process() is not None
 
     def make() -> Frames:
         size = 4 * corpus.dims * int(corpus.frames.sum())
-        lazy = all(isinstance(recording.features.data, cache.LazyArray) for recording in corpus)
+        lazy = owner is None
         fits = size <= _IN_MEMORY * cache.BOUND
         if lazy and shuffled and not fits:
             return FrameTable(corpus, normalizer, on_disk=True)
@@ -175,4 +196,4 @@ def frames_of(corpus: Corpus, normalizer: Normalizer | None, shuffled: bool) -> 
                 return FrameTable(corpus, normalizer, on_disk=True)
         return FrameTable(corpus, normalizer, on_disk=False) if fits else Frames(corpus, normalizer)
 
-    return cache.cached(("frames", corpus, normalizer, shuffled, worker), make)
+    return cache.cached(("frames", corpus, normalizer, shuffled, worker, owner), make)

@@ -45,6 +45,12 @@ def as_annotation(labels: Any, what: str = "Labels") -> Labels | np.ndarray | No
     return Labels(labels) if is_timed(labels) else class_numbers(labels, what)
 
 
+class _Names(tuple[str, ...]):
+    """Class names that remember which texts led to them, so that they can number another corpus."""
+
+    of_text: Mapping[str, str] = {}
+
+
 @dataclass(frozen=True)
 class Classes:
     """A corpus-wide numbering: the tier that targets come from, and each text's class."""
@@ -59,13 +65,17 @@ def number_classes(
     tiers: Sequence[Tier], highest: int, spec: ClassSpec
 ) -> tuple[tuple[str, ...], dict[str, int], list[Note]]:
     """Return class names, each text's number, and notes. `highest` is that of any frame array."""
-    if isinstance(spec, str):
-        raise DataError(f"classes must be a list of names or a dict, not the text {spec!r}.")
-    wanted = {text: tier.implied.get(text, text) for tier in tiers for text in tier.texts}
+    if not isinstance(spec, Mapping | list | tuple | None):
+        raise DataError(f"classes must be a list of names or a dict, not {spec!r}.")
+    wanted = {text: tier.implied.get(text, text.strip()) for tier in tiers for text in tier.texts}
+    if spec is None and wanted and wanted.keys() <= {"0", "1"}:
+        wanted = {text: int(text) for text in wanted}
+    wanted |= {text: name for text, name in getattr(spec, "of_text", {}).items() if text in wanted}
     fixed = [n for n in wanted.values() if isinstance(n, int)]
     highest = max([highest, *fixed])
     texts = [text for text, value in wanted.items() if isinstance(value, str)]
     if isinstance(spec, Mapping):
+        spec = {str(text): value for text, value in spec.items()}
         if highest >= 0:
             raise DataError("These labels are class numbers already. Name them with a list.")
         names = _names_of_mapping(spec)
@@ -87,7 +97,10 @@ def number_classes(
     if missed and len(missed) == len(found):
         raise DataError(f"classes names none of the labels, which are {listing(missed, 10)}.")
     notes = [Note(f"not in classes, so class 0: {listing(missed)}")] if missed else []
-    return tuple(names), {text: number or 0 for text, number in found.items()}, notes
+    named = _Names(names)
+    if isinstance(spec, Mapping):
+        named.of_text = {text: v if isinstance(v, str) else names[v] for text, v in spec.items()}
+    return named, {text: number or 0 for text, number in found.items()}, notes
 
 
 def _names_of_mapping(spec: Mapping[str, int | str]) -> list[str]:

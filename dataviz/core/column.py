@@ -39,7 +39,7 @@ class Column:
                 return cls(array)
             return cls.ragged(array.reshape(-1, *array.shape[2:]), [array.shape[1]] * len(array))
         data = list(data)
-        if all(isinstance(item, str | bytes) for item in data) and data:
+        if any(isinstance(item, str | bytes) for item in data):
             return cls(np.array(data, object))
         try:
             if not any(hasattr(item, "__len__") and np.ndim(item) for item in data[:1]):

@@ -68,6 +68,8 @@ class Corpus(Described):
     ) -> "Corpus":
         """Make a corpus of arrays in memory, without copying them.
 
+        After changing them in place, make a new batcher.
+
         Parameters
         ----------
         features : list or dict of array_like or Features
@@ -85,7 +87,11 @@ class Corpus(Described):
         >>> Corpus.from_arrays([np.zeros((3, 2))], [[0, 1, 1]])[0].frame_labels.tolist()
         [0, 1, 1]
         """
-        if isinstance(features, Features) or getattr(features, "ndim", 0) == 2:
+        if (
+            isinstance(features, Features)
+            or not hasattr(features, "__len__")
+            or getattr(features, "ndim", 0) == 2
+        ):
             raise DataError("features must be a list with a matrix for each recording: [x].")
         matrices = _by_name(features, map(str, range(len(features))), "features")
         annotations = {} if labels is None else _by_name(labels, matrices, "labels")
@@ -113,8 +119,10 @@ class Corpus(Described):
     @overload
     def __getitem__(self, key: slice | list[Any]) -> "Corpus": ...
     def __getitem__(self, key: Any) -> "Recording | Corpus":
-        if not isinstance(key, slice | list):
+        if not isinstance(key, slice) and not np.ndim(key):
             return self._recordings[self.index(key)]
+        if not isinstance(key, slice) and np.asarray(key).dtype == bool:
+            key = np.arange(len(self))[np.asarray(key)]
         places = range(len(self))[key] if isinstance(key, slice) else map(self.index, key)
         return self._with([self._recordings[place] for place in sorted(set(places))])
 
@@ -277,7 +285,12 @@ def _number(
 ) -> tuple[Classes, list[Note]]:
     intervals = {r.name: r.annotation for r in recordings if isinstance(r.annotation, Labels)}
     arrays = [r.annotation for r in recordings if isinstance(r.annotation, np.ndarray)]
-    tiers = []
+    tiers, asked = [], tier
+    usual = next((labels.tier().name for labels in intervals.values() if labels.tiers), None)
+    if all(
+        usual in [t.name for t in labels.tiers] for labels in intervals.values() if labels.tiers
+    ):
+        tier = usual if asked is None else asked  # files may hold their tiers in another order
     for name, labels in intervals.items():
         try:
             tiers.append(labels.tier(tier))
@@ -285,7 +298,9 @@ def _number(
             raise DataError(f"{name}: {error}") from error
     highest = max((int(array.max(initial=0)) for array in arrays), default=-1)
     names, numbers, notes = number_classes(tiers, highest, spec)
-    if tier is None and any(len(labels.tiers) > 1 for labels in intervals.values()):
+    if any(array.min(initial=0) < 0 for array in arrays):
+        notes.append(Note("negative labels count as no class; if -1 means none, make it 0"))
+    if asked is None and any(len(labels.tiers) > 1 for labels in intervals.values()):
         first = listing(dict.fromkeys(repr(tier.name) for tier in tiers))
         notes.append(Note(f"targets come from the first tier ({first}); tier= picks another"))
     texts = {text for labels in intervals.values() for t in labels.tiers for text in t.texts}

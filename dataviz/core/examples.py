@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dataviz.core.cache import cached
+from dataviz.core.classes import MAX_CLASSES
 from dataviz.core.column import Column
 from dataviz.core.errors import DataError, Note, one_of, whole
 from dataviz.core.reopening import Reopenable
@@ -70,6 +71,7 @@ class Examples(Described, Reopenable):
         self.vocabulary_size = None if vocabulary is None else len(vocabulary)
         self.notes: list[Note] = []
         self.origin: dict[str, Any] | None = None  # the arguments of read_examples that rebuild it
+        self.kin: tuple[Examples, ...] = ()  # the whole that this is a split of, in parts
         self._places: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
@@ -153,6 +155,8 @@ class Examples(Described, Reopenable):
         return field in self.fields
 
     def __getitem__(self, key: str | int) -> Any:
+        if isinstance(key, slice):
+            return self.take(key)
         if not isinstance(key, str):
             return {field: self[field][key] for field in self.fields}
         if key not in self:
@@ -190,7 +194,7 @@ class Examples(Described, Reopenable):
             return self
         part = copy.copy(self)
         vars(part).pop("_survey", None)
-        part.sources = [source]
+        part.sources, part.kin = [source], ()
         return part
 
     def chunks(self, source: Source, fields: Sequence[str] | None) -> Iterator[Chunk]:
@@ -214,8 +218,10 @@ class Examples(Described, Reopenable):
 
     def take(self, indices: Any) -> "Examples":
         """Return some of the examples, in memory. They still trace to their files."""
-        indices = np.arange(len(self))[indices]
-        return self._of({f: self._whole(f).take(indices) for f in self.fields}, indices)
+        indices = np.atleast_1d(np.arange(len(self))[indices])
+        part = self._of({f: self._whole(f).take(indices) for f in self.fields}, indices)
+        part.kin = self.kin or (self,)
+        return part
 
     def _of(self, columns: dict[str, Column], indices: np.ndarray) -> "Examples":
         part = copy.copy(self)
@@ -259,6 +265,16 @@ class Examples(Described, Reopenable):
         part.vocabulary = words
         part.vocabulary_size = min(len(words), train.vocabulary_size or len(words))
         return part
+
+    def classes_of(self, field: str) -> tuple[str, ...]:
+        """Return the classes of a field of labels, the same in all splits of a data set."""
+        if field == "targets" and self.classes:
+            return self.classes
+        columns = [part[field] for part in self.kin or (self,) if field in part]
+        if not columns[0].numeric:
+            return numbered(Column.join(columns))[1]
+        highest = max(int(column.values.max(initial=0)) for column in columns)
+        return tuple(map(str, range(highest + 1 if highest < MAX_CLASSES else 0)))
 
     def with_classes(self, classes: Sequence[str]) -> "Examples":
         """Return these examples with their targets numbered by another list of classes."""
@@ -307,6 +323,10 @@ def _survey(source: Source) -> tuple[int, list[tuple[str, Column]]]:
 
 def numbered(column: Column, classes: Sequence[str] = ()) -> tuple[Column, tuple[str, ...]]:
     """Turn texts into class numbers, in the given order or else in natural order."""
+    if blank := [i for i, x in enumerate(column.values.tolist()) if x is None or x != x]:
+        raise DataError(
+            f"Example {column.place(blank[0])[0]} has no label. Give it one, or leave it out."
+        )
     texts = [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in column.values]
     names = tuple(classes) or tuple(sorted(set(texts), key=natural))
     numbers = {name: number for number, name in enumerate(names)}

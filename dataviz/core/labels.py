@@ -142,7 +142,7 @@ class Labels(Described):
         for tier in sorted(self.tiers, key=lambda t: bool(len(t) and (t.start == t.end).all())):
             if name in (None, tier.name):
                 return tier
-        if name is None:
+        if name is None or not self.tiers:
             return Tier.of("labels", [], [], [])
         names = listing((repr(tier.name) for tier in self.tiers), 10)
         raise DataError(f"There is no tier {name!r}. Give tier= one of {names}.")
@@ -225,6 +225,8 @@ def _tiers_of(rows: Any) -> tuple[Tier, ...]:
         raise DataError(
             f"Label {row} runs from {start[row]} to {end[row]}. It must not end before it starts."
         )
+    if blank := [row for row, text in enumerate(table["label"]) if text is None or text != text]:
+        raise DataError(f"Label {blank[0]} has no text. Give it one, or leave it out.")
     names, texts = (
         np.array(table.get("tier", ["labels"] * len(start)), str),
         np.array(table["label"], object),

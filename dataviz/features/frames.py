@@ -20,6 +20,10 @@ def grid_for(audio: Audio, grid: FrameGrid | None) -> FrameGrid:
         raise DataError(f"Expected Audio, not {type(audio).__name__}. Use dv.Audio(samples, rate).")
     if grid is None:
         return FrameGrid.from_seconds(audio.rate)
+    if not isinstance(grid, FrameGrid):
+        raise DataError(
+            f"grid must be a FrameGrid, not {grid!r}. Name other settings, as in bands=80."
+        )
     if grid.rate != audio.rate:
         raise DataError(
             f"The grid is for {grid.rate} Hz but the audio is at {audio.rate} Hz. "

@@ -12,7 +12,7 @@ from dataviz.core.cache import LazyArray
 from dataviz.core.errors import DataError, whole
 from dataviz.core.signals import Audio
 from dataviz.core.wording import counted
-from dataviz.io.files import PathLike, existing, reading, require_unchanged, stamp
+from dataviz.io.files import PathLike, existing, first_bytes, reading, require_unchanged, stamp
 from dataviz.io.resampling import resampled
 from dataviz.io.unknown import refusal, seems
 
@@ -62,16 +62,30 @@ def open_audio(path: Path, channel: int | None = None) -> Audio:
                 f"limits are {MAX_EXPANSION:,} samples a byte and {MAX_RATE:,} Hz. Export it "
                 "again."
             )
-        sizes = re.search(r"data : (\d+) \(should be (\d+)\)", file.extra_info)
-        if sizes and int(sizes[2]) + 1 < int(sizes[1]) < 0x7F000000:  # a stream claims the maximum
+        if _cut_short(path, file):
             raise DataError(
-                f"{path} has {int(sizes[2]):,} of the {int(sizes[1]):,} bytes that its header "
-                "announces. It was cut short: copy it again."
+                f"{path} and its header disagree on its length. It was cut short, or never "
+                "closed: copy it again."
             )
     if channel is not None and whole("channel", channel, 0) >= channels:
         raise DataError(f"{path} has {counted(channels, 'channel')}, so no channel {channel}.")
     samples = LazyArray((length,), partial(_read, path, before, channel))
     return Audio(samples, rate, channels if channel is None else 1)
+
+
+def _cut_short(path: Path, file: soundfile.SoundFile) -> bool:
+    """Whether libsndfile has quietly made do with less than the file announces."""
+    if file.format == "NIST":
+        count = re.search(rb"sample_count -i (\d+)", first_bytes(path, 1024))
+        return count is not None and int(count[1]) > file.frames * file.channels
+    sizes = re.findall(
+        r"(?:data|SSND|Data Size|riff) *: (\d+) \(should be (\d+)\)", file.extra_info
+    )
+    unended = "lacks an end-of-stream" in file.extra_info
+    empty = not file.frames and path.stat().st_size > 10_000
+    return (
+        unended or empty or any(int(held) + 8 < int(said) < 0x7F000000 for said, held in sizes)
+    )  # a stream claims the maximum
 
 
 def _true_length(file: soundfile.SoundFile) -> int:

@@ -116,7 +116,16 @@ class CorpusReader:
 
     @cached_property
     def _description(self) -> tuple[dict[str, Any], list[str]]:
-        return bdnn.read_description(self.path if self.path.is_dir() else self.path.parent)
+        folder = self.path if self.path.is_dir() else self.path.parent
+        folders = (
+            [folder] if (folder / bdnn.DESCRIPTION).exists() else [*splits(self.path).values()]
+        )
+        first, *others = [bdnn.read_description(each) for each in folders or [folder]]
+        if any(repr(other) != repr(first) for other in others):
+            raise DataError(
+                f"The folders in {folder} differ in features or classes. Read each alone."
+            )
+        return first
 
     def scan(self) -> Layout:
         """List and pair the files."""
@@ -134,7 +143,7 @@ class CorpusReader:
         elif not isinstance(labels, Mapping | None):
             labels = existing(labels)
         feature_root = None if stored is None else existing(stored)  # type: ignore[arg-type]
-        layout = scan(self.path, labels, feature_root, compute=self._extractor is not None)
+        layout = scan(self.path, labels, feature_root, self._extractor is not None, self.key)
         if stored is not None and (bare := [e.name for e in layout.entries if e.features is None]):
             raise DataError(f"{stored} does not hold one feature file for each of {listing(bare)}.")
         if parts := splits(self.path):
@@ -164,7 +173,7 @@ class CorpusReader:
             head = f"{self.path}: {counted(len(messages), 'problem')}.{hint}"
             raise DataError(listing([head, *messages], 1001, "\n- "))
 
-        classes = self.classes or self._description[1] or None
+        classes = (self._description[1] or None) if self.classes is None else self.classes
         if classes is None and _binary(recordings):
             classes = [NONE, "speech"]
             notes.append(Note("label 1 is called speech; classes= renames it"))
@@ -222,7 +231,12 @@ def _stored_normalizer(
     try:
         normalizer = read_normalizer(paths[0])
     except DataError as error:
-        notes.append(Note(str(error), "unreadable"))
+        by_speaker = paths[0].suffix in (".ark", ".scp")  # usual in Kaldi, and no fault
+        notes.append(
+            Note(f"{paths[0].name} is not one set of statistics")
+            if by_speaker
+            else Note(str(error), "unreadable")
+        )
         return None
     notes.append(Note(f"stored normalizer: {paths[0].name}"))
     return normalizer

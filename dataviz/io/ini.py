@@ -19,8 +19,26 @@ _ENTRY = re.compile(
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
+def _entries(text: str) -> list[str]:
+    """Split at line ends, but keep the further-indented lines of a wrapped value with its first."""
+    parts, depth = list[str](), None
+    for line in re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text):
+        indent = len(line) - len(line.lstrip())
+        if (
+            depth is not None
+            and indent > depth
+            and line.strip()
+            and not re.match(r"\s*[#;\[]|.*=", line)
+        ):
+            parts[-1] += line
+        else:
+            parts.append(line)
+            depth = indent if _ENTRY.fullmatch(line) else None
+    return parts
+
+
 def _section(lines: list[str]) -> Iterator[tuple[int, re.Match[str] | None]]:
-    """Yield the heading's line, and each entry with its line."""
+    """Yield the place of the heading, and each entry with its place."""
     inside = False
     for number, line in enumerate(lines):
         if heading := _SECTION.match(line):
@@ -33,9 +51,9 @@ def _section(lines: list[str]) -> Iterator[tuple[int, re.Match[str] | None]]:
 def read(path: Path) -> Normalizer:
     """Read each pair ``mean_X`` and ``std_X``."""
     fields: dict[str, dict[str, np.ndarray]] = {}
-    for number, entry in _section(read_text(path).split("\n")):
+    for number, entry in _section(lines := _entries(read_text(path))):
         if entry and (key := re.fullmatch("(mean|std)_(.+)", entry["key"], re.IGNORECASE)):
-            where = f"{path}, line {number + 1}"
+            where = f"{path}, line {''.join(lines[:number]).count(chr(10)) + 1}"
             try:
                 values = np.array(
                     [x.replace(",", ".") for x in re.split(r",?\s+", entry["value"].strip("\"'"))],
@@ -78,7 +96,7 @@ def write(path: Path, normalizer: Normalizer) -> None:
     text, encoding = decoded(path) if path.exists() else ("", "utf-8")
     mark = next((m for m in _MARKS if path.exists() and path.read_bytes().startswith(m)), b"")
     end = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
-    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+    lines = _entries(text)
     if lines and not lines[-1].endswith(("\r", "\n")):
         lines[-1] += end
     if not any(_section(lines)):

@@ -65,6 +65,8 @@ def _of_table(path: Path) -> str:
         for group in sequences.series([*path.parent.iterdir()]).values()
     ):
         return "examples" if first_rows(path, sequences.is_numbers, at_least=0.5) else "corpus"
+    if first_rows(path, lambda row: len(row) == 2 and " " in max(row, key=len), at_least=0.5):
+        return "examples"
     if first_rows(path, _is_rating, at_least=0.5):
         return "ratings"
     if first_rows(path, lambda row: len(row) > 3 and sequences.is_numbers(row), at_least=0.5):

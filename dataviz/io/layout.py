@@ -4,6 +4,7 @@ import difflib
 import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,14 @@ from dataviz.core.labels import Labels
 from dataviz.core.wording import counted, listing, natural
 from dataviz.io import audio, labels, matrices
 from dataviz.io.files import is_prose, walk
+from dataviz.io.labels import events
 from dataviz.io.labels.base import LabelFile
 from dataviz.io.matrices import htk
 from dataviz.io.matrices.base import Stored
 from dataviz.io.matrices.bdnn import DESCRIPTION, is_spec
 from dataviz.io.normalizers import is_normalizer
-from dataviz.io.pairing import Matcher, Place, named_as_labels
-from dataviz.io.table import Unrecognized
+from dataviz.io.pairing import Matcher, Place, id_stem, named_as_labels
+from dataviz.io.table import Unrecognized, first_rows, is_number
 from dataviz.io.unknown import refusal
 
 
@@ -83,10 +85,16 @@ def scan(
     label_root: Path | Mapping[str, Any] | None,
     feature_root: Path | None,
     compute: bool,
+    key: str | None,
 ) -> Layout:
     """Find the recordings and pair their files. With `compute`, stored features are passed over."""
     folder = root if root.is_dir() else root.parent
-    files = _sort(folder, walk(root) if root.is_dir() else _with_siblings(root), named=root)
+    files = _sort(
+        folder,
+        walk(root) if root.is_dir() else _with_siblings(root),
+        named=root,
+        by_key=key is None,
+    )
     if isinstance(label_root, Mapping):
         own = {
             str(k): as_annotation(v, f"labels[{k!r}]")
@@ -163,7 +171,12 @@ def _with_siblings(path: Path) -> list[Path]:
 
 
 def _sort_given(root: Path, labels: bool) -> _Files:
-    files = _sort(root if root.is_dir() else root.parent, walk(root), labels)
+    files = _sort(
+        root if root.is_dir() else root.parent,
+        walk(root),
+        labels,
+        named=root if root.suffix in (".npz", ".mat") else None,
+    )
     if not (files.problems or (files.labels if labels else files.features)):
         raise DataError(
             f"{root} holds no {'label' if labels else 'feature'} files of a known kind."
@@ -172,11 +185,18 @@ def _sort_given(root: Path, labels: bool) -> _Files:
 
 
 def _sort(
-    root: Path, paths: list[Path], labels_given: bool = False, named: Path | None = None
+    root: Path,
+    paths: list[Path],
+    labels_given: bool = False,
+    named: Path | None = None,
+    by_key: bool = True,
 ) -> _Files:
     """Sort files by role. The one that the user `named` is data, whatever it is called."""
     files = _Files()
     vectors: dict[tuple[object, ...], bool] = {}
+    written = any(
+        path.name == DESCRIPTION for path in paths
+    )  # by write_corpus, so only Labels has labels
     scripted = any(
         path.name == "feats.scp" for path in paths
     )  # then it says what the archives hold
@@ -192,16 +212,42 @@ def _sort(
             files.others.append(path)
         elif is_normalizer(path) and path != named:
             files.normalizers.append(path)
-        elif suffix in matrices.ARCHIVES or (path == named and suffix in (".npz", ".mat")):
-            _add_archive(files, *member, skip_matrices=scripted and path.name != "feats.scp")
-        elif path != named and _holds_labels(path, vectors, labels_given):
+        elif suffix in matrices.ARCHIVES or (
+            path == named and by_key and suffix in (".npz", ".mat")
+        ):
+            _add_archive(
+                files, *member, labels_given, skip_matrices=scripted and path.name != "feats.scp"
+            )
+        elif path != named and (
+            named_as_labels(path)
+            or path.is_relative_to(root / "Labels")
+            or (not written and _holds_labels(path, vectors, labels_given))
+        ):
             files.labels.append(member)
         else:
             files.features.append(member)
+    files.features, files.labels = _once_each(files.features), _once_each(files.labels)
     return files
 
 
-def _add_archive(files: _Files, place: Place, part: Part, skip_matrices: bool) -> None:
+def _once_each(members: list[tuple[Place, Part]]) -> list[tuple[Place, Part]]:
+    """Keep a key that a Kaldi script lists from the topmost script only, and not from its archive."""
+
+    def rank(part: Part) -> tuple[bool, int]:
+        return part.path.suffix != ".scp", len(part.path.parts)
+
+    best: dict[str | None, tuple[bool, int]] = {}
+    for _, part in members:
+        if part.path.suffix == ".scp":
+            best[part.key] = min(best.get(part.key, rank(part)), rank(part))
+    return [
+        (place, part) for place, part in members if rank(part) <= best.get(part.key, rank(part))
+    ]
+
+
+def _add_archive(
+    files: _Files, place: Place, part: Part, labels: bool, skip_matrices: bool
+) -> None:
     """Add each entry of a file for many recordings: vectors are labels, and matrices features."""
     try:
         arrays = matrices.read_arrays(part.path)
@@ -209,22 +255,23 @@ def _add_archive(files: _Files, place: Place, part: Part, skip_matrices: bool) -
         files.problems.append(Note(str(error), "unreadable"))
         return
     if part.path.suffix.lower() not in matrices.ARCHIVES:
-        wide = {key: array for key, array in arrays.items() if not array.is_vector}
-        if len(wide) < 2:
-            return files.features.append((place, part))
-        arrays = wide
+        arrays = {
+            key: array
+            for key, array in arrays.items()
+            if array.is_vector == labels and array.data.shape != (1, 1)
+        }
+        if len(arrays) < 2:
+            return (files.labels if labels else files.features).append((place, part))
     for key, array in arrays.items():
         member = (Place.of_id(key) if key else place, Part(part.path, key, array))
-        if len(array.data.shape) == 1:
+        if len(array.data.shape) == 1 or (labels and array.is_vector):
             files.labels.append(member)
         elif not skip_matrices:
             files.features.append(member)
 
 
 def _holds_labels(path: Path, known: dict[tuple[object, ...], bool], given: bool) -> bool:
-    """Tell labels from features by name or by shape, opening one of each series of files."""
-    if named_as_labels(path):
-        return True
+    """Tell labels from features by shape, opening one of each series of files."""
     series = (path.parts[:-1], re.sub(r"\d+", "", path.name))
     if series not in known:
         try:
@@ -248,7 +295,11 @@ def _names(members: list[tuple[Place, Part]]) -> list[str]:
     names = ["/".join((*place.folders[shared:], place.stem)) for place, _ in members]
     counts = Counter(names)
     return [
-        n if counts[n] == 1 else f"{n} in {part.path.name}" if part.key else n + part.path.suffix
+        n
+        if counts[n] == 1
+        else f"{n} in {'/'.join(part.path.parts[-2:])}"
+        if part.key
+        else n + part.path.suffix
         for n, (_, part) in zip(names, members, strict=True)
     ]
 
@@ -281,13 +332,25 @@ def _add_labels(
     by_name = matcher.pair((place, (place, part)) for place, part in files if not part.key)
     named = {i: [part for _, part in found] for i, found in by_name.matched.items()}
     ambiguous = [(part, found) for (_, part), found in by_name.ambiguous]
-    keyed, orphans = _open_unpaired(layout, by_name.orphans, strict or given)
+    keyed, orphans = _open_unpaired(layout, by_name.orphans, strict, given)
     by_key = matcher.pair(keyed + [(place, part) for place, part in files if part.key])
     if given and len(layout.entries) == len(orphans) == 1 and not named:  # one file for one file
         named, orphans = {0: orphans}, []
     for i, entry in enumerate(layout.entries):
-        own = named.get(i, []) + by_key.matched.get(i, [])
-        entry.labels = sorted(own, key=lambda part: (part.path.suffix.lower() == ".txt", part.path))
+        own = sorted(
+            named.get(i, []), key=lambda part: (part.path.suffix.lower() == ".txt", part.path)
+        )
+        entry.labels = own + by_key.matched.get(i, [])  # its own file gives the first tier
+    if inexact := [
+        (i, part)
+        for i, parts in named.items()
+        for part in parts
+        if id_stem(layout.entries[i].name) != part.path.stem
+    ]:
+        i, part = inexact[0]
+        layout.notes.append(
+            Note(f"names pair in part, such as {part.path.name} with {layout.entries[i].name}")
+        )
     for part, found in ambiguous + by_key.ambiguous:
         names = listing(layout.entries[i].name for i in found)
         message = f"{part} could belong to any of {names}. Put it in a folder named like theirs."
@@ -315,7 +378,7 @@ def _add_labels(
 
 
 def _open_unpaired(
-    layout: Layout, files: list[tuple[Place, Part]], report: bool
+    layout: Layout, files: list[tuple[Place, Part]], report: bool, given: bool
 ) -> tuple[list[tuple[Place, Part]], list[Part]]:
     """Open label files named after no recording. Return their entries by id, and those with none."""
     keyed, orphans, ignored = [], [], []
@@ -326,10 +389,14 @@ def _open_unpaired(
         try:
             file = labels.read_label_file(part.path)
         except DataError as error:
-            plain = part.path.suffix.lower() in labels.AMBIGUOUS and not named_as_labels(part.path)
-            if plain and (isinstance(error, Unrecognized) or is_prose(part.path)):
+            meant = part.path.suffix.lower() not in labels.AMBIGUOUS or named_as_labels(part.path)
+            if not meant and (
+                isinstance(error, Unrecognized)
+                or is_prose(part.path)
+                or not (given or _lists_events(part.path))
+            ):
                 ignored.append(part.path.name)
-            elif report:
+            elif report or given:
                 layout.problems.append(Note(str(error), "unreadable"))
             continue
         if "" in file.recordings:
@@ -341,3 +408,16 @@ def _open_unpaired(
     if ignored:
         layout.notes.append(Note(f"not labels, so not read: {listing(ignored, 3)}"))
     return keyed, orphans
+
+
+def _lists_events(path: Path) -> bool:
+    """Whether a table that failed to read has a header of times, or sound files with times."""
+
+    def is_event(row: list[str]) -> bool:
+        return Path(row[0]).suffix.lower() in audio.SUFFIXES and any(
+            "." in cell and is_number(cell) for cell in row
+        )
+
+    with suppress(DataError):
+        return first_rows(path, lambda row: events.is_header(row) or is_event(row))
+    return False

@@ -21,7 +21,7 @@ _INI = (".ini", ".cfg", ".conf")
 
 def is_normalizer(path: Path) -> bool:
     """Whether a file is named like stored statistics."""
-    return re.search(r"normali[sz]|^norm\b|^norm_|cmvn|^stats\b", path.stem, re.I) is not None
+    return re.search(r"normali[sz](?!ed)|^norm\b|^norm_|cmvn|^stats\b", path.stem, re.I) is not None
 
 
 def format_of(path: PathLike) -> str:
@@ -87,8 +87,11 @@ def _read_cmvn(path: Path, arrays: dict[str, Stored]) -> Normalizer:
             "+ 1)."
         )
     sums, squares = next(iter(arrays.values())).data[:].astype(float)
-    if not sums[-1] >= 1:
-        raise DataError(f"{path} counts {sums[-1]} frames. Is it CMVN statistics?")
+    if not sums[-1] >= 1 or squares[-1]:
+        raise DataError(
+            f"{path} does not end its rows with a count and a 0, as CMVN statistics do. For rows "
+            "of means and stds, use dv.Normalizer(mean, std)."
+        )
     with np.errstate(all="ignore"):  # Normalizer refuses what is not finite
         mean = sums[:-1] / sums[-1]
         return Normalizer(mean, np.sqrt(np.maximum(squares[:-1] / sums[-1] - mean**2, 0)))

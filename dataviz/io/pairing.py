@@ -11,9 +11,22 @@ from dataviz.io.audio import SUFFIXES
 
 T = TypeVar("T")
 
-_LABEL_WORDS = {"label", "labels", "lab", "target", "targets", "annotation", "annotations", "ali"}
-_ROLE_WORDS = _LABEL_WORDS | {"feat", "feats", "feature", "features", "mrcg", "mfcc", "fbank"}
-_ROLE_WORDS |= {"mel", "logmel", "audio", "wav", "vad", "ref", "phone", "phones", "word", "words"}
+_LABEL_WORDS = {"label", "labels", "target", "targets", "annotation", "annotations"}
+# Words that a recording's name may have and its labels' may lack, and the reverse.
+_DATA_WORDS = {
+    "feat",
+    "feats",
+    "feature",
+    "features",
+    "mrcg",
+    "mfcc",
+    "fbank",
+    "mel",
+    "logmel",
+    "audio",
+    "wav",
+}
+_TIER_WORDS = _LABEL_WORDS | {"lab", "ali", "vad", "ref", "phone", "phones", "word", "words"}
 _RAVEN = re.compile(r"\.Table\.\d+\.selections$", re.IGNORECASE)
 
 
@@ -58,8 +71,12 @@ def _exact(stem: str) -> str:
     return unicodedata.normalize("NFC", stem)  # macOS stores accents apart from their letters
 
 
-def _bare(stem: str) -> str:
-    return "_".join(word for word in _words(_exact(stem)) if word not in _ROLE_WORDS)
+def _bare(stem: str, without: set[str] = _DATA_WORDS) -> str:
+    return "_".join(word for word in _words(_exact(stem)) if word not in without)
+
+
+def _unlabelled(stem: str) -> str:
+    return _bare(stem, _LABEL_WORDS)
 
 
 def _number(stem: str) -> str:
@@ -81,7 +98,7 @@ class Matcher:
     def __init__(self, recordings: list[Place], by_number: bool) -> None:
         self._recordings = recordings
         self._folders = {folder for place in recordings for folder in place.folders}
-        self._keys = [_exact, _bare, _number] if by_number else [_exact, _bare]
+        self._keys = [_exact, _unlabelled, _bare] + [_number] * by_number
         self._indexes: dict[Callable[[str], str], dict[str, list[int]]] = {}
 
     def pair(self, items: Iterable[tuple[Place, T]]) -> Pairing[T]:
@@ -109,10 +126,10 @@ class Matcher:
                 index.setdefault(key(recording.stem), []).append(i)
             index.pop("", None)
         # labels/ann/a.txt may go with wav/ann/a.wav, but never with wav/bob/a.wav.
+        wanted = _bare(place.stem, _DATA_WORDS | _TIER_WORDS) if key is _bare else key(place.stem)
         needed = self._folders.intersection(place.folders)
-        named = (
-            (i, self._recordings[i].folders) for i in self._indexes[key].get(key(place.stem), ())
-        )
+        named = ((i, self._recordings[i].folders) for i in self._indexes[key].get(wanted, ()))
         fitting = {i: folders for i, folders in named if needed.issubset(folders)}
         beside = [i for i, folders in fitting.items() if folders == place.folders]
+        beside = beside or [i for i, folders in fitting.items() if {*folders} == needed]
         return beside or list(fitting)

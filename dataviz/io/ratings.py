@@ -87,13 +87,23 @@ def main_file(folder: Path, named_only: bool = False) -> Path | None:
 
 def _columns(header: Row) -> list[int] | None:
     keys = [re.sub(r"[\W_]", "", cell).casefold() for cell in header]
-    rating = [i for i, key in enumerate(keys) if re.search(f"({_NAMES[2]})s?$", key)]
-    places = [
-        next((i for i, key in enumerate(keys) if re.match(names, key) and i not in rating), None)
-        for names in _NAMES[:2]
-    ]
-    found = [place for place in (*places, *rating[:1]) if place is not None]
-    return found if len(found) == 3 else None
+    ends = ("(id|idx|index|no|name)?s?",) * 2 + ("s?",)
+    found: list[int] = []
+    for names, end in zip(_NAMES, ends, strict=True):
+        # An exact name wins over one such as avg_rating, and that must be the only one.
+        exact = [
+            i
+            for name in names.split("|")
+            for i, key in enumerate(keys)
+            if re.fullmatch(name + end, key)
+        ]
+        loose = [
+            i
+            for i, key in enumerate(keys)
+            if re.fullmatch(f".+({names}){end}", key) and i not in found
+        ]
+        found += exact[:1] or loose * (len(loose) == 1)
+    return found if len(set(found)) == 3 else None
 
 
 def is_header(row: Row) -> bool:
@@ -103,7 +113,7 @@ def is_header(row: Row) -> bool:
 
 def fits(row: Row) -> bool:
     """Whether a row could be user, item and rating."""
-    return len(row) >= 3 and is_number(row[2]) and not row[0].startswith("#")
+    return len(row) >= 3 and is_number(row[2]) and not re.match(r"#(\s|$)", row[0])
 
 
 def _read_table(path: Path) -> Ratings:
@@ -118,8 +128,8 @@ def _read_table(path: Path) -> Ratings:
     user, item, rating = _columns(table.header or []) or (0, 1, 2)
     width = len(table.header or min(table.rows, key=len))
     table.require([len(row) > max(user, item, rating) for row in table.rows], f"expected {_ROW}.")
-    if table.separator == ",":
-        cause = f"it has more than {width} cells. Quote ratings that have a decimal comma."
+    if table.separator in (",", " "):
+        cause = f"it has more than {width} cells. Quote ids with spaces, and decimal commas."
         table.require([len(row) <= width for row in table.rows], cause)
     users, items = table.column(user), table.column(item)
     table.require([bool(u and i) for u, i in zip(users, items, strict=True)], "an id is missing.")

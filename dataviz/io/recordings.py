@@ -1,6 +1,7 @@
 """Opening the files of one recording."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,10 @@ class Opener:
         annotation: Labels | np.ndarray | None = vector
         if vector is None:
             annotation = self._timed(
-                entry, getattr(features.grid if original is None else original, "rate", None), notes
+                entry,
+                getattr(features.grid if original is None else original, "rate", None),
+                len(original or ()),
+                notes,
             )
         elif original is not None and per_sample:
             tier = Tier.of_runs("labels", vector, FrameGrid(original.rate, 1, 1))
@@ -100,7 +104,9 @@ class Opener:
         except DataError as error:
             raise DataError(f"{entry.audio}: {error}") from error
 
-    def _timed(self, entry: Entry, rate: int | None, notes: list[Note]) -> Labels | None:
+    def _timed(
+        self, entry: Entry, rate: int | None, samples: int, notes: list[Note]
+    ) -> Labels | None:
         """Join the timed label files of a recording as its tiers."""
         found: list[tuple[Part, Labels]] = []
         for part in entry.labels:
@@ -118,7 +124,21 @@ class Opener:
                 notes.append(Note(f"{part.path.suffix} files with no times in them are not read"))
                 continue
             if isinstance(content, LabelFile):
-                content = content.labels(part.key or _own_key(content, entry), self.unit, rate)
+                key, guessed = (
+                    part.key or _own_key(content, entry),
+                    content.unit == "100ns" and not self.unit,
+                )
+                if key and not part.key and id_stem(key) != id_stem(entry.name):
+                    notes.append(
+                        Note(f"{part.path.name} is taken by its name, though it lists {key!r}")
+                    )
+                content = content.labels(key, self.unit, rate)
+                if guessed and 0.5 * samples < content.end * 1e7 <= 1.01 * samples:
+                    raise DataError(
+                        f"{part.path} ends at the audio's last sample, so its times look like "
+                        "samples, not HTK's 100 ns. Say which, with unit='samples' or "
+                        "unit='100ns'."
+                    )
             assert isinstance(content, Labels)
             notes += map(Note, content.notes)
             found.append((part, content))
@@ -137,7 +157,19 @@ class Opener:
 
 
 def _vector(entry: Entry) -> np.ndarray | None:
-    """Return the recording's labels if they are an array."""
+    """Return the recording's labels if they are an array, maybe in the file of its features."""
+    if (
+        not entry.labels
+        and (own := entry.features)
+        and not own.key
+        and own.path.suffix in (".npz", ".mat")
+    ):
+        keys = [
+            key
+            for key in matrices.read_arrays(own.path)
+            if key == "y" or named_as_labels(Path(key))
+        ]
+        return label_files.read_vector(own.path, keys[0]) if len(keys) == 1 else None
     for part in entry.labels:
         if part.path.suffix.lower() in label_files.READERS or isinstance(part.content, Labels):
             continue
@@ -185,6 +217,12 @@ def _own_key(file: LabelFile, entry: Entry) -> str:
     return keys[0]
 
 
+def bare_recording(name: str, labels: Labels) -> Recording:
+    """Return a recording that has labels and no frames."""
+    grid = FrameGrid.from_seconds(16000) if labels.unit == "s" else None
+    return Recording(name, Features(np.empty((0, 1)), grid, name="dim"), labels)
+
+
 def labels_alone(parts: list[Part], unit: str | None) -> tuple[list[Recording], list[Note]]:
     """Return a recording with no frames for each that label files describe, and the faults."""
     recordings, faults = dict[str, Recording](), []
@@ -205,6 +243,5 @@ def labels_alone(parts: list[Part], unit: str | None) -> tuple[list[Recording], 
             continue
         for key, labels in found.items():
             name = f"{key} in {part.path.name}" if key in recordings else key or part.path.name
-            grid = FrameGrid.from_seconds(16000) if labels.unit == "s" else None
-            recordings[name] = Recording(name, Features(np.empty((0, 1)), grid, name="dim"), labels)
+            recordings[name] = bare_recording(name, labels)
     return list(recordings.values()), faults

@@ -141,7 +141,13 @@ def read_table(
     table = Table(path, separator, None, [], [])
     for line, row in _rows(path, lines, separator):
         remark = lines[line - 1].lstrip().startswith(comment) and not _SHEET_ERROR.fullmatch(row[0])
-        if not remark or fits(row) or is_header(row):
+        in_step = (
+            separator != " "
+            and table.rows
+            and len(row) == len(table.rows[-1]) > 2
+            and " " not in row[0]
+        )
+        if not remark or in_step or fits(row) or is_header(row):
             table.lines.append(line)
             table.rows.append(row)
     start = next((i for i, row in enumerate(table.rows) if fits(row) or is_header(row)), None)

@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
+from dataviz.core.errors import DataError
 from dataviz.plot.style import dress, theme_of
 
 Box = tuple[float, float, float, float]  # left, bottom, width, height, in points
@@ -89,6 +90,8 @@ def set_limits(ax: Axes, x: tuple[float, float], y: tuple[float, float]) -> None
 
 def axes_for(ax: Axes | None, height: float) -> Axes:
     """Return the user's Axes, or that of a new pyplot figure so many inches high."""
+    if not isinstance(ax, Axes | None):
+        raise DataError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
     if ax is not None:
         return ax
     from matplotlib import pyplot

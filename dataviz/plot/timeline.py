@@ -14,7 +14,8 @@ from dataviz.core.grid import Span
 from dataviz.core.labels import Labels, Tier
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording, aligned
-from dataviz.core.signals import Features
+from dataviz.core.signals import Audio, Features
+from dataviz.features import log_mel
 from dataviz.plot.artists import ColourBar, Raster, patch, segments
 from dataviz.plot.captions import Captions
 from dataviz.plot.curves import ScoreCurve, Waveform
@@ -198,7 +199,7 @@ def checked_span(span: Any) -> Span:
 
 
 def spectrogram(
-    features: Features | Recording | np.ndarray,
+    features: Features | Recording | Audio | np.ndarray,
     labels: Labels | np.ndarray | None = None,
     span: Span | None = None,
     *,
@@ -216,7 +217,8 @@ def spectrogram(
 
     Parameters
     ----------
-    features : Features, Recording or array_like
+    features : Features, Recording, Audio or array_like
+        Audio is shown as log-mel bands.
         A Recording brings its waveform and labels, and its frame targets as the band on top.
     labels : Labels, list, DataFrame or array_like, optional
         Intervals as (start, end, label), or a class number a frame.
@@ -260,6 +262,8 @@ def spectrogram(
 
 
 def _as_recording(features: Any, labels: Any) -> Recording:
+    if isinstance(features, Audio):
+        features = Recording("", log_mel(features), audio=features)
     if isinstance(features, Recording) and labels is None:
         return features
     audio = features.audio if isinstance(features, Recording) else None

@@ -44,7 +44,9 @@ class Tally:
         kernels.moments(values, rows, tally.count, tally.mean, tally.spread, tally.low, tally.high)
         width, first = tally.binning
         bins = np.zeros((values.shape[1], BINS + 1), np.uint32)
-        kernels.count_bins(values, rows, 1 / width, first, bins)
+        exact = np.abs(first).max() < 2**23 and np.abs(np.log2(width)).max() < 100  # in float32 too
+        kind = values.dtype if exact else np.float64
+        kernels.count_bins(values, rows, (1 / width).astype(kind), first.astype(kind), bins)
         tally.bins[:] = bins[:, :BINS]
         return tally
 

@@ -50,17 +50,18 @@ def count_bins(
 ) -> None:
     """Add each finite value to bin ``floor(value * scale) - first`` of its column."""
     dims, width = bins.shape
-    flat = bins.reshape(-1)
+    spare = np.int32(width - 1)  # takes what is not finite
     places = np.empty(64, np.uint32)
     for left in range(0, dims, 64):  # the bins of 64 columns fit the first-level cache
         n = min(64, dims - left)
         scales, firsts = scale[left : left + n], first[left : left + n]
+        flat = bins[left : left + n].reshape(-1)
         for i in rows:
             row = values[i, left : left + n]
             for d in range(n):
                 place = np.floor(row[d] * scales[d]) - firsts[d]
-                place = place if place - place == 0 else width - 1.0  # a spare bin takes the rest
-                places[d] = np.int32(place) + (left + d) * width
+                inside = np.int32(place) if place - place == 0 else spare
+                places[d] = np.int32(inside + np.int32(d) * np.int32(width))
             for d in range(n):
                 flat[places[d]] += 1
 

@@ -51,12 +51,19 @@ class Shell(w.VBox):
         """The app whose picture stands for this one."""
         return self.page
 
+    @property
+    def splits(self) -> dict[str, Any]:
+        """The data set of each split, as it was opened; one with no splits is under the empty name."""
+        return self._settled(lambda: dict(self.session.splits))
+
     def wait(self) -> None:
         """Wait for work in the background, such as fitting the normalizer."""
         self.session.jobs.wait()
 
     def _settled(self, read: Callable[[], Any]) -> Any:
         """Return a value once the work that asking for it starts is done."""
+        if self.comm is None:
+            raise DataError("This app has been closed. Open it again.")
         self.wait()
         with self.session.lock, quietly():
             read()
@@ -85,6 +92,7 @@ class Shell(w.VBox):
 
     def code(self) -> str:
         """Return the Python that rebuilds what is on screen."""
+        self.session.holder = self
         return self._settled(
             lambda: code.program(self.session.data_code(self.session.split) + self._code())
         )

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import ipywidgets as w
+import numpy as np
 
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
@@ -40,7 +41,7 @@ class BatchBrowser(App):
     @property
     def batch(self) -> Batch:
         """The batch on screen."""
-        return self._settled(self._batch)
+        return self._settled(lambda: self._fed()[0])
 
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
         controls, session = self.controls, self.session
@@ -73,11 +74,24 @@ class BatchBrowser(App):
         self.session.change(**{name: (self.session.get(name) + by) % max(count, 1)})
 
     def _batch(self) -> Batch:
+        return self._fed()[1]
+
+    def _fed(self) -> tuple[Any, Batch]:
+        """Return what the model gets, and what is drawn: the same, unless a transform reshapes it."""
         session, batches = self.session, self.session.batches
         if not len(batches):
             raise DataError(f"There are no batches: {', '.join(batches.coverage().facts()[1:-1])}.")
         session.index = min(session.index, len(batches) - 1) % len(batches)
-        return session.memo("batch", (batches, session.index), lambda: batches[session.index])
+
+        def both() -> tuple[Any, Batch]:
+            fed = batches[session.index]
+            plain = fed if batches.transform is None else batches.untransformed(session.index)
+            alike = isinstance(fed, Batch) and all(
+                np.shape(fed.get(k, ())) == v.shape for k, v in plain.items()
+            )
+            return fed, fed if alike else plain
+
+        return session.memo("batch", (batches, session.index), both)
 
     def _shares(self) -> tuple[Any, tuple[str, ...]]:
         batches = self.session.batches
@@ -107,6 +121,10 @@ class BatchBrowser(App):
         session.row = max(min(session.row, self._panel.rows(batch) - 1), 0)
         strip.update(*self._shares(), session.index, self._panel.FLAG)
         self._panel.draw(own, batch)
+        if self._fed()[0] is not batch:
+            return {
+                "hint": "Shown before the transform, which changes the batch's arrays or their shapes."
+            }
         return {"hint": "Click a row to trace it · ← →: batch · ↑ ↓: row"}
 
     def _point(self, kind: str, region: str, x: float, y: float) -> str | None:
@@ -118,8 +136,9 @@ class BatchBrowser(App):
         return " · ".join([f"batch {index:,}", *self._panel.describe(index, *self._shares())])
 
     def _code(self) -> list[str]:
+        which = "batches[{}]" if self._fed()[0] is self._batch() else "batches.untransformed({})"
         return [
             *self.session.batches_code(),
-            f"batch = batches[{self.session.index}]",
+            f"batch = {which.format(self.session.index)}",
             "dv.plot.batch(batch)",
         ]

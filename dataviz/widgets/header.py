@@ -35,7 +35,9 @@ class Header(w.VBox):
         self._controls.sync()
         self._facts.value = f"<b>{html.escape(session.title)}</b> · {dots(session.facts())}"
         self._notes.value = session.memo(
-            "notes", (session.splits[session.split], session.facts()), self._noted
+            "notes",
+            (session.splits[session.split], session.facts(), len(session.failures)),
+            self._noted,
         )
 
     def _noted(self) -> str:

@@ -12,12 +12,14 @@ from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, quietly
 from dataviz.core.examples import Examples
+from dataviz.core.labels import Labels
 from dataviz.core.ratings import Ratings
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
 from dataviz.features import log_mel
 from dataviz.io.files import existing
 from dataviz.io.kinds import kind_of
+from dataviz.io.recordings import bare_recording
 from dataviz.widgets.examples import ExamplesSession
 from dataviz.widgets.ratings import RatingsSession
 from dataviz.widgets.session import Session
@@ -51,6 +53,9 @@ def _open(data: Any, settings: dict[str, Any]) -> Session:
         kind = _KINDS[kind_of(path)]
         return kind.open(_title(path), path, _take(settings, kind.READER))
     splits = data if isinstance(data, dict) and data else {"": data}
+    splits = dict(sorted(splits.items(), key=lambda item: "train" not in str(item[0]).lower()))
+    if isinstance(data, Labels):
+        return SpeechSession.of_labels("labels", [bare_recording("labels", data)], [])
     for kind, noun in zip(_KINDS.values(), (Corpus, Examples, Ratings), strict=True):
         if all(isinstance(part, noun) for part in splits.values()):
             origin = next(iter(splits.values())).origin

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from dataviz.batches.block import BlockBatches
+from dataviz.core.errors import DataError
 from dataviz.core.ratings import SPLITS, Ratings
 from dataviz.io.ratings import read_ratings
 from dataviz.widgets.code import Code
@@ -18,6 +19,8 @@ class RatingsSession(Session):
     NOUN = "ratings"
 
     def __init__(self, title: str, splits: dict[str, Ratings]) -> None:
+        if len(splits) > 1:
+            raise DataError("One Ratings holds all splits. Make them with ratings.split().")
         ratings = next(iter(splits.values()))
         super().__init__(
             title, {name: ratings for name in SPLITS[:3] if name in {*ratings.splits, "train"}}

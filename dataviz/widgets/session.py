@@ -6,10 +6,12 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from dataviz.analysis.checks import check
 from dataviz.analysis.findings import Finding, Findings
 from dataviz.batches.protocol import Batches
-from dataviz.core.errors import DataError, one_of, quietly
+from dataviz.core.errors import DataError, Note, one_of, quietly, whole
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io.normalizers import read_normalizer
@@ -50,6 +52,8 @@ class Session:
         self.given: Normalizer | None = None
         self.shard = (0, 1)
         self.complete: Callable[[], dict[str, Any]] | None = None  # opens what is not open yet
+        self.failures: list[Note] = []
+        self.holder: object = None  # the app, which generated code names if the data has no name
         self.tabs: list[str] = []
         self.only = ""  # the one tab that this data can fill, if so
         parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
@@ -81,6 +85,8 @@ class Session:
         one_of("split", settings.get("split", self.split), self.splits)
         if self.tabs:
             one_of("tab", settings.get("tab", self.tab), self.tabs)
+        for name in {"index", "row", "dim", "epoch", "batch_size"} & settings.keys():
+            whole(name, settings[name], -np.inf if name == "index" else name == "batch_size")
         if "normalizer" in settings:
             given = settings.pop("normalizer")
             self.given = given if isinstance(given, Normalizer | None) else read_normalizer(given)
@@ -97,10 +103,13 @@ class Session:
         self._show_progress()
 
     def _open_rest(self) -> None:
-        if self.complete and (
-            splits := self.jobs.need("open", None, "Opening files", self.complete, wait=False)
-        ):
-            self._take_in(splits)
+        try:
+            if self.complete and (
+                splits := self.jobs.need("open", None, "Opening files", self.complete, wait=False)
+            ):
+                self._take_in(splits)
+        except DataError as error:  # what is open stays on screen, and says that it is a part
+            self.failures = [Note(str(error), "unreadable")]
 
     def _take_in(self, splits: dict[str, Any]) -> None:
         self.splits, self.complete = splits, None
@@ -143,7 +152,7 @@ class Session:
 
     def notes(self) -> list[Any]:
         """Return what was assumed or went wrong in reading."""
-        return list(self.splits[self.split].notes)
+        return [*self.failures, *self.splits[self.split].notes]
 
     def summary(self, split: str) -> Summary | None:
         """Return a split's summary, or None while it is being made."""
@@ -241,7 +250,10 @@ class Session:
     def source_code(self, split: str) -> Code:
         """Return the expression for a split's data."""
         if (origin := self.data_of(split).origin) is None:
-            return code.variable(self.splits[split], self.name_of(split))
+            app = code.variable(self.holder, "") if self.holder else ""
+            return code.variable(
+                self.splits[split], f"{app}.splits[{split!r}]" if app else self.name_of(split)
+            )
         options, reader = dict(origin), type(self).READER
         return code.call(
             f"dv.{reader.__name__}", options.pop("path"), **code.changed(reader, options)
@@ -259,7 +271,7 @@ class Session:
         """Return the line that gives a split its variable."""
         name, source = self.name_of(split), self.source_code(split)
         return [
-            f"# {name} is the object that this app was given"
+            f"# {name} stands for the data in memory that this app shows"
             if name == source
             else f"{name} = {source}"
         ]

@@ -50,7 +50,6 @@ class SpeechSession(Session):
         super().__init__(title, splits)
         self.options["context"] = Context.bdnn()
         self.normalization = self.normalizations()[0]
-        self._failures: list[Note] = []
 
     @classmethod
     def open(cls, title: str, path: Path, options: dict[str, Any]) -> "SpeechSession":
@@ -61,21 +60,22 @@ class SpeechSession(Session):
                 scanned[name] = reader, reader.scan()
             except OnlyLabels as error:
                 if not name:
-                    return cls._of_labels(title, *labels_alone(error.parts, reader.unit))
+                    return cls.of_labels(title, *labels_alone(error.parts, reader.unit))
                 failures.append(error)
             except DataError as error:
                 failures.append(error)
         large = sum(len(layout.entries) for _, layout in scanned.values()) > _AT_ONCE
         session = cls(title, read_scanned(scanned, _PREVIEW if large else None, failures))
-        session._failures = [Note(str(error), "unreadable") for error in failures]
+        session.failures = [Note(str(error), "unreadable") for error in failures]
         if large:
             session.complete = lambda: read_scanned(scanned, None, [])
         return session
 
     @classmethod
-    def _of_labels(
+    def of_labels(
         cls, title: str, recordings: list[Recording], faults: list[Note]
     ) -> "SpeechSession":
+        """Show labels that have no audio and no features."""
         if not recordings:
             raise DataError(listing(faults, 20, "\n"))
         notes = [Note("no audio and no features were found, so only labels are shown"), *faults]
@@ -223,7 +223,7 @@ class SpeechSession(Session):
         computed = self.features is None and (self.base.origin or {}).get("features", 0) is None
         assumed = computed and self.current.features.name == "log-mel bands"
         default = [Note("features are log-mel, computed from the audio")] if assumed else []
-        return [*self._failures, *super().notes(), *default]
+        return [*super().notes(), *default]
 
     def source_code(self, split: str) -> Code:
         """Return the expression for a split's corpus."""

@@ -61,4 +61,4 @@ def check(
             return speech.check(data, other, normalizer, executor)
         if isinstance(data, Examples):
             return examples.check(data, other, normalizer, executor, batches)
-        return ratings.check(data, other)
+        return ratings.check(data, None if other is data else other)  # it holds its own splits

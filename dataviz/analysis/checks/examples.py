@@ -12,7 +12,7 @@ from dataviz.analysis.findings import Finding, Findings, grouped
 from dataviz.core.errors import DataError
 from dataviz.core.examples import UNKNOWN, Examples
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.wording import counted, percent
+from dataviz.core.wording import counted, listing, percent
 from dataviz.stats.summary import Summary, summarize
 
 
@@ -28,7 +28,25 @@ def check(
         summary = summarize(examples, executor=executor)
     except DataError as error:
         return Findings([Finding("unreadable", "error", "", str(error), tab="Batches")])
+    if not len(examples):
+        return Findings([Finding("empty", "error", "", "There are no examples.", 0, tab="Batches")])
     found: list[Finding] = []
+    if normalizer is not None and not {*normalizer.fields} & {*summary, "features"}:
+        message = (
+            f"The normalizer is for {listing(normalizer.fields)}, but the fields are "
+            f"{listing(summary)}."
+        )
+        found.append(Finding("normalizer_mismatch", "error", "", message, tab="Normalization"))
+    if (
+        examples.classes
+        and "targets" in summary
+        and (top := np.max(summary["targets"].max)) >= len(examples.classes)
+    ):
+        message = (
+            f"The targets reach {top:g}, but there are only {len(examples.classes)} class names. "
+            "Name them all."
+        )
+        found.append(Finding("labels_out_of_range", "error", "", message, top, tab="Batches"))
     for name, field in summary.items():
         found += [*values.basics(name, field), *values.heavy_tails(name, field)]
         if normalizer is not None and (
@@ -111,6 +129,9 @@ def _fingerprints(examples: Examples, fields: list[str]) -> Iterator[int]:
     for source in examples.sources:
         for count, columns in examples.chunks(source, fields):
             for i in range(count):
+                if examples.vocabulary and "inputs" in columns:  # each file may have its own ids
+                    yield hash(tuple(examples.words(columns["inputs"][i])))
+                    continue
                 parts = (np.asarray(columns[name][i]) for name in fields if name in columns)
                 yield hash(
                     tuple(

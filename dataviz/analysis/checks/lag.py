@@ -17,6 +17,19 @@ from dataviz.core.wording import counted
 REACH = 100  # frames searched on each side
 TOLERANCE = 4  # frames: careful labelling and the framing conventions differ by up to 3
 _LAGS = np.arange(-REACH, REACH + 1)
+_QUIET = {
+    "sil",
+    "silence",
+    "pau",
+    "pause",
+    "h#",
+    "epi",
+    "<sil>",
+    "<p:>",
+    "nonspeech",
+    "non-speech",
+    "noenergy",
+}
 _MOST_SEGMENTS = 1000
 _RATES = np.array([8000, 16000, 22050, 32000, 44100, 48000])
 _MIXUPS = np.r_[
@@ -56,14 +69,18 @@ class _Segments:
 
 
 def _segments(corpus: Corpus, profiles: Profiles) -> _Segments | None:
+    sounding = np.array([name.casefold() not in _QUIET for name in corpus.classes] + [False])
+    if len(present := np.flatnonzero(corpus.class_counts)) == 2 and sounding[present].all():
+        sounding[present[0]] = not all(
+            corpus.classes[k].isdigit() for k in present
+        )  # numbered from 1
+    sounding[0] = False
     labels = [corpus[name].frame_labels for name in profiles.names]
-    mixed = np.array([y is not None and 0 < np.count_nonzero(y > 0) < len(y) for y in labels], bool)
+    flags = [np.empty(0, bool) if y is None else sounding[np.maximum(y, -1)] for y in labels]
+    mixed = np.array([0 < np.count_nonzero(on) < len(on) for on in flags], bool)
     if not mixed.any():
         return None
-    on = (
-        np.concatenate([y for y, used in zip(labels, mixed, strict=True) if used and y is not None])
-        > 0
-    )
+    on = np.concatenate([on for on, used in zip(flags, mixed, strict=True) if used])
     profiles = profiles.where(mixed)
     starts, frames = profiles.starts, profiles.frames
 

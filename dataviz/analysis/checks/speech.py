@@ -11,6 +11,7 @@ from dataviz.analysis.findings import Finding, Findings, grouped
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import Note
 from dataviz.core.normalizer import Normalizer
+from dataviz.core.recording import SLACK
 from dataviz.core.wording import percent
 
 # How grave each of the reader's notes is, and what to do about it.
@@ -41,7 +42,12 @@ def check(
     scrambled = _scrambled(finite) if corpus.extractor is None else []
     found = [*_noted(corpus, ours.failures), *scrambled]
     timing, notes = ([], []) if scrambled else lag.check(corpus, finite)
-    found += [*timing, *values.balance(corpus.class_counts, corpus.classes, "frame")]
+    found += timing
+    labelled = sum(len(r.features) for r in corpus if r.annotation is not None)
+    if (
+        corpus.class_counts.sum() > 0.9 * labelled
+    ):  # else negative labels are a class in all but name
+        found += values.balance(corpus.class_counts, corpus.classes, "frame")
     found += [*_silence(finite), *_clipping(corpus, ours.profiles), *_outliers(finite)]
     if ours.summary.count:
         found += values.basics("features", ours.summary)
@@ -178,6 +184,13 @@ def _between(
     corpus: Corpus, ours: Survey, finite: Profiles, against: Corpus, theirs: Survey
 ) -> Iterator[Finding]:
     yield from _duplicates(ours.profiles, theirs.profiles)
+    one, other = corpus[0].features, against[0].features
+    if one.grid and other.grid and str(one.grid) != str(other.grid):
+        message = (
+            f"This split has frames of {one.grid} and the other of {other.grid}. Compute both "
+            "alike."
+        )
+        yield Finding("split_shift", "error", "", message, tab="Window")
     if not theirs.summary.count:
         return
     chance: np.ndarray | float = 1.0
@@ -200,21 +213,30 @@ def _between(
 
 
 def _duplicates(ours: Profiles, theirs: Profiles) -> list[Finding]:
-    """Find recordings of one length whose level moves alike, whatever their gain or codec."""
+    """Find recordings of nearly one length whose level moves alike, whatever their gain or codec."""
     shapes: list[dict[int, list[tuple[str, np.ndarray]]]] = [{}, {}]
     for side, profiles in zip(shapes, (ours, theirs), strict=True):
         for name, level in zip(
             profiles.names, np.split(profiles.level, profiles.starts[1:]), strict=False
         ):
             steps = np.nan_to_num(np.diff(level), posinf=0, neginf=0)
-            if np.count_nonzero(steps) >= 10:
-                side.setdefault(len(steps), []).append((name, steps / np.linalg.norm(steps)))
+            if np.count_nonzero(steps[: -2 * SLACK]) >= 10:
+                side.setdefault(len(steps), []).append((name, steps))
     found = []
-    for length in shapes[0].keys() & shapes[1].keys():
-        names, others = zip(*shapes[1][length], strict=True)
-        matrix = np.array(others)
-        for name, shape in shapes[0][length]:
-            if (alike := matrix @ shape).max() > 0.999:
+    for length, own in shapes[0].items():
+        if not (
+            near := [
+                x for n in range(length - SLACK, length + SLACK + 1) for x in shapes[1].get(n, ())
+            ]
+        ):
+            continue
+        names, matrix = (
+            [name for name, _ in near],
+            np.array([steps[: length - SLACK] for _, steps in near]),
+        )
+        matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
+        for name, steps in own:
+            if (alike := matrix @ steps[:-SLACK]).max() > 0.999 * np.linalg.norm(steps[:-SLACK]):
                 message = (
                     f"It is the same as {names[alike.argmax()]} in the other split, so held-out "
                     "scores will be too good. Remove one."

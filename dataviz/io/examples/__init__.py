@@ -106,6 +106,7 @@ def read_splits(
         part.origin = {"path": path, "split": name if len(parts) > 1 else None, **options}
     _share_classes(parts)
     for name, part in parts.items():
+        part.kin = tuple(parts.values())
         in_memory = not part.sources[0].name
         part.reopen = reopener(read_examples, path, split=name, **options) if in_memory else None
     return parts

@@ -60,13 +60,13 @@ def read_files(paths: list[Path]) -> Examples:
             f"but found {listing(groups)}. Read them from separate folders."
         )
     files = dict(sorted(groups.pop(inputs[0]).items()))
-    columns = {"inputs": _stack(list(files.values()), np.float32)}
+    columns = {"inputs": _stack(list(files.values()))}
     notes = []
     for name in sorted(groups, key=lambda name: (len(name), natural(name))):
         if lone := sorted(groups[name].keys() ^ files.keys()):
             names = listing((files | groups[name])[number] for number in lone)
             raise DataError(f"{names}: no partner with that number in {inputs[0]} or {name}.")
-        labels = _stack([groups[name][number] for number in files], float)
+        labels = _stack([groups[name][number] for number in files])
         if all((x == np.rint(x)).all() for x in labels):
             labels = [x.astype(np.int64) for x in labels]
         labels = [x[:, 0] if x.shape[1] == 1 else x for x in labels]
@@ -78,8 +78,8 @@ def read_files(paths: list[Path]) -> Examples:
     return examples
 
 
-def _stack(paths: list[Path], dtype: type) -> list[np.ndarray]:
-    matrices: list[np.ndarray] = [_matrix(path).astype(dtype) for path in paths]
+def _stack(paths: list[Path]) -> list[np.ndarray]:
+    matrices: list[np.ndarray] = [_matrix(path) for path in paths]
     width = next((matrix.shape[1] for matrix in matrices if len(matrix)), 1)
     for path, matrix in zip(paths, matrices, strict=True):
         if len(matrix) and matrix.shape[1] != width:

@@ -13,18 +13,19 @@ from dataviz.io.files import read_text
 from dataviz.io.table import Row, Table, is_number, read_table
 
 _ROW = "a sentence, a tab and its label"
-_TEXTS = {"text", "sentence", "review", "message", "tweet", "comment", "content", "utterance"}
-_LABELS = {"label", "labels", "class", "sentiment", "target", "category", "score", "polarity", "y"}
+_TEXTS = "text sentence review message tweet comment content utterance phrase".split()
+_LABELS = "label labels class sentiment target category emotion intent polarity score y".split()
+
+
+def _columns(header: Row) -> list[int]:
+    """Return the places of the text and the label, as far as they are named."""
+    names = [re.split(r"[\W_]+", cell.casefold())[-1] for cell in header]
+    found = ([names.index(name) for name in known if name in names] for known in (_TEXTS, _LABELS))
+    return [places[0] for places in found if places]
 
 
 def _is_header(row: Row) -> bool:
-    names = {cell.casefold() for cell in row}
-    return (
-        len(row) < 30
-        and not names.isdisjoint(_TEXTS)
-        and not names.isdisjoint(_LABELS)
-        and max(map(len, row)) < 30
-    )
+    return len(_columns(row)) == 2 and all(len(cell.split()) <= 2 for cell in row)
 
 
 def _fits(row: Row) -> bool:
@@ -62,10 +63,7 @@ def read(path: Path) -> dict[str, Examples]:
     """Read the sentences as ids of lower-case words, ranked by frequency."""
     table = _table(path)
     if table.header:
-        names = [cell.casefold() for cell in table.header]
-        text, label = (
-            next(i for i, n in enumerate(names) if n in known) for known in (_TEXTS, _LABELS)
-        )
+        names, (text, label) = table.header, _columns(table.header)
         table.require(
             [len(row) <= len(names) for row in table.rows], "it has more cells than the header."
         )
@@ -77,6 +75,13 @@ def read(path: Path) -> dict[str, Examples]:
         )
     else:
         table.require([len(row) >= 2 for row in table.rows], f"expected {_ROW}.")
+        if (
+            2 * sum(len(row) > 2 for row in table.rows) > len(table.rows)
+            and table.separator == "\t"
+        ):
+            raise DataError(
+                f"{path} has more than two columns. Add a header that names text and label."
+            )
         firsts, lasts = table.column(0), [row[-1] for row in table.rows]
         label_first = len(set(firsts)) < len(set(lasts)) or all(map(is_number, firsts))
         label_first &= sum(map(len, firsts)) < sum(map(len, lasts))
@@ -88,6 +93,9 @@ def read(path: Path) -> dict[str, Examples]:
         short = [len(label) <= 30 and len(label.split()) <= 3 for label in labels]
         table.require(short, f"expected {_ROW}, or a header such as text,label.")
 
+    if len(labels) > 5 and not is_number(labels[0]) and all(map(is_number, labels[1:])):
+        raise table.fail(0, "this looks like a header. Name its columns text and label.")
+
     ids = {"<pad>": 0, "<unk>": 1}
     sentences = [[ids.setdefault(w, len(ids)) for w in words] for words in _words(texts)]
     flat = np.array([number for sentence in sentences for number in sentence], np.int32)
@@ -97,6 +105,10 @@ def read(path: Path) -> dict[str, Examples]:
         classes = [str(number) for number in range(max(map(int, labels)) + 1)]
     else:
         classes = None
+        if all(map(is_number, labels)) and any(
+            re.search(r"[.,]\d*[1-9]", label) for label in labels
+        ):
+            labels = [float(label.replace(",", ".")) for label in labels]  # type: ignore[misc]
     examples = Examples(
         {"inputs": inputs, "targets": labels}, classes=classes, vocabulary=list(ids)
     )

@@ -29,8 +29,9 @@ READERS: dict[str, Callable[[Path], LabelFile]] = {
     ".txt": segments.read_text_table,
     ".csv": events.read,
     ".tsv": events.read,
+    ".ann": events.read,
 }
-AMBIGUOUS = (".txt", ".csv", ".tsv", ".lab")  # suffixes that other things have too
+AMBIGUOUS = (".txt", ".csv", ".tsv", ".lab", ".ann")  # suffixes that other things have too
 
 
 def read_label_file(path: Path) -> LabelFile:

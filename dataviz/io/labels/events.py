@@ -1,6 +1,7 @@
 """Tables of events: Audacity label tracks, Raven and DCASE tables, and spreadsheets."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ _NAMES = {
     "end": "end stop offset to tmax xmax tend ends finish t1 out",
     "duration": "duration dur length delta len",
     "label": "label labels eventlabel annotation class classname species event eventtype text word "
-    "phone speaker transcript transcription category calltype tag description type name value",
+    "phone speaker transcript transcription category calltype tag name description type value",
     "recording": "recording recordingid file filename fileid audio audiofile audiofilename "
     "beginfile beginpath path filepath wav uri clip utterance uttid soundfile",
     "tier": "tier",
@@ -43,8 +44,15 @@ def _key(cell: str) -> str:
     )
 
 
-def _columns(header: Row) -> dict[str, int]:
+def _columns(header: Row, rows: Sequence[Row] = ()) -> dict[str, int]:
     keys = [_key(cell) for cell in header]
+    for place, key in enumerate(keys):  # a blank column gives way to another that has labels
+        if (
+            rows
+            and key in _NAMES["label"].split()
+            and not any(any(row[place:][:1]) for row in rows)
+        ):
+            keys[place] = ""
     places = {
         role: [keys.index(n) for n in names.split() if n in keys] for role, names in _NAMES.items()
     }
@@ -127,7 +135,7 @@ def _hertz(table: Table, low: int, high: int) -> np.ndarray:
 
 
 def _by_header(table: Table, header: Row) -> LabelFile:
-    at = _columns(header)
+    at = _columns(header, table.rows)
     table.require(
         [len(row) <= len(header) for row in table.rows] if table.separator in ",;" else [True],
         f"it has more cells than the {len(header)} of the header. Quote cells that hold "
@@ -139,7 +147,8 @@ def _by_header(table: Table, header: Row) -> LabelFile:
         table = table.where(lambda row: any(any(row[i : i + 1]) for i in times))
     if "selection" in at:  # Raven repeats a selection for each view
         last = {
-            tuple(row[at["selection"] :][:1] + row[at["start"] :][:1]): row for row in table.rows
+            tuple(row[at["selection"] :][:1] + row[at["start"] :][:1]): row
+            for row in sorted(table.rows, key=len)
         }
         kept = set(map(id, last.values()))
         table = table.where(lambda row: id(row) in kept)
@@ -170,6 +179,8 @@ def _by_header(table: Table, header: Row) -> LabelFile:
 
 
 def _unit(table: Table, name: str) -> str | None:
+    if {"ss", "mm", "hh"} & {*_words(name)}:  # as in mm:ss.ms
+        return "s"
     for word in _words(name)[1:]:
         for unit, spellings in _UNITS.items():
             if re.fullmatch(spellings, word):

@@ -97,10 +97,14 @@ def read_ctm(path: Path) -> LabelFile:
     table = read_table(path, _fits_ctm, _CTM, is_header=events.is_header, comment=";;")
     table.require([_fits_ctm(row) for row in table.rows], f"expected {_CTM}.")
     table = table.where(lambda row: "*" not in row[2:4])
-    if table.separator == ",":
-        table.require(
-            [len(row) <= 6 for row in table.rows], "it has too many cells. Quote decimal commas."
-        )
+    in_place = [
+        len(row) == 5 or is_number(row[5]) or row[5].strip("<>") in ("NA", "-")
+        for row in table.rows
+    ]
+    table.require(
+        in_place,
+        "only a confidence may follow the word. Quote words with spaces, and decimal commas.",
+    )
     start, channels = table.numbers(2, "the start"), table.column(1)
     end = start + table.numbers(3, "the duration")
     tier = [f"channel {channel}" for channel in channels] if len(set(channels)) > 1 else "words"

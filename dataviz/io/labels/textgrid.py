@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dataviz.core.classes import NONE
 from dataviz.core.errors import DataError
 from dataviz.core.labels import Tier
 from dataviz.core.wording import shorten
@@ -88,7 +89,12 @@ def read(path: Path) -> LabelFile:
         if (end < start).any():
             raise values.fail(first + 3 * int(np.argmax(end < start)) + 1, "an end after the start")
         keep = np.array([bool(text) or kind == "TextTier" for text in texts], bool)
-        tiers.append(Tier.of(name, start[keep], end[keep], list(itertools.compress(texts, keep))))
+        blank = dict.fromkeys(filter(str.isspace, texts), NONE)
+        tiers.append(
+            Tier.of(
+                name, start[keep], end[keep], list(itertools.compress(texts, keep)), implied=blank
+            )
+        )
     if len(values):
         raise values.fail(values.at, "the end of the file, by the counts above")
     return LabelFile(path, {"": tuple(tiers)})

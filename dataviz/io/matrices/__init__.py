@@ -110,4 +110,7 @@ def read_features(
     """
     path = existing(path)
     features = as_features(path, pick(path, read_arrays(path), key, vector=False), grid)
+    if path.suffix == ".bin" and (noted := bdnn.read_description(path.parent)[0]):
+        noted["grid"] = grid or noted["grid"]
+        features = replace(features, **noted)
     return replace(features, data=np.require(features.data[:], requirements="W"))

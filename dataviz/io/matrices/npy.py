@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz files. Pickled objects in them are never loaded."""
 
+import io
 import math
 import zipfile
 from functools import partial
@@ -16,9 +17,11 @@ from dataviz.io.matrices.base import Stored, packed, raw, require_plausible
 
 def header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     """Return the shape, whether it is column-major, and the type."""
-    if npy_format.read_magic(file) == (1, 0):
-        return npy_format.read_array_header_1_0(file)
-    return npy_format.read_array_header_2_0(file)
+    start = io.BytesIO(file.read(10_020))  # NumPy would read as much as a damaged header claims
+    first = npy_format.read_magic(start) == (1, 0)
+    found = (npy_format.read_array_header_1_0 if first else npy_format.read_array_header_2_0)(start)
+    file.seek(start.tell())
+    return found
 
 
 def read_npy(path: Path) -> dict[str, Stored]:
