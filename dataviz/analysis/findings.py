@@ -54,25 +54,22 @@ class Finding:
         )
 
 
-def grouped(findings: list[Finding]) -> list[Finding]:
-    """Keep the largest of like findings, and name the recordings of the others in it."""
-    findings = sorted(
-        findings, key=lambda finding: -abs(finding.value) if finding.value == finding.value else 0
-    )
-    if len(findings) < 2:
-        return findings
+def grouped(findings: Iterable[Finding]) -> list[Finding]:
+    """Keep the largest finding of each kind and severity, and name the others in it."""
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.kind, finding.severity), []).append(finding)
+    return [_largest(group) for group in groups.values()]
+
+
+def _largest(group: list[Finding]) -> Finding:
+    first, *rest = sorted(group, key=lambda f: 0 if math.isnan(f.value) else -abs(f.value))
+    if not rest:
+        return first
     others = listing(
-        finding.field
-        if finding.field not in (None, "features")
-        else finding.recording or finding.message
-        for finding in findings[1:]
+        f.field if f.field not in (None, "features") else f.recording or f.message for f in rest
     )
-    return [
-        replace(
-            findings[0],
-            message=f"{findings[0].message} Likewise {len(findings) - 1:,} more: {others}.",
-        )
-    ]
+    return replace(first, message=f"{first.message} Likewise {len(rest):,} more: {others}.")
 
 
 @dataclass(frozen=True, repr=False)

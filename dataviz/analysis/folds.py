@@ -86,7 +86,7 @@ def deal_units(corpus: Corpus, reach: int, seed: int) -> tuple[list[Unit], list[
 def group_size(corpus: Corpus, taps: int) -> int:
     """Return how many neighbouring dimensions are averaged. The data has no say, so nothing leaks."""
     size = -(-corpus.dims // max(min(MAX_DIMS, MAX_WIDTH // taps), 1))
-    block = corpus.dims // max(len(corpus[0].features.blocks), 1)
+    block = corpus[0].features.block_dims
     return next((n for n in range(size, 2 * size) if block % n == 0), size)
 
 

@@ -15,6 +15,7 @@ from dataviz.core.signals import floats, numeric
 from dataviz.core.wording import counted, listing
 
 ScoreSpec = Mapping[str, Any] | Sequence[Any]
+_KINDS = ("", "miss", "false alarm")
 
 
 def checked_scores(scores: Any, recording: Recording) -> np.ndarray:
@@ -45,7 +46,7 @@ def _errors(recording: Recording, scores: np.ndarray, threshold: float) -> np.nd
 def error_tier(recording: Recording, scores: np.ndarray, threshold: float) -> Tier:
     """Return the runs of misses and false alarms."""
     runs = Tier.of_runs("errors", _errors(recording, scores, threshold), recording.features.clock)
-    return runs.named(("", "miss", "false alarm"))
+    return runs.named(_KINDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +135,6 @@ class Scores(dict[str, np.ndarray]):
             stops = np.r_[starts[1:], len(errors)]
             weights = np.add.reduceat(np.where(errors, np.abs(scores - threshold), 0), starts)
             for i in np.argsort(-weights)[:most]:
-                if kind := ("", "miss", "false alarm")[errors[starts[i]]]:
+                if kind := _KINDS[errors[starts[i]]]:
                     found.append((-weights[i], recording.name, int(starts[i]), int(stops[i]), kind))
         return [run[1:] for run in sorted(found)[:most]]

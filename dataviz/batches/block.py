@@ -245,9 +245,7 @@ class BlockBatches(Batches):
         )
         mask, numbers = targets.copy(), np.flatnonzero(ratings.among(self.split))
         targets.data, mask.data = self._scaled(targets.data), np.ones(mask.nnz, bool)
-        places = (
-            ratings.rows[numbers].astype(np.int64) * ratings.shape[1] + ratings.columns[numbers]
-        )
+        places = ratings.cells[numbers]
         arrays = {"rows": rows, "columns": rows.T.tocsr(), "targets": targets, "mask": mask}
         return Batch(arrays, partial(self._trace, numbers, places, ratings.shape[1]), self._about)
 

@@ -57,6 +57,16 @@ class Coverage(Described):
     repeated: int = 0
     cut: int = 0
 
+    @property
+    def padded_share(self) -> float:
+        """The share of the places in the inputs that are padding."""
+        return self.padded / max(self.slots, 1)
+
+    @property
+    def cut_share(self) -> float:
+        """The share of the delivered sequences that lose steps."""
+        return self.cut / max(self.delivered, 1)
+
     def facts(self) -> list[str]:
         """Return the account in short phrases."""
         empty = f" ({self.empty} empty)" if self.empty else ""
@@ -65,7 +75,7 @@ class Coverage(Described):
             f"{self.delivered:,} of {counted(self.total, self.unit)}, each once",
             *([] if self.dropped else ["none dropped"]),
             *(f"{count:,} {reason}" for reason, count in self.reasons.items() if count),
-            f"{percent(self.padded / max(self.slots, 1))} "
+            f"{percent(self.padded_share)} "
             + ("of cells without a target" if self.unit == "rating" else "padding"),
         ]
 

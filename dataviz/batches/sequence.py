@@ -173,7 +173,7 @@ class SequenceBatches(ItemBatches):
             encoding.require_classes(class_numbers(column.values, field), field)
         else:
             column = self._normalized(field, self.normalize_targets)
-        if self.examples.sources[0].name and (column.lengths == 1).all():
+        if self.examples.in_files and (column.lengths == 1).all():
             column = Column(column.values)  # a record keeps even a single label in a list
         if self.one_hot or (column.values.dtype.kind != "f" and column.values.ndim == 1):
             labels, classes = (

@@ -147,6 +147,11 @@ class Examples(Described, Reopenable):
         """The names of the fields."""
         return tuple(self._survey[1])
 
+    @property
+    def in_files(self) -> bool:
+        """Whether the examples stay in their files, as TFRecords do."""
+        return bool(self.sources[0].name)
+
     def kind(self, field: str) -> np.dtype:
         """Return the type of a field's values."""
         return self._survey[1][one_of("field", field, self.fields)].values.dtype
@@ -294,7 +299,7 @@ class Examples(Described, Reopenable):
     def facts(self) -> list[str]:
         """Return the size and the fields."""
         facts = [counted(len(self), "example")]
-        if self.sources[0].name:
+        if self.in_files:
             return [
                 *facts,
                 counted(len(self.sources), "file"),

@@ -94,6 +94,11 @@ class Ratings(Described, Reopenable):
         """The number of ratings in each split that has any."""
         return {s: n for s, n in zip(SPLITS, np.bincount(self.parts).tolist(), strict=False) if n}
 
+    @property
+    def cells(self) -> np.ndarray:
+        """Each rating's place in the flattened matrix, in rising order."""
+        return self.rows.astype(np.int64) * self.shape[1] + self.columns
+
     def among(self, split: str) -> np.ndarray:
         """Return which ratings belong to a split."""
         return self.parts == split_number(split)

@@ -142,6 +142,11 @@ class Features(Described):
         return self.data.shape[1]
 
     @property
+    def block_dims(self) -> int:
+        """Dimensions in each stacked block, or all of them if there are no blocks."""
+        return self.dims // max(len(self.blocks), 1)
+
+    @property
     def values(self) -> np.ndarray:
         """The whole matrix. ``data[start:stop]`` reads only those frames."""
         return loaded(self.data)

@@ -230,7 +230,7 @@ def _read_folder(path: Path) -> Ratings:
         ratings = Ratings(rows, columns, np.r_[matrix.data, np.zeros(len(zeros))], matrix.shape)
     if masks:
         ratings.parts[:] = SPLITS.index("unused")
-        own = ratings.rows.astype(np.int64) * matrix.shape[1] + ratings.columns
+        own = ratings.cells
         for part, chosen in masks.items():
             ratings.parts[np.searchsorted(own, chosen)] = part
         if unused := ratings.splits.get("unused"):

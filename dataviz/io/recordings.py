@@ -9,7 +9,7 @@ import numpy as np
 from dataviz.core.corpus import Extractor, extract
 from dataviz.core.errors import DataError, Note
 from dataviz.core.grid import FrameGrid
-from dataviz.core.labels import Labels, Tier
+from dataviz.core.labels import Labels
 from dataviz.core.recording import SLACK, Recording, aligned
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import listing
@@ -61,7 +61,7 @@ class Opener:
                 notes,
             )
         elif original is not None and per_sample:
-            tier = Tier.of_runs("labels", vector, FrameGrid(original.rate, 1, 1))
+            tier = label_files.runs_of(vector, original.rate).tier()
             annotation = Labels((replace(tier, implied={"0": 0, **tier.implied}),))
             notes.append(Note("labels per sample"))
             if len(vector) != len(original):
@@ -233,11 +233,7 @@ def labels_alone(parts: list[Part], unit: str | None) -> tuple[list[Recording], 
                 found = {key: file.labels(key, unit, None) for key in file.recordings or [""]}
             else:
                 vector = label_files.read_vector(part.path, part.key, part.content)  # type: ignore[arg-type]
-                found = {
-                    part.key or "": Labels(
-                        (Tier.of_runs("labels", vector, FrameGrid(1, 1, 1)),), unit="frames"
-                    )
-                }
+                found = {part.key or "": label_files.runs_of(vector)}
         except DataError as error:
             faults.append(Note(str(error), "unreadable"))
             continue

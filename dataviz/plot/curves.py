@@ -136,7 +136,7 @@ class Overview(Picture):
 def _level(features: Features, columns: int) -> Path:
     """Return the outline of the mean over the dimensions, or over those of the lowest block."""
     pooled = pool(features.data, 0, len(features), columns)
-    lowest = pooled.values[:, : features.dims // max(len(features.blocks), 1)]
+    lowest = pooled.values[:, : features.block_dims]
     level = np.where(np.isfinite(lowest), lowest, 0).mean(axis=1)
     level -= level.min(initial=np.inf)
     times = features.clock.frames_to_seconds(pooled.edges - 0.5)

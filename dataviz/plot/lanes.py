@@ -14,12 +14,11 @@ from dataviz.core.wording import shorten
 from dataviz.plot.artists import Shapes, patch, rectangles, segments
 from dataviz.plot.captions import LETTER, Captions
 from dataviz.plot.picture import Picture, set_limits
-from dataviz.plot.style import ALARM, colour_of
+from dataviz.plot.style import ALARM, ON_COLOUR, colour_of
 from dataviz.plot.ticks import hertz_to_rows
 
 ROW = 14  # points
 FAULTS = {"miss": ALARM, "false alarm": "#F0E442"}
-_INK = "#14171A"
 _MOST_CAPTIONS = 40  # in a tier
 
 
@@ -116,7 +115,7 @@ class Lanes:
         beside = offset_copy(self.ax.get_yaxis_transform(), self.ax.figure, -5 / 72)  # type: ignore[arg-type]
         self._names = Captions(self.ax, theme.muted, beside, ha="right")
         self._bars = picture.move(Shapes(self.ax))
-        self._texts = picture.move(Captions(self.ax, _INK, ha="center"))
+        self._texts = picture.move(Captions(self.ax, ON_COLOUR, ha="center"))
         self._point_texts = picture.move(Captions(self.ax, theme.ink, ha="left"))
 
     def update(self, tiers: Sequence[Tier], vocabulary: tuple[str, ...], span: Span) -> object:
@@ -155,7 +154,7 @@ class Overlay:
         self._halo = picture.move(Shapes(ax, line=2.8, alpha=0.6))
         self._boxes = picture.move(Shapes(ax, line=1.3))
         self._band = picture.move(Shapes(ax))
-        self._texts = picture.move(Captions(ax, _INK, ha="center"))
+        self._texts = picture.move(Captions(ax, ON_COLOUR, ha="center"))
 
     def update(
         self,
@@ -195,7 +194,7 @@ class Overlay:
                 at = at[(at > span[0]) & (at < span[1])]
                 edges.append((colour, segments(at, at, 0, dims)))
         self._edges.show(edges)
-        self._halo.show([(_INK, path) for _, path in boxes])
+        self._halo.show([(ON_COLOUR, path) for _, path in boxes])
         self._boxes.show(boxes)
         self._shade.show(bars.blocks(0, dims) if shade else [])
         self._band.show(bars.blocks(dims, top))

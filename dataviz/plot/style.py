@@ -15,6 +15,7 @@ SIZE = 8.5  # points
 PALETTE = ("#56B4E9", "#E69F00", "#2FB58F", "#CC79A7", "#F0E442", "#EE8866", "#9999EE", "#BBCC33")
 PALETTE += ("#99DDFF", "#FFAABB")  # type: ignore[assignment]
 NEUTRAL, ALARM = "#9AA0A6", "#E8433B"
+ON_COLOUR = "#14171A"  # text on a coloured patch, in either theme
 COLOURMAPS = ("magma", "viridis", "cividis", "gray_r")
 DIVERGING = "RdBu_r"
 _WIDE_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")

@@ -12,7 +12,7 @@ from dataviz.core.errors import DataError
 from dataviz.plot.artists import Raster, patch, rectangles, segments
 from dataviz.plot.captions import Captions
 from dataviz.plot.picture import Picture, axes_for
-from dataviz.plot.style import ALARM
+from dataviz.plot.style import ALARM, ON_COLOUR
 from dataviz.plot.ticks import set_ticks
 
 
@@ -29,7 +29,7 @@ class SweepPicture(Picture):
         super().__init__(ax)
         theme, chart = self.theme, self.panel(("left", "bottom"))
         self._chart, self._image = chart, Raster(ax)
-        self._figures = Captions(ax, "#14171A", ha="center")
+        self._figures = Captions(ax, ON_COLOUR, ha="center")
         self._bars = patch(chart, edgecolor=theme.rule, linewidth=1)
         (self._others,) = chart.plot([], [], "o", ms=4.5, mfc=theme.panel, mec=theme.muted)
         (self._tied,) = chart.plot([], [], "o", ms=5, color=theme.accent)

@@ -91,7 +91,7 @@ def dimension_axis(ax: Axes, features: Features, height: float) -> None:
         every = int(np.ceil(10.5 * len(features.blocks) / height))
         places = (np.arange(len(features.blocks)) + 0.5) * dims / len(features.blocks)
         set_ticks(ax.yaxis, places[::every], list(features.blocks[::every]))
-        ax.yaxis.label.set_text(f"blocks of {dims // len(features.blocks)} dims")
+        ax.yaxis.label.set_text(f"blocks of {features.block_dims} dims")
     elif features.frequencies is not None and dims > 1:
         centres = features.frequencies
         if np.allclose(np.diff(centres), centres[1] - centres[0]):

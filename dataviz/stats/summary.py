@@ -118,8 +118,7 @@ def summarize(
         return Summary(
             {"ratings": _of_column(Column(data.values[data.among("train")]), "rating", 0)}
         )
-    classes = data.classes if len(data.classes) <= MAX_CLASSES else ()
-    parts = run(partial(_of_pieces, classes), tasks(data), "Summarizing", executor)
+    parts = run(partial(_of_pieces, data.classes), tasks(data), "Summarizing", executor)
     return Summary({"features": reduce(FieldSummary.merge, parts)})
 
 
@@ -134,13 +133,20 @@ def summarize_pieces(
 ) -> FieldSummary:
     """Summarize one task's stretches of recordings, given their values end to end."""
     labels = np.concatenate([piece.labels() for piece in pieces] or [np.zeros(0, int)])
-    tallies = tally_by_class(values, labels, classes)
+    tallies = tally_by_class(values, labels, classes if len(classes) <= MAX_CLASSES else ())
     first = None
-    if any(tally.count.min() < tally.rows for tally in tallies.values()):
-        row, dim = np.argwhere(~np.isfinite(values))[0].tolist()
+    if found := _first_non_finite(values, tallies):
+        row, dim = found
         owner, frame = Column.ragged(values, [len(piece.features) for piece in pieces]).place(row)
         first = (pieces[owner].name, pieces[owner].start + frame, dim)
     return FieldSummary(tallies, False, unit, first)
+
+
+def _first_non_finite(values: np.ndarray, tallies: dict[str | None, Tally]) -> list[int] | None:
+    """Return its row and dimension. The tallies tell whether there is one to search for."""
+    if all(tally.count.min() == tally.rows for tally in tallies.values()):
+        return None
+    return np.argwhere(~np.isfinite(values))[0].tolist()
 
 
 def tally_by_class(
@@ -201,8 +207,8 @@ def _of_column(
     else:
         tallies = {None: Tally.of_all(values)}
     place = None
-    if any(tally.count.min() < tally.rows for tally in tallies.values()):
-        row, dim = np.argwhere(~np.isfinite(values))[0].tolist()
+    if found := _first_non_finite(values, tallies):
+        row, dim = found
         example, step = column.place(row)
         place = (f"{where} {first + example}", step, dim)
     return FieldSummary(

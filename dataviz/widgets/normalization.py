@@ -73,13 +73,7 @@ class NormalizationViewer(App):
 
     def _others(self) -> list[str]:
         """Return the splits that are drawn over this one."""
-        session = self.session
-        others = [
-            name
-            for name, data in session.splits.items()
-            if data is not session.splits[session.split]
-        ]
-        return others if session.overlay == "splits" else []
+        return self.session.other_splits() if self.session.overlay == "splits" else []
 
     def _compare(self, field: FieldSummary, normalizer: Any) -> None:
         """Rank the dimensions, and hold the normalizer's figures against the data's."""

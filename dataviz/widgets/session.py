@@ -160,12 +160,13 @@ class Session:
         what = f"Summarizing {split}".strip()
         return self.jobs.need(("summary", split), data, what, lambda: summarize(data))
 
+    def other_splits(self) -> list[str]:
+        """Return the splits that hold other data than the one on screen."""
+        return [name for name, data in self.splits.items() if data is not self.splits[self.split]]
+
     def other_split(self) -> str | None:
         """Return the split that this one is checked against."""
-        return next(
-            (name for name, data in self.splits.items() if data is not self.splits[self.split]),
-            None,
-        )
+        return next(iter(self.other_splits()), None)
 
     def findings(self, wait: bool = False) -> Findings | None:
         """Return the findings on the split on screen, or None while it is being checked."""

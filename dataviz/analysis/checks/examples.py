@@ -53,10 +53,7 @@ def check(
             name in normalizer.fields or (name, normalizer.fields) == ("inputs", ("features",))
         ):
             found += values.normalization(name, field, normalizer.of(name))
-    alike: dict[tuple[str, str], list[Finding]] = {}
-    for finding in found:
-        alike.setdefault((finding.kind, finding.severity), []).append(finding)
-    found = [finding for group in alike.values() for finding in grouped(group)]
+    found = grouped(found)
     if "inputs" in summary:
         found += [*_lengths(examples, batches), *_unknown(examples, "")]
     elif batches is not None:
@@ -90,8 +87,8 @@ def _lengths(examples: Examples, batches: Any) -> Iterator[Finding]:
         padding, how = 1 - lengths.mean() / max(lengths.max(), 1), "Padded to the longest, "
     else:
         lengths, coverage, how = batches.lengths, batches.coverage(), "In these batches "
-        padding = coverage.padded / max(coverage.slots, 1)
-        if (cut := coverage.cut / max(coverage.delivered, 1)) > 0.25:
+        padding = coverage.padded_share
+        if (cut := coverage.cut_share) > 0.25:
             message = (
                 f"{percent(cut)} of the examples are cut short. A max_length of "
                 f"{np.percentile(lengths, 95):,.0f} would keep 95% whole."

@@ -84,8 +84,7 @@ def _places(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
 def _duplicates(
     ratings: Ratings, rows: np.ndarray, columns: np.ndarray, ids: tuple[np.ndarray, np.ndarray]
 ) -> Iterator[Finding]:
-    train, width = ratings.among("train"), ratings.shape[1]
-    known = ratings.rows[train].astype(np.int64) * width + ratings.columns[train]
+    known, width = ratings.cells[ratings.among("train")], ratings.shape[1]
     if (
         both := np.flatnonzero(
             np.isin(rows * width + columns, known) & (rows >= 0) & (columns >= 0)

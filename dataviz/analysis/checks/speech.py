@@ -68,7 +68,7 @@ def _noted(corpus: Corpus, failures: list[Note]) -> Iterator[Finding]:
             for r in corpus
             if r.annotation is None and r.name not in said
         ]
-    groups: dict[tuple[str, str], list[Finding]] = {}
+    found = []
     for note in notes:
         skipped = note.recording and note.recording not in corpus
         severity, mend = ("error", "") if skipped else _NOTES[note.kind]
@@ -78,11 +78,8 @@ def _noted(corpus: Corpus, failures: list[Note]) -> Iterator[Finding]:
             if note.kind == "labels_out_of_range" and not skipped
             else None
         )
-        groups.setdefault((note.kind, severity), []).append(
-            Finding(note.kind, severity, note.recording, message, note.value, frame)
-        )
-    for findings in groups.values():
-        yield from grouped(findings)
+        found.append(Finding(note.kind, severity, note.recording, message, note.value, frame))
+    yield from grouped(found)
     if not corpus.classes:
         yield Finding(
             "unlabelled",

@@ -11,7 +11,7 @@ from dataviz.core.errors import DataError, Note
 from dataviz.core.pieces import Piece, joined, tasks
 from dataviz.core.work import run
 from dataviz.stats.field import FieldSummary
-from dataviz.stats.summary import MAX_CLASSES, summarize_pieces
+from dataviz.stats.summary import summarize_pieces
 
 _PROBES = np.random.RandomState(0).random_sample((2, 256))  # fixed places to compare neighbours at
 
@@ -76,10 +76,11 @@ class Survey:
 def survey(corpus: Corpus, executor: Executor | None) -> Survey:
     """Read everything once."""
     features = corpus[0].features
-    loud = 1 if features.name.startswith("MFCC") else corpus.dims // max(len(features.blocks), 1)
-    classes = corpus.classes if len(corpus.classes) <= MAX_CLASSES else ()
+    loud = 1 if features.name.startswith("MFCC") else features.block_dims
     summary, parts, failed = None, [], dict[str, Note]()
-    for part in run(partial(_survey_pieces, classes, loud), tasks(corpus), "Checking", executor):
+    for part in run(
+        partial(_survey_pieces, corpus.classes, loud), tasks(corpus), "Checking", executor
+    ):
         summary = summary.merge(part.summary) if summary else part.summary
         failed |= {note.recording: note for note in part.failures}
         parts.append(part.profiles)

@@ -107,8 +107,9 @@ def read_splits(
     _share_classes(parts)
     for name, part in parts.items():
         part.kin = tuple(parts.values())
-        in_memory = not part.sources[0].name
-        part.reopen = reopener(read_examples, path, split=name, **options) if in_memory else None
+        part.reopen = (
+            None if part.in_files else reopener(read_examples, path, split=name, **options)
+        )
     return parts
 
 

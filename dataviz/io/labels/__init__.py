@@ -50,6 +50,12 @@ def read_vector(path: Path, key: str | None = None, stored: Stored | None = None
     return class_numbers(stored.data[:], f"The labels in {path}" + f" ({key})" * bool(key))
 
 
+def runs_of(vector: np.ndarray, rate: int | None = None) -> Labels:
+    """Return the runs of class numbers: in seconds or, without a rate, in frames."""
+    tier = Tier.of_runs("labels", vector, FrameGrid(rate or 1, 1, 1))
+    return Labels((tier,), unit="s" if rate else "frames")
+
+
 def read_labels(
     path: PathLike,
     *,
@@ -78,8 +84,7 @@ def read_labels(
     """
     path = existing(path)
     if path.suffix.lower() in matrices.READERS:
-        tier = Tier.of_runs("labels", read_vector(path, recording), FrameGrid(rate or 1, 1, 1))
-        return Labels((tier,), unit="s" if rate else "frames")
+        return runs_of(read_vector(path, recording), rate)
     file = read_label_file(path)
     names = list(file.recordings)
     if recording is not None and names not in ([], [""]):

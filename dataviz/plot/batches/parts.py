@@ -8,7 +8,7 @@ from dataviz.core.wording import shorten
 from dataviz.plot.artists import ColourBar, Shapes, patch, rectangles
 from dataviz.plot.picture import Picture
 from dataviz.plot.scale import NORMALIZED, ScaleSource, scale_for, scale_of
-from dataviz.plot.style import DIVERGING, NEUTRAL, class_colours, plain
+from dataviz.plot.style import ALARM, DIVERGING, NEUTRAL, class_colours, plain
 from dataviz.plot.ticks import index_axis
 
 _MOST_CLASSES = 10
@@ -103,7 +103,7 @@ class EpochStrip(Picture):
                     (colours[k], rectangles(left, right, bottom, bottom := bottom + means[:, k]))
                 )
             flagged = np.logical_or.reduceat(pure, left)
-            blocks.append(("#E8433B", rectangles(left[flagged], right[flagged], 1.07, 1.25)))
+            blocks.append((ALARM, rectangles(left[flagged], right[flagged], 1.07, 1.25)))
         self._shares.show(blocks)
         self._name.set_text("batches")
         self._flag.set_text(flag if pure.any() else "")

@@ -25,7 +25,7 @@ from dataviz.plot.legend import Legend
 from dataviz.plot.picture import Picture
 from dataviz.plot.pooling import means
 from dataviz.plot.scale import ScaleSource, scale_for
-from dataviz.plot.style import ALARM, NEUTRAL, class_colours
+from dataviz.plot.style import ALARM, NEUTRAL, ON_COLOUR, class_colours
 from dataviz.plot.ticks import index_axis
 
 Speller = Callable[[Iterable[int]], list[str]]
@@ -61,8 +61,8 @@ class SequencePicture(Picture):
             self.move(patch(a, edgecolor=theme.face, linewidth=0.6, zorder=3))
             for a in (ax, self._side)
         ]
-        self._words = self.move(Captions(ax, "#14171A", ha="center"))
-        self._names = self.move(Captions(self._side, "#14171A", ha="center"))
+        self._words = self.move(Captions(ax, ON_COLOUR, ha="center"))
+        self._names = self.move(Captions(self._side, ON_COLOUR, ha="center"))
         self._chosen = self.move(
             patch(ax, edgecolor=theme.ink, facecolor="none", linewidth=1.3, zorder=4)
         )

@@ -76,10 +76,7 @@ class SequencePanel(Panel):
         spell = examples.words if examples.vocabulary and batch.about["word_ids"] else None
         whole.update(batch, session.scale, session.row if self.rows(batch) else None, spell)
         coverage = session.memo("coverage", batches, batches.coverage)
-        cut, padded = (
-            coverage.cut / max(coverage.delivered, 1),
-            coverage.padded / max(coverage.slots, 1),
-        )
+        cut, padded = coverage.cut_share, coverage.padded_share
         lengths.update(
             batches.lengths,
             limit,
