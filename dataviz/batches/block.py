@@ -186,17 +186,15 @@ class BlockBatches(Batches):
         )
         items = _Bands.of(sides.by_item, orders[1], bounds(ratings.shape[1], self.shape[1], 1))
         chosen = np.flatnonzero(ratings.among(self.split))
-        row_band, column_band = users.locate()[0], items.locate()[0]
+        (row_band, row_place), (column_band, column_place) = users.locate(), items.locate()
         # Tiles go down diagonals, so that neighbouring batches share neither users nor items.
         tiles = (column_band * down).take(ratings.columns[chosen])
         tiles += (row_band - row_band % across * down).take(ratings.rows[chosen])
         tiles += (tiles < 0) * (down * across)
         order = np.argsort(tiles.astype(np.min_scalar_type(down * across)), kind="stable")
         chosen = chosen[order]
-        row, column = users.locate()[1].take(ratings.rows[chosen]), ratings.columns[chosen]
-        places = row * np.diff(items.edges)[column_band].take(column) + items.locate()[1].take(
-            column
-        )
+        row, column = row_place.take(ratings.rows[chosen]), ratings.columns[chosen]
+        places = row * np.diff(items.edges)[column_band].take(column) + column_place.take(column)
         return _Plan(
             users, items, tiles[order], places, chosen, self._scaled(ratings.values[chosen])
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
-from dataviz.io.files import atomic, decoded, read_text
+from dataviz.io.files import atomic, decoded, first_bytes, read_text
 
 _SECTION = re.compile(r'\s*"?\[(.*?)\]')
 _ENTRY = re.compile(
@@ -94,7 +94,8 @@ def write(path: Path, normalizer: Normalizer) -> None:
             values = np.atleast_1d(getattr(normalizer[field], name)).tolist()
             entries[f"{name}_{field}"] = " ".join(map(repr, values))
     text, encoding = decoded(path) if path.exists() else ("", "utf-8")
-    mark = next((m for m in _MARKS if path.exists() and path.read_bytes().startswith(m)), b"")
+    start = first_bytes(path, 3) if path.exists() else b""
+    mark = next(filter(start.startswith, _MARKS), b"")
     end = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
     lines = _entries(text)
     if lines and not lines[-1].endswith(("\r", "\n")):

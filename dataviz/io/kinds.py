@@ -12,7 +12,7 @@ from dataviz.io.examples import imdb, read_examples, read_splits, sequences, tfr
 from dataviz.io.files import is_prose, walk
 from dataviz.io.labels import events
 from dataviz.io.splits import read_scanned, split_readers
-from dataviz.io.table import first_rows
+from dataviz.io.table import first_lines, rows_pass
 
 
 def kind_of(path: Path) -> str:
@@ -52,9 +52,10 @@ def _of_file(path: Path) -> str:
 
 
 def _of_table(path: Path) -> str:
-    if first_rows(path, ratings.is_header) or "rating" in path.name.lower():
+    lines = first_lines(path)
+    if rows_pass(lines, ratings.is_header) or "rating" in path.name.lower():
         return "ratings"
-    if first_rows(path, events.is_header) or not path.stat().st_size:
+    if rows_pass(lines, events.is_header) or not path.stat().st_size:
         return "corpus"
     if any(
         p.stem == path.stem and p.suffix.lower() in audio.SUFFIXES for p in path.parent.iterdir()
@@ -64,14 +65,14 @@ def _of_table(path: Path) -> str:
         path in group.values() and len(group) > 1
         for group in sequences.series([*path.parent.iterdir()]).values()
     ):
-        return "examples" if first_rows(path, sequences.is_numbers, at_least=0.5) else "corpus"
-    if first_rows(path, lambda row: len(row) == 2 and " " in max(row, key=len), at_least=0.5):
+        return "examples" if rows_pass(lines, sequences.is_numbers, at_least=0.5) else "corpus"
+    if rows_pass(lines, lambda row: len(row) == 2 and " " in max(row, key=len), at_least=0.5):
         return "examples"
-    if first_rows(path, _is_rating, at_least=0.5):
+    if rows_pass(lines, _is_rating, at_least=0.5):
         return "ratings"
-    if first_rows(path, lambda row: len(row) > 3 and sequences.is_numbers(row), at_least=0.5):
+    if rows_pass(lines, lambda row: len(row) > 3 and sequences.is_numbers(row), at_least=0.5):
         return "examples"
-    return "corpus" if first_rows(path, events.fits, at_least=0.5) else "examples"
+    return "corpus" if rows_pass(lines, events.fits, at_least=0.5) else "examples"
 
 
 def _is_rating(row: list[str]) -> bool:
@@ -82,14 +83,15 @@ def _is_rating(row: list[str]) -> bool:
 
 def read_any(path: Path, **options: Any) -> Any:
     """Read a path with the reader of its kind, passing on the options that the reader knows."""
+    kind = kind_of(path)
     reader: Any = {
         "corpus": read_corpus,
         "examples": read_examples,
         "ratings": ratings.read_ratings,
-    }[kind_of(path)]
+    }[kind]
     given = {name: value for name, value in options.items() if value is not None}
     if strays := given.keys() - inspect.signature(reader).parameters.keys() - {"errors"}:
-        raise DataError(f"{path} holds {kind_of(path)}, to which {listing(strays)} does not apply.")
+        raise DataError(f"{path} holds {kind}, to which {listing(strays)} does not apply.")
     return reader(
         path, **{k: v for k, v in given.items() if k != "errors" or reader is read_corpus}
     )
@@ -97,7 +99,7 @@ def read_any(path: Path, **options: Any) -> Any:
 
 def read_splits_of(path: Path, labels: str | None) -> dict[str, Any]:
     """Read each split under a path, leaving out bad recordings."""
-    if kind_of(path) == "corpus":
+    if (kind := kind_of(path)) == "corpus":
         readers, failures = split_readers(path, labels=labels, errors="skip"), list[DataError]()
         found = read_scanned(
             {name: (reader, reader.scan()) for name, reader in readers.items()}, None, failures
@@ -107,6 +109,6 @@ def read_splits_of(path: Path, labels: str | None) -> dict[str, Any]:
         return found
     return (
         read_splits(path)
-        if kind_of(path) == "examples" and labels is None
+        if kind == "examples" and labels is None
         else {"": read_any(path, labels=labels)}
     )

@@ -24,7 +24,7 @@ from dataviz.io.matrices.base import Stored
 from dataviz.io.matrices.bdnn import DESCRIPTION, is_spec
 from dataviz.io.normalizers import is_normalizer
 from dataviz.io.pairing import Matcher, Place, id_stem, named_as_labels
-from dataviz.io.table import Unrecognized, first_rows, is_number
+from dataviz.io.table import Unrecognized, first_lines, is_number, rows_pass
 from dataviz.io.unknown import refusal
 
 
@@ -419,5 +419,5 @@ def _lists_events(path: Path) -> bool:
         )
 
     with suppress(DataError):
-        return first_rows(path, lambda row: events.is_header(row) or is_event(row))
+        return rows_pass(first_lines(path), lambda row: events.is_header(row) or is_event(row))
     return False

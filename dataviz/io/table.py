@@ -166,10 +166,14 @@ def read_table(
     return table
 
 
-def first_rows(path: Path, test: RowTest, at_least: float = 0) -> bool:
-    """Whether any of a file's first rows, or that share of them, pass a test under some separator."""
-    sample = _sample(read_text(path).split("\n", 10 * _SAMPLE)[: 10 * _SAMPLE])
-    return _separator(sample, test, SEPARATORS)[1] >= max(at_least * len(sample), 1)
+def first_lines(path: Path) -> list[str]:
+    """Return the lines that tell what kind of table a file holds."""
+    return _sample(read_text(path).split("\n", 10 * _SAMPLE)[: 10 * _SAMPLE])
+
+
+def rows_pass(lines: list[str], test: RowTest, at_least: float = 0) -> bool:
+    """Whether any of the lines, or that share of them, pass a test under some separator."""
+    return _separator(lines, test, SEPARATORS)[1] >= max(at_least * len(lines), 1)
 
 
 def _sample(lines: list[str]) -> list[str]:

@@ -176,12 +176,9 @@ class Histograms(Picture):
                 self._ones[side].update(field, parts, dim, used, log)
             if shown and lower:
                 self._alls[side].update(field, dim, used)
-        keys = [("all", self.theme.rule), *((shorten(n, 16), c) for n, (c, _, _) in parts.items())]
+        own = "this split" if against else shorten(name, 30) if len(summary) > 1 else "all"
+        keys = [(own, self.theme.rule), *((shorten(n, 16), c) for n, (c, _, _) in parts.items())]
         gauss = [] if normalizer is None else [("╌ unit Gaussian", "none")]
-        keys[0] = (
-            "this split" if against else shorten(name, 30) if len(summary) > 1 else "all",
-            self.theme.rule,
-        )
         self._legend.update(keys + gauss, height + 20)
 
 

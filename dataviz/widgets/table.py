@@ -64,8 +64,10 @@ class Table(w.VBox):
 
     def _arrange(self, first: int = 0) -> None:
         frame, words = self._frame, self._filter.value.casefold().split()
-        texts = [frame[name].astype(str).tolist() for name in frame if name not in self._formats]
         if words:
+            texts = [
+                frame[name].astype(str).tolist() for name in frame if name not in self._formats
+            ]
             rows = (" ".join(cells).casefold() for cells in zip(*texts, strict=True))
             frame = frame.loc[[all(word in row for word in words) for row in rows]]
         if 0 <= self._sort < len(frame.columns):

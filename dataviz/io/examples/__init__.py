@@ -10,11 +10,11 @@ from dataviz.core.seeding import random_state
 from dataviz.core.wording import listing, natural
 from dataviz.io.examples import imdb, sequences, text, tfrecord
 from dataviz.io.files import PathLike, existing, is_prose, reopener, splits, walk
-from dataviz.io.table import first_rows
+from dataviz.io.table import first_lines, rows_pass
 
 
 def _read_table(path: Path) -> dict[str, Examples]:
-    numeric = first_rows(path, sequences.is_numbers, at_least=0.5)
+    numeric = rows_pass(first_lines(path), sequences.is_numbers, at_least=0.5)
     return {"train": sequences.read_files([path])} if numeric else text.read(path)
 
 

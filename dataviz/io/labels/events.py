@@ -167,10 +167,7 @@ def _by_header(table: Table, header: Row) -> LabelFile:
         hertz *= 1000
     texts, notes = _texts(table, header, at)
     recordings = table.column(at["recording"]) if "recording" in at else None
-    table.require(
-        [all(recordings or [])] if not recordings else [*map(bool, recordings)],
-        "the recording is blank.",
-    )
+    table.require([*map(bool, recordings or ())], "the recording is blank.")
     tier = table.column(at["tier"]) if "tier" in at else "labels"
     found = intervals(table, start, end, texts, recordings, tier=tier, hertz=hertz)
     return LabelFile(

@@ -88,7 +88,7 @@ def _is_header(row: Row) -> bool:
 
 
 def _read_spec(spec: Path) -> tuple[int, int, np.dtype]:
-    table = read_table(spec, _fits, _SPEC, is_header=_is_header, text=read_text(spec))
+    table = read_table(spec, _fits, _SPEC, is_header=_is_header)
     if len(table.rows) != 1:
         raise DataError(f"{spec} must hold one line: {_SPEC}.")
     table.require([_fits(table.rows[0])], f"expected {_SPEC}.")
