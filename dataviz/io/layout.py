@@ -1,7 +1,6 @@
 """What a folder holds: its recordings, and the files that belong to each. Opens few files."""
 
 import difflib
-import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,35 +8,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dataviz.core.classes import as_annotation
 from dataviz.core.errors import DataError, Note
-from dataviz.core.labels import Labels
 from dataviz.core.wording import counted, listing, natural
 from dataviz.io import audio, labels, matrices
 from dataviz.io.files import is_prose, walk
 from dataviz.io.labels import events
-from dataviz.io.labels.base import LabelFile
-from dataviz.io.matrices import htk
-from dataviz.io.matrices.base import Stored
-from dataviz.io.matrices.bdnn import DESCRIPTION, is_spec
 from dataviz.io.normalizers import is_normalizer
 from dataviz.io.pairing import Matcher, Place, id_stem, named_as_labels
+from dataviz.io.roles import Part, sort_files, sort_given
 from dataviz.io.table import Unrecognized, first_lines, is_number, rows_pass
 from dataviz.io.unknown import refusal
-
-
-@dataclass(frozen=True)
-class Part:
-    """A file or, in a file for many recordings, the entry under one key."""
-
-    path: Path
-    key: str | None = None
-    content: LabelFile | Stored | Labels | np.ndarray | None = None  # if it is open already
-
-    def __str__(self) -> str:
-        return f"{self.path} ({self.key})" if self.key else str(self.path)
 
 
 class OnlyLabels(DataError):
@@ -68,18 +49,6 @@ class Layout:
     problems: list[Note] = field(default_factory=list)
 
 
-@dataclass
-class _Files:
-    """The files under one root, by their role."""
-
-    audio: list[tuple[Place, Part]] = field(default_factory=list)
-    features: list[tuple[Place, Part]] = field(default_factory=list)
-    labels: list[tuple[Place, Part]] = field(default_factory=list)
-    normalizers: list[Path] = field(default_factory=list)
-    others: list[Path] = field(default_factory=list)
-    problems: list[Note] = field(default_factory=list)
-
-
 def scan(
     root: Path,
     label_root: Path | Mapping[str, Any] | None,
@@ -89,7 +58,7 @@ def scan(
 ) -> Layout:
     """Find the recordings and pair their files. With `compute`, stored features are passed over."""
     folder = root if root.is_dir() else root.parent
-    files = _sort(
+    files = sort_files(
         folder,
         walk(root) if root.is_dir() else _with_siblings(root),
         named=root,
@@ -103,10 +72,10 @@ def scan(
         }
         files.labels = [(Place.of_id(k), Part(Path("labels="), k, v)) for k, v in own.items()]
     elif label_root is not None:
-        given = _sort_given(label_root, labels=True)
+        given = sort_given(label_root, labels=True)
         files.labels, files.problems = given.labels, files.problems + given.problems
     if feature_root is not None:
-        given = _sort_given(feature_root, labels=False)
+        given = sort_given(feature_root, labels=False)
         files.features, files.normalizers = given.features, given.normalizers + files.normalizers
     if compute and files.audio:
         files.features = []
@@ -168,121 +137,6 @@ def _with_siblings(path: Path) -> list[Path]:
         if p not in own and (p.suffix.lower() in (".rttm", ".ctm") or is_normalizer(p))
     ]
     return [path, *rest, *shared, *([] if path in recordings else recordings[:1])]
-
-
-def _sort_given(root: Path, labels: bool) -> _Files:
-    files = _sort(
-        root if root.is_dir() else root.parent,
-        walk(root),
-        labels,
-        named=root if root.suffix in (".npz", ".mat") else None,
-    )
-    if not (files.problems or (files.labels if labels else files.features)):
-        raise DataError(
-            f"{root} holds no {'label' if labels else 'feature'} files of a known kind."
-        )
-    return files
-
-
-def _sort(
-    root: Path,
-    paths: list[Path],
-    labels_given: bool = False,
-    named: Path | None = None,
-    by_key: bool = True,
-) -> _Files:
-    """Sort files by role. The one that the user `named` is data, whatever it is called."""
-    files = _Files()
-    vectors: dict[tuple[object, ...], bool] = {}
-    written = any(
-        path.name == DESCRIPTION for path in paths
-    )  # by write_corpus, so only Labels has labels
-    scripted = any(
-        path.name == "feats.scp" for path in paths
-    )  # then it says what the archives hold
-    for path in paths:
-        suffix, member = path.suffix.lower(), (Place.of_file(path, root), Part(path))
-        if suffix in audio.SUFFIXES:
-            files.audio.append(member)
-        elif suffix in labels.READERS:
-            files.labels += [] if is_spec(path) else [member]
-        elif suffix in (".uem", ".md", ".ipynb") or path.name == DESCRIPTION:
-            continue
-        elif path.name == "wav.scp" or not (suffix in matrices.READERS or htk.is_htk(path)):
-            files.others.append(path)
-        elif is_normalizer(path) and path != named:
-            files.normalizers.append(path)
-        elif suffix in matrices.ARCHIVES or (
-            path == named and by_key and suffix in (".npz", ".mat")
-        ):
-            _add_archive(
-                files, *member, labels_given, skip_matrices=scripted and path.name != "feats.scp"
-            )
-        elif path != named and (
-            named_as_labels(path)
-            or path.is_relative_to(root / "Labels")
-            or (not written and _holds_labels(path, vectors, labels_given))
-        ):
-            files.labels.append(member)
-        else:
-            files.features.append(member)
-    files.features, files.labels = _once_each(files.features), _once_each(files.labels)
-    return files
-
-
-def _once_each(members: list[tuple[Place, Part]]) -> list[tuple[Place, Part]]:
-    """Keep a key that a Kaldi script lists from the topmost script only, and not from its archive."""
-
-    def rank(part: Part) -> tuple[bool, int]:
-        return part.path.suffix != ".scp", len(part.path.parts)
-
-    best: dict[str | None, tuple[bool, int]] = {}
-    for _, part in members:
-        if part.path.suffix == ".scp":
-            best[part.key] = min(best.get(part.key, rank(part)), rank(part))
-    return [
-        (place, part) for place, part in members if rank(part) <= best.get(part.key, rank(part))
-    ]
-
-
-def _add_archive(
-    files: _Files, place: Place, part: Part, labels: bool, skip_matrices: bool
-) -> None:
-    """Add each entry of a file for many recordings: vectors are labels, and matrices features."""
-    try:
-        arrays = matrices.read_arrays(part.path)
-    except DataError as error:
-        files.problems.append(Note(str(error), "unreadable"))
-        return
-    if part.path.suffix.lower() not in matrices.ARCHIVES:
-        arrays = {
-            key: array
-            for key, array in arrays.items()
-            if array.is_vector == labels and array.data.shape != (1, 1)
-        }
-        if len(arrays) < 2:
-            return (files.labels if labels else files.features).append((place, part))
-    for key, array in arrays.items():
-        member = (Place.of_id(key) if key else place, Part(part.path, key, array))
-        if len(array.data.shape) == 1 or (labels and array.is_vector):
-            files.labels.append(member)
-        elif not skip_matrices:
-            files.features.append(member)
-
-
-def _holds_labels(path: Path, known: dict[tuple[object, ...], bool], given: bool) -> bool:
-    """Tell labels from features by shape, opening one of each series of files."""
-    series = (path.parts[:-1], re.sub(r"\d+", "", path.name))
-    if series not in known:
-        try:
-            arrays = matrices.read_arrays(path).values()
-            shapes = [array.data.shape for array in arrays]
-        except DataError:
-            return given  # the fault is reported when the recording is opened
-        if any(0 in shape or set(shape) == {1} for shape in shapes) and len(shapes) == 1:
-            return len(shapes[0]) == 1 or shapes[0][1] <= 1  # too short to speak for its series
-        known[series] = all(array.is_vector and array.grid is None for array in arrays)
-    return known[series]
 
 
 def _names(members: list[tuple[Place, Part]]) -> list[str]:

@@ -17,10 +17,11 @@ from dataviz.io import labels as label_files
 from dataviz.io import matrices
 from dataviz.io.audio import open_audio
 from dataviz.io.labels.base import LabelFile
-from dataviz.io.layout import Entry, Part
+from dataviz.io.layout import Entry
 from dataviz.io.matrices.base import Stored
 from dataviz.io.pairing import id_stem, named_as_labels
 from dataviz.io.resampling import resampled
+from dataviz.io.roles import Part
 from dataviz.io.table import Unrecognized
 
 
