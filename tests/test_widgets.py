@@ -1,6 +1,7 @@
 import gc
 import shutil
 import sys
+import threading
 import tracemalloc
 
 import numpy as np
@@ -25,6 +26,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import dataviz as dv
+from dataviz.widgets import session
 
 
 def screen(app):
@@ -344,3 +346,21 @@ def test_a_damaged_file_among_many_records_is_named(tmp_path):
     (app := dv.explore(tmp_path)).wait()
     app.tab = "Normalization"
     assert "5.tfrecord, record 0" in shown(app) and "the first 1 example" in shown(app)
+    with pytest.raises(dv.DataError, match=r"Only the first files.*5\.tfrecord, record 0"):
+        _ = app.batches
+
+
+def test_no_batcher_is_handed_out_without_the_normalizer_that_was_stopped(demo, monkeypatch):
+    go = threading.Event()
+    monkeypatch.setattr(session, "summarize", lambda data: go.wait() and dv.summarize(data))
+    app = dv.explore(demo, tab="Batches")
+    control(app, "Stop").click()
+    go.set()
+    for ask in (lambda: app.batches, lambda: app.normalizer, app.code):
+        with pytest.raises(dv.DataError, match="Start again"):
+            ask()
+    app.normalization = "none"
+    assert app.batches.normalizer is None
+    app.normalization = "recomputed"
+    control(app, "Start again").click()
+    np.testing.assert_array_equal(app.batches.normalizer.mean, dv.summarize(demo)["features"].mean)

@@ -69,6 +69,7 @@ class Shell(w.VBox):
             read()
         self.wait()
         with self.session.lock, quietly():
+            self.session.require_done()
             return read()
 
     @property

@@ -80,9 +80,12 @@ class Jobs:
 
     def stopped(self) -> list[str]:
         """Return what the user stopped before it was done."""
-        return [
-            job.what for job in list(self._slots.values()) if job.stopped and job.result is None
-        ]
+        return [job.what for slot, job in list(self._slots.items()) if self.gave_up(slot)]
+
+    def gave_up(self, slot: Hashable) -> bool:
+        """Whether the user stopped a slot's work before it was done."""
+        job = self._slots.get(slot)
+        return job is not None and job.stopped and job.result is None
 
     def stop(self) -> None:
         """Stop all that is under way."""
@@ -91,9 +94,7 @@ class Jobs:
 
     def forget_stopped(self) -> None:
         """Let stopped work start again when it is next asked for."""
-        self._slots = {
-            s: j for s, j in self._slots.items() if not j.stopped or j.result is not None
-        }
+        self._slots = {slot: job for slot, job in self._slots.items() if not self.gave_up(slot)}
 
     def wait(self, seconds: float | None = None) -> None:
         """Wait for all jobs, and for those that their results lead to."""

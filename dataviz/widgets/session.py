@@ -114,6 +114,15 @@ class Session:
     def _take_in(self, splits: dict[str, Any]) -> None:
         self.splits, self.complete = splits, None
 
+    def require_done(self) -> None:
+        """Refuse to pass off what is left of stopped or failed work as its result."""
+        if self.complete:
+            failed = self.failures and not self.jobs.gave_up("open")
+            cause = listing(self.failures) if failed else "Press Start again."
+            raise DataError(f"Only the first files are open. {cause}")
+        if self.normalization == "recomputed" and self.jobs.gave_up(("summary", self.training)):
+            raise DataError("Fitting the normalizer was stopped. Press Start again.")
+
     def _show_progress(self) -> None:
         for listener in list(self.progress_listeners):
             listener()
