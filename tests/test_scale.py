@@ -205,10 +205,10 @@ def test_processes_give_what_threads_give(demo, tmp_path):
 
 def test_a_dask_cluster_survives_a_worker_killed_midway(large, tmp_path):
     distributed = needs("dask.distributed")
-    started = tmp_path / "started"
+    started, own = tmp_path / "started", os.getpid()
 
     def slow(audio):  # the first call in a worker says where it runs, and waits to be killed
-        if distributed.worker.Worker._instances and not started.exists():
+        if os.getpid() != own and not started.exists():
             started.write_text(str(os.getpid()))
             time.sleep(60)
         return dv.features.spectrogram(dv.Audio(audio.samples, audio.rate), fft_size=2048)

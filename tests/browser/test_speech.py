@@ -140,4 +140,4 @@ def test_a_finding_opens_its_place(notebook):
     nb.page.get_by_text("Findings (1)").click()
     nb.page.locator(".dv-table:visible").get_by_text("normalizer_mismatch").click()
     expect(nb.page.locator(".dv-app .lm-mod-current")).to_have_text("Normalization")
-    assert nb.settle().value("app.page.dim") == 0 and nb.value("app.normalization") == "given"
+    assert nb.settle().value("app.page.dim") == 1 and nb.value("app.normalization") == "given"
