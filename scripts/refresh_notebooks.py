@@ -3,6 +3,7 @@
 Widget state is left out, so that a code-hosting site shows each app's static picture.
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -26,5 +27,6 @@ for path in sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb")):
         "kernelspec": notebook.metadata.kernelspec,
         "language_info": {"name": "python"},
     }
-    nbformat.write(notebook, path)
+    temporary = re.escape(tempfile.gettempdir()) + r"/tmp\w+/"  # differs from run to run
+    path.write_text(re.sub(temporary, "", nbformat.writes(notebook)) + "\n", encoding="utf-8")
     print(f"{path.name}: {path.stat().st_size // 1000} kB")
