@@ -25,7 +25,18 @@ def spell(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1e3 * seconds:.3g} ms"
 
 
+def settle():
+    """Wait for BLAS's threads, which spin after a call and would take a core from the next."""
+    for _ in range(100):
+        others, until = time.process_time() - time.thread_time(), time.perf_counter() + 0.005
+        while time.perf_counter() < until:  # a sleeping core would wake up slow
+            pass
+        if time.process_time() - time.thread_time() - others < 0.001:
+            return
+
+
 def timed(function):
+    settle()
     start = time.perf_counter()
     function()
     return time.perf_counter() - start

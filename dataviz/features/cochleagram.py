@@ -14,6 +14,7 @@ from dataviz.features.spectral import FLOOR
 GRID = FrameGrid(16000, 400, 160, offset=-240)  # frame m ends at sample 160 * (m + 1)
 BLOCKS = tuple(f"{order}C{n}" for order in ("", "Δ", "ΔΔ") for n in (1, 2, 3, 4))
 _HALO = 15  # frames that the 23 × 23 mean and the deltas reach
+_STRIP = 128  # frames that stay in the processor's cache, and are too few for BLAS to share out
 _RUN_IN = 19 + 16  # frames of the long window, and for the filters to forget their start
 # The equal-loudness contour of BS 3383 from 50 Hz to 8 kHz: Hz, then its A, 1000 B and T.
 _LOUDNESS = (
@@ -92,7 +93,11 @@ def _fill(audio: Audio, first: int, out: np.ndarray) -> None:
     short = correlate(halves, np.ones(5, np.float32), -4, False)[1::2]
     long = correlate(halves[::2] + halves[1::2], np.ones(20, np.float32), -19, False)
     c1, c2 = (np.log10(np.maximum(energy[_RUN_IN:], FLOOR)) for energy in (short, long))
-    means = (correlate(c1, np.ones(n, np.float32), -(n // 2), False) @ _box(n) for n in (11, 23))
-    static = np.hstack([c1, c2, *means])
-    parts = static, slope(static, 4), slope(slope(static, 2), 2)
-    np.concatenate([part[first - start :][: len(out)] for part in parts], axis=1, out=out)
+    sums = {n: correlate(c1, np.ones(n, np.float32), -(n // 2), False) for n in (11, 23)}
+    for at in range(0, len(out), _STRIP):
+        target, centre = out[at : at + _STRIP], first - start + at
+        lead = min(centre, 4)
+        rows = slice(centre - lead, centre + _STRIP + 4)
+        static = np.hstack([c1[rows], c2[rows], *(sums[n][rows] @ _box(n) for n in sums)])
+        parts = static, slope(static, 4), slope(slope(static, 2), 2)
+        np.concatenate([part[lead : lead + len(target)] for part in parts], axis=1, out=target)

@@ -156,12 +156,11 @@ def _fill(
     frames = sliding_window_view(audio.read(start, last + grid.window), grid.window)[:: grid.hop]
     window, step = _window(shape, grid.window), max(1, _BLOCK // size)
     for at in range(0, len(out), step):
-        parts = rfft(frames[at : at + step] * window, size).view(np.float32)
-        np.square(parts, out=parts)
-        if bands is None:
-            np.add(parts[:, ::2], parts[:, 1::2], out=out[at : at + step])
-        else:
-            power = parts[:, ::2] + parts[:, 1::2]
+        block = frames[at : at + step].copy()  # quicker than multiplying the overlapping view
+        block *= window
+        power = np.abs(rfft(block, size), out=None if bands else out[at : at + step])
+        power *= power
+        if bands:
             for bins, some, weights in _mel_bank(grid.rate, size, bands)[0]:
                 np.matmul(power[:, bins], weights, out=out[at : at + step, some])
     np.log(np.maximum(out, FLOOR, out=out), out=out)
@@ -195,7 +194,7 @@ def _mel_bank(rate: int, size: int, bands: int) -> tuple[list, np.ndarray, tuple
         "use fewer bands or a longer window"
     )
     blocks = []  # most weights are zero, and small products keep BLAS off the other threads' cores
-    for some in (slice(first, first + 16) for first in range(0, bands, 16)):
+    for some in (slice(first, first + 8) for first in range(0, bands, 8)):
         used = np.flatnonzero(weights[:, some].any(axis=1)).tolist() or [0]
         rows = slice(used[0], used[-1] + 1)
         blocks.append((rows, some, weights[rows, some].copy()))
