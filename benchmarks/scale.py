@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import heading, row, spell, timed, write_audio, write_bins
+from benchmarks.harness import heading, noise, row, spell, timed, write_audio, write_bins
 
 # Pages that map the disk cache are the system's to reclaim, so only anonymous memory counts.
 TRIAL = """import json, sys, threading, time
@@ -36,26 +36,51 @@ for epoch in range(2):
 print(json.dumps([times, peak[0] // 1000]))"""
 
 
+def trial(path):
+    shutil.rmtree(os.environ["DATAVIZ_CACHE_DIR"], ignore_errors=True)
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))
+    command = [sys.executable, "-c", TRIAL, path]
+    return json.loads(subprocess.check_output(command, preexec_fn=limit))
+
+
+def measure(folder, what, write, *size):
+    """Take each step's best of four: a virtual machine is slow to hand out untouched memory."""
+    path = write(folder / "data", *size)
+    os.sync()
+    times, peaks = zip(*(trial(path) for _ in range(4)), strict=True)
+    shutil.rmtree(path)
+    row(what, *map(spell, best := np.min(times, axis=0)), f"{max(peaks)} MB")
+    return best
+
+
+def bare_epoch(frames):
+    """Time nothing but a shuffle and the copies, to show how the machine itself scales."""
+    table, order = noise(frames, 40), np.arange(frames, dtype=np.int32)
+
+    def epoch():
+        np.random.default_rng(0).shuffle(order)
+        for at in range(0, frames, 512):
+            table.take(order[at : at + 512, None] + [-19, -10, -1, 0, 1, 10, 19], 0, mode="clip")
+
+    return min(timed(epoch) for _ in range(4))
+
+
 def main(folder):
     columns = ("first picture", "read_corpus", "summarize", "first shuffled epoch", "next epoch")
     heading("Growing corpora", ("corpus", *columns, "peak memory"))
-    cases = {
-        "1 h of 40 dims, 60 .bin files": (write_bins, 60, 6000, 40),
-        "10 h of 40 dims, 600 .bin files": (write_bins, 600, 6000, 40),
-        "1 h of 257 dims, 6 .bin files": (write_bins, 6, 60_000, 257),
-        "10 h of 257 dims, 60 .bin files (disk cache)": (write_bins, 60, 60_000, 257),
-        "1,000 audio files of 3.6 s": (write_audio, 1000, 3.6),
-        "10,000 audio files of 3.6 s": (write_audio, 10_000, 3.6),
-    }
-    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))
-    for what, (write, *size) in cases.items():
-        path = write(folder / "data", *size)
-        os.sync()
-        times, peak = json.loads(
-            subprocess.check_output([sys.executable, "-c", TRIAL, path], preexec_fn=limit)
+    cases = (
+        ("{hours} h of 40 dims, {files} .bin files", write_bins, 60, 6000, 40),
+        ("{hours} h of 257 dims, {files} .bin files", write_bins, 6, 60_000, 257),
+        ("{hours} h of audio, {files:,} files", write_audio, 1000, 3.6),
+    )
+    for what, write, files, *size in cases:
+        small, large = (
+            measure(folder, what.format(hours=n, files=n * files), write, n * files, *size)
+            for n in (1, 10)
         )
-        row(what, *map(spell, times), f"{peak} MB")
-        shutil.rmtree(path)
+        row("*growth*", *(f"*{ratio:.1f}×*" for ratio in large / small), "")
+    growth = bare_epoch(3_600_000) / bare_epoch(360_000)
+    row("*growth of a bare NumPy shuffle and `take`, 40 dims*", *[""] * 4, f"*{growth:.1f}×*", "")
 
     heading("Starting up", ("command", "time"))
     demo = "dataviz/demo/"

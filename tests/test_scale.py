@@ -110,12 +110,26 @@ def test_only_shuffled_files_go_through_the_disk(large):
 
 def test_each_chunk_is_read_once_and_the_table_is_used_again(large, monkeypatch):
     reads, read = [], store.Frames._read
-    monkeypatch.setattr(
-        store.Frames, "_read", lambda self, chunk: reads.append(chunk) or read(self, chunk)
-    )
+
+    def counted(self, chunk, count=1):
+        reads.extend(range(chunk, chunk + count))
+        return read(self, chunk, count)
+
+    monkeypatch.setattr(store.Frames, "_read", counted)
     for epoch in range(2):
         list(epoch_of(large).epoch(epoch))
     assert sorted(reads) == list(range(9))
+
+
+def test_reading_ahead_leaves_a_fault_to_the_batch_that_meets_it(tmp_path):
+    for number in range(6):
+        bdnn(tmp_path, number, noise(100, 3, seed=number))
+    batches = dv.ContextBatches(dv.read_corpus(tmp_path), [0], 100)
+    max(tmp_path.glob("*.bin")).write_bytes(b"")
+    for index in range(5):
+        np.testing.assert_array_equal(batches[index]["inputs"], noise(100, 3, seed=index))
+    with pytest.raises(dv.DataError, match="changed"):
+        batches[5]
 
 
 def test_changed_files_and_settings_are_noticed_and_the_cache_is_bounded(large, monkeypatch):

@@ -8,6 +8,7 @@ import multiprocessing
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from dataviz.core.pieces import joined
 
 _IN_MEMORY = 0.7  # of the cache's bound
 _SHARED_COPY = 1 << 21  # bytes from which a batch is worth two threads
+_RUN = 5_000_000  # values
 _EMPTY, _READY, _NON_FINITE = 0, 1, 2
 
 
@@ -31,13 +33,15 @@ class Frames:
     def __init__(self, corpus: Corpus, normalizer: Normalizer | None) -> None:
         self._corpus, self._normalizer = corpus, normalizer
         self._firsts = np.r_[0, np.cumsum(corpus.frames)] + 1
-        size = 1000 * int(
-            np.clip(500 // corpus.dims, 1, 8)
-        )  # a power of two would clash in the CPU's cache
+        # A power of two would clash in the processor's cache.
+        size = 1000 * int(np.clip(500 // corpus.dims, 1, 8))
         chunks = -(-corpus.frames // size)
         self._owners = np.repeat(np.arange(len(corpus)), chunks)
         starts = (np.arange(chunks.sum()) - (np.cumsum(chunks) - chunks)[self._owners]) * size
         self._edges = np.r_[starts + self._firsts[self._owners], self._firsts[-1]]
+        # A run is the chunks of one recording that are read together.
+        self._run_rows = size * int(np.clip(_RUN // (size * corpus.dims), 1, 6))
+        self._runs = np.cumsum(starts % self._run_rows == 0)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """Return a copy of the given rows, which are all finite."""
@@ -76,8 +80,11 @@ class Frames:
             (chunk, part) for chunk, part in zip(chunks.tolist(), parts, strict=False) if chunk >= 0
         )
 
-    def _read(self, chunk: int) -> np.ndarray:
-        owner, (first, last) = int(self._owners[chunk]), self._edges[chunk : chunk + 2].tolist()
+    def _read(self, chunk: int, count: int = 1) -> np.ndarray:
+        owner, (first, last) = (
+            int(self._owners[chunk]),
+            self._edges[[chunk, chunk + count]].tolist(),
+        )
         start = first - int(self._firsts[owner])
         return self._corpus[owner].features.data[start : start + last - first]
 
@@ -131,42 +138,66 @@ class FrameTable(Frames):
 
     def _prepare(self, rows: np.ndarray) -> bool:
         """Fill the chunks that hold these rows. Return whether any has a non-finite value."""
-        first, last = (self._edges.searchsorted(self._ends(rows), "right") - 1).tolist()
-        if last - first < 3:  # as in order, which spares a search for each row
-            chunks = np.arange(first, last + 1)
+        first, last = self._ends(rows)
+        if in_order := last - first < 2 * rows.size:  # which spares a search for each row
+            start, stop = self._edges.searchsorted([first, last], "right").tolist()
+            chunks = np.arange(start - 1, stop)
         else:
             chunks = np.unique(self._edges.searchsorted(rows[rows > 0], "right") - 1)
-        if missing := chunks[self._states[chunks] == _EMPTY].tolist():
-            states = list(
-                work.run(
-                    self._fill,
-                    missing,
-                    "Preparing frames" * (len(missing) > 99),
-                    threads=len(missing) > 7,
-                )
-            )
-            if self._disk:
-                self._disk.mark(missing, states)
-            else:
-                self._states[missing] = states
+        if not (states := self._states[chunks]).all():
+            with suppress(DataError):  # a fault further on is for the batch that meets it
+                self._fill(self._ahead(chunks, in_order))
+            self._fill(chunks)
+            states = self._states[chunks]
         self._complete = bool((self._states == _READY).all())
-        return bool((self._states[chunks] == _NON_FINITE).any())
+        return bool((states == _NON_FINITE).any())
 
-    def _fill(self, chunk: int) -> int:
-        values, first = self._final(self._read(chunk)), int(self._edges[chunk])
+    def _ahead(self, chunks: np.ndarray, in_order: bool) -> np.ndarray:
+        """Return chunks to fill with these. Long reads are cheaper, but a glance should be quick."""
+        filled = np.count_nonzero(self._states)
+        if in_order:
+            end = self._edges[chunks[-1]] + work.THREADS * self._run_rows
+            stop = min(chunks[-1] + 1 + filled, self._edges[:-1].searchsorted(end))
+            return np.arange(chunks[0], stop)
+        if 8 * filled < len(self._states):
+            return chunks
+        return np.flatnonzero(np.isin(self._runs, self._runs[chunks]))
+
+    def _fill(self, chunks: np.ndarray) -> None:
+        missing = chunks[self._states[chunks] == _EMPTY]
+        if not len(missing):
+            return
+        apart = (np.diff(missing) > 1) | (np.diff(self._runs[missing]) > 0)
+        runs = np.split(missing, np.flatnonzero(apart) + 1)
+        share = min(-(-len(runs) // (4 * work.THREADS)), 16)  # short runs are not worth a task each
+        tasks = [runs[at : at + share] for at in range(0, len(runs), share)]
+        done = work.run(self._fill_runs, tasks, "Preparing frames" * (len(missing) > 99))
+        states = [state for task in done for state in task]
         if self._disk:
-            self._disk.write(first, joined([values]))
+            self._disk.mark(missing.tolist(), states)
         else:
-            joined([values], self._rows[first:])  # final values only: others may be reading
-        return _READY if np.isfinite(values).all() else _NON_FINITE
+            self._states[missing] = states
+
+    def _fill_runs(self, runs: list[np.ndarray]) -> list[int]:
+        """Store runs of chunks, each from one read, and return the chunks' states."""
+        states = []
+        for run in runs:
+            raw, edges = self._read(run[0], len(run)), self._edges[run[0] : run[-1] + 2].tolist()
+            for start, stop in pairwise(edges):
+                values = self._final(raw[start - edges[0] : stop - edges[0]])
+                if self._disk:
+                    self._disk.write(start, values)
+                else:
+                    self._rows[start:stop] = values  # final values only: others may be reading
+                states.append(_READY if np.isfinite(values).all() else _NON_FINITE)
+        return states
 
 
 def _gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     if 4 * rows.size * table.shape[1] < _SHARED_COPY:
         return table.take(rows, axis=0, mode="clip")
-    values = np.empty(
-        (*rows.shape, table.shape[1]), np.float32
-    )  # one core cannot fill the memory's bandwidth
+    values = np.empty((*rows.shape, table.shape[1]), np.float32)
+    # One core cannot fill the memory's bandwidth.
     work.in_halves(lambda part: table.take(rows[part], 0, values[part], "clip"), len(rows))
     return values
 
