@@ -36,21 +36,27 @@ for epoch in range(2):
 print(json.dumps([times, peak[0] // 1000]))"""
 
 
-def trial(path):
+def trial(path, **environment):
     shutil.rmtree(os.environ["DATAVIZ_CACHE_DIR"], ignore_errors=True)
     limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (256, 256))
     command = [sys.executable, "-c", TRIAL, path]
-    return json.loads(subprocess.check_output(command, preexec_fn=limit))
+    return json.loads(
+        subprocess.check_output(command, preexec_fn=limit, env=os.environ | environment)
+    )
 
 
-def measure(folder, what, write, *size):
+def measure(folder, what, write, *size, **environment):
     """Take each step's best of four: a virtual machine is slow to hand out untouched memory."""
     path = write(folder / "data", *size)
     os.sync()
-    times, peaks = zip(*(trial(path) for _ in range(4)), strict=True)
+    times, peaks = zip(*(trial(path, **environment) for _ in range(4)), strict=True)
     shutil.rmtree(path)
     row(what, *map(spell, best := np.min(times, axis=0)), f"{max(peaks)} MB")
     return best
+
+
+def growth(small, large):
+    row("*growth to 10 h*", *(f"*{ratio:.1f}×*" for ratio in large / small), "")
 
 
 def bare_epoch(frames):
@@ -78,9 +84,12 @@ def main(folder):
             measure(folder, what.format(hours=n, files=n * files), write, n * files, *size)
             for n in (1, 10)
         )
-        row("*growth*", *(f"*{ratio:.1f}×*" for ratio in large / small), "")
-    growth = bare_epoch(3_600_000) / bare_epoch(360_000)
-    row("*growth of a bare NumPy shuffle and `take`, 40 dims*", *[""] * 4, f"*{growth:.1f}×*", "")
+        growth(small, large)
+        if "257" in what:  # ten hours do not fit the memory cache, so compare like with like too
+            what = "1 h of 257 dims, made to use the disk cache as 10 h do"
+            growth(measure(folder, what, write, files, *size, DATAVIZ_CACHE_MB="100"), large)
+    bare = bare_epoch(3_600_000) / bare_epoch(360_000)
+    row("*growth of a bare NumPy shuffle and `take`, 40 dims*", *[""] * 4, f"*{bare:.1f}×*", "")
 
     heading("Starting up", ("command", "time"))
     demo = "dataviz/demo/"

@@ -106,7 +106,7 @@ def _decode(
         sizes, rest = np.divmod(items.require(tag(1), tag(1, wire.FIXED32)).stop - items.start, 4)
         if rest.any():
             raise Malformed(items.start[np.argmax(rest)])
-        values = np.frombuffer(b"".join(wire.pieces(memoryview(buffer), items)), "<f4")
+        values = wire.packed(buffer, items).view("<f4")
     else:
         values, sizes = wire.integers(buffer, items.require(tag(1), tag(1, wire.VARINT)))
     return values, np.bincount(items.owner, sizes, len(features.owner)).astype(np.int64)

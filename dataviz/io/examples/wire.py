@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dataviz.core.column import ranges
+
 VARINT, BYTES, FIXED32 = 0, 2, 5
 _FIXED_SIZES = np.array([-1, 8, -1, -1, -1, 4, -1, -1])  # by wire type
 MAX_FIELDS = 100_000  # in one message
@@ -97,9 +99,17 @@ def pieces(buffer: Any, found: Fields) -> list[Any]:
     return [buffer[a:b] for a, b in zip(found.start.tolist(), found.stop.tolist(), strict=True)]
 
 
+def packed(buffer: bytes, found: Fields) -> np.ndarray:
+    """Return the bytes of all fields, end to end."""
+    sizes = found.stop - found.start
+    if sizes.sum() < 64 * len(sizes):  # a slice costs as much as picking so many bytes
+        return np.frombuffer(buffer, np.uint8)[ranges(found.start, sizes)]
+    return np.frombuffer(b"".join(pieces(memoryview(buffer), found)), np.uint8)
+
+
 def integers(buffer: bytes, found: Fields) -> tuple[np.ndarray, np.ndarray]:
     """Decode fields of varints. Return all values, and how many each field has."""
-    data = np.frombuffer(b"".join(pieces(memoryview(buffer), found)), np.uint8)
+    data = packed(buffer, found)
     edges = np.r_[0, np.cumsum(found.stop - found.start)]
     if data.max(initial=0) < 128:
         return data.astype(np.int64), np.diff(edges)
