@@ -70,11 +70,11 @@ def _stats(options: argparse.Namespace) -> int:
     data = (_read(_training(path), **given) for path in options.dir)
     summary = reduce(dv.Summary.merge, (dv.summarize(part, fields=names) for part in data))
     if not names:
-        if all(field.integral for field in summary.values()):
+        if not summary.floats():
             raise DataError(
                 f"There is no float field. Name some with --fields: {listing(summary, 20)}."
             )
-        summary = dv.Summary({name: field for name, field in summary.items() if not field.integral})
+        summary = summary.floats()
     rows = [["field", "count", "mean", "std", "min", "max", ""]]
     for name, field in summary.items():
         figures = (field.mean, field.std, field.min, field.max)

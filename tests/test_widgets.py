@@ -7,6 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import records
+from IPython.lib.pretty import pretty
 from ipywidgets.widgets.widget import _instances as live_widgets
 from makers import (
     GRID,
@@ -26,6 +27,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import dataviz as dv
+from dataviz import commands
 from dataviz.widgets import session
 
 
@@ -364,3 +366,86 @@ def test_no_batcher_is_handed_out_without_the_normalizer_that_was_stopped(demo, 
     app.normalization = "recomputed"
     control(app, "Start again").click()
     np.testing.assert_array_equal(app.batches.normalizer.mean, dv.summarize(demo)["features"].mean)
+
+
+def listed(app):
+    return next(part.text for part in descendants(app) if type(part).__name__ == "_Listing")
+
+
+def save_as(app, path):
+    control(app, "file (.mat, .npz or .ini)").value = str(path)
+    control(app, "Save recomputed").click()
+
+
+def test_the_code_on_screen_follows_the_state_and_reads_a_saved_normalizer(tmp_path):
+    app = dv.explore(tab="Normalization")
+    control(app, "Code").value = True
+    app.wait()
+    save_as(app, tmp_path / "a.mat")
+    app.tab = "Batches"
+    assert listed(app) == app.code() and "read_normalizer" in listed(app)
+    np.testing.assert_array_equal(
+        run(listed(app))["batches"][1]["inputs"], app.batches[1]["inputs"]
+    )
+    app.tab = "Window"
+    control(app, "bands").value = 24
+    app.wait()
+    assert "bands=24" in listed(app) and "read_normalizer" not in listed(app)
+    app.tab, before = "Normalization", (tmp_path / "a.mat").read_bytes()
+    assert "Wrote" not in shown(app)
+    save_as(app, tmp_path / "a.mat")
+    assert "exists" in shown(app) and (tmp_path / "a.mat").read_bytes() == before
+
+
+def test_the_app_writes_the_ini_that_the_command_writes(tmp_path):
+    folder, paths = (
+        dv.demo.path("network"),
+        [write(tmp_path / f"{n}.ini", "[A]\nb = 1\n") for n in "ab"],
+    )
+    app = dv.NormalizationViewer(folder)
+    app.wait()
+    save_as(app, paths[0])
+    commands.run("stats", ["--dir", str(folder), "--ini", str(paths[1])])
+    assert paths[0].read_text() == paths[1].read_text() and "mean_delay" in paths[0].read_text()
+
+
+def test_a_normalizer_is_not_saved_from_the_first_files_alone(tmp_path):
+    for number in range(6):
+        data = records.framed([records.example({"x": [float(number)]})])
+        write(tmp_path / f"{number}.tfrecord", data[: -3 if number == 5 else None])
+    app = dv.NormalizationViewer(tmp_path)
+    app.wait()
+    save_as(app, tmp_path / "a.ini")
+    assert "Only the first files" in shown(app) and not (tmp_path / "a.ini").exists()
+
+
+@pytest.mark.parametrize("name", ["class", "dv", "corpus", "Train", "held out"])
+def test_code_runs_whatever_a_split_is_called(name):
+    parts = [dv.read_corpus(dv.demo.path(f"speech/{part}")) for part in ("train", "valid")]
+    app = dv.explore({"train": parts[0], name: parts[1]}, tab="Findings")
+    made = run(app.code())
+    assert len(made["corpus"]) == 9 and len(made["findings"]) == len(app.findings)
+
+
+def test_a_row_opens_in_the_viewer_whatever_the_transform_returns():
+    app = dv.explore(tab="Batches", index=1, row=7, transform=lambda batch: (batch["inputs"],))
+    control(app, "Open in viewer").click()
+    assert (app.tab, app.session.frame) == ("Recordings", 519)
+
+
+def test_the_batcher_does_not_wait_for_the_check(monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(session, "check", lambda *_, **__: release.wait(30) and None)
+    app = dv.explore()
+    assert len(app.batches) == 14 and app.session.jobs.running()[0][0] == "Checking"
+    app.close()
+    release.set()
+
+
+def test_public_objects_display_their_content(demo):
+    app, batches = dv.explore(), dv.ContextBatches(demo, [-1, 0])
+    finding = dv.check(demo, normalizer=dv.Normalizer(0, 1))[0]
+    assert pretty(app.code()).startswith("import dataviz as dv\n\ncorpus")
+    assert "512 rows of 2 taps × 40 dims" in pretty(batches)
+    assert "0 epochs" in pretty(batches.cursor()) and "4 labels" in pretty(demo[0].labels.tier())
+    assert pretty(finding).startswith("error: normalizer_mismatch")

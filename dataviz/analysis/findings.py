@@ -53,6 +53,9 @@ class Finding:
             f"{f'{self.recording}: ' * bool(self.recording)}{self.message}"
         )
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
 
 def grouped(findings: Iterable[Finding]) -> list[Finding]:
     """Keep the largest finding of each kind and severity, and name the others in it."""

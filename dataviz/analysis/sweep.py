@@ -223,6 +223,10 @@ def sweep_grid(
         regridded = corpus.with_features(partial(extractor, grid=grid))
         probe, more = _probe(regridded, units, [context], snr, seed)
         results.append(probe.judge(probe.scores(context.offsets)))
+    if len(context) > 1 and len({grid.hop for grid in chosen}) > 1:
+        notes.append(
+            "the context counts frames, so part of a longer hop's gain is its longer reach"
+        )
     return Sweep(chosen, [len(context)] * len(chosen), results, {}, more + notes)
 
 

@@ -273,6 +273,9 @@ class BlockBatches(Batches):
             cells,
         )
 
+    def _layout(self) -> str:
+        return f"{self.split} blocks of {self.shape[0]:,} users × {self.shape[1]:,} items"
+
     def _identity(self) -> dict[str, Any]:
         ratings = self.ratings
         data = encoding.digest(

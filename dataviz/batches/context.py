@@ -198,6 +198,9 @@ class ContextBatches(ItemBatches):
             reasons,
         )
 
+    def _layout(self) -> str:
+        return f"{self.batch_size:,} rows of {counted(len(self.context), 'tap')} × {self.corpus.dims} dims"
+
     def _identity(self) -> dict[str, Any]:
         corpus, probes = self.corpus, []
         for place in np.unique(np.linspace(0, len(corpus) - 1, 8).astype(int)):

@@ -121,6 +121,10 @@ class Batches(Described, ABC):
         """Return, as JSON, the settings and a digest of the data that decide the batches."""
 
     @abstractmethod
+    def _layout(self) -> str:
+        """Return the size of a full batch, in words."""
+
+    @abstractmethod
     def coverage(self) -> Coverage:
         """Return what one epoch delivers, repeats, drops and pads."""
 
@@ -193,10 +197,10 @@ class Batches(Described, ABC):
         return Cursor(self, shared | size | self._identity(), state)
 
     def facts(self) -> list[str]:
-        """Return the order and the epoch's account."""
+        """Return the layout, the order and the epoch's account."""
         order = f"shuffled (seed {self.seed}, epoch {self._epoch})" if self.shuffle else "in order"
         shard = [f"shard {self._rank} of {self._world}"] if self._world > 1 else []
-        return [order, *shard, *self.coverage().facts()]
+        return [self._layout(), order, *shard, *self.coverage().facts()]
 
 
 class ItemBatches(Batches):

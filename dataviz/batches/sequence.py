@@ -322,6 +322,11 @@ class SequenceBatches(ItemBatches):
             cut=shortened,
         )
 
+    def _layout(self) -> str:
+        return (
+            f"{self.batch_size:,} rows of {'up to ' * (self._width is None)}{self._widest:,} steps"
+        )
+
     def _identity(self) -> dict[str, Any]:
         fields = [*self._fields, *([str(self.targets)] if self._labelled else [])]
         values = [self.examples[field].values for field in fields]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tier:
+class Tier(Described):
     """One layer of labels. A point has ``start == end``; a box has finite frequencies."""
 
     name: str
@@ -48,6 +48,11 @@ class Tier:
 
     def __len__(self) -> int:
         return len(self.start)
+
+    def facts(self) -> list[str]:
+        """Return the name, the size and the first texts."""
+        texts = listing(map(shorten, self.texts), 4)
+        return [f"{self.name}: {counted(len(self), 'label')} ({texts})"]
 
     def named(self, classes: Sequence[str]) -> "Tier":
         """Replace class numbers by class names."""
@@ -180,10 +185,7 @@ class Labels(Described):
 
     def facts(self) -> list[str]:
         """Return each tier's size and first texts."""
-        return [
-            f"{tier.name}: {counted(len(tier), 'label')} ({listing(map(shorten, tier.texts), 4)})"
-            for tier in self.tiers
-        ] or ["no labels"]
+        return [tier.facts()[0] for tier in self.tiers] or ["no labels"]
 
 
 def is_timed(labels: Any) -> bool:

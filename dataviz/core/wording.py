@@ -22,7 +22,7 @@ def listing(items: Iterable[object], most: int = 5, separator: str = ", ") -> st
 
 def counted(count: int, noun: str) -> str:
     """Return ``1 batch`` or ``1,200 batches``."""
-    ending = "" if count == 1 else "es" if noun.endswith(("ch", "ss")) else "s"
+    ending = "" if count == 1 else "es" if noun.endswith(("tch", "ss")) else "s"
     return f"{count:,} {noun}{ending}"
 
 

@@ -35,7 +35,7 @@ class SweepPicture(Picture):
         (self._tied,) = chart.plot([], [], "o", ms=5, color=theme.accent)
         self._levels = patch(chart, edgecolor=theme.ink, linewidth=0.8, linestyle=(0, (4, 3)))
         self._levels.set_transform(chart.get_yaxis_transform())
-        self._names = Captions(chart, theme.ink, chart.get_yaxis_transform(), ha="right", va="top")
+        self._names = Captions(chart, theme.ink, chart.transAxes, ha="right")
         self._cell = self.move(
             patch(ax, edgecolor=ALARM, facecolor="none", linewidth=1.8, clip_on=False)
         )
@@ -110,13 +110,15 @@ class SweepPicture(Picture):
         self._levels.set_path(segments(0, 1, levels, levels))
         low, high = min([sweep.intervals.min(), *levels]), max([sweep.intervals.max(), *levels])
         margin = 0.1 * max(high - low, 0.01)
-        below = [level - margin / 5 for level in levels]
-        if len(below) == 2 and abs(below[0] - below[1]) < margin:
-            below[int(below[1] < below[0])] = max(below) - margin
-        self._names.show((0.99, y, name) for y, name in zip(below, sweep.baselines, strict=True))
+        # Beside their lines, the baselines' names would cover the points.
+        rising = sorted(sweep.baselines.items(), key=lambda item: item[1])
+        self._names.show(
+            (0.99, 0.05 + 0.07 * i, f"{('lower', 'upper')[i]} line: {name}")
+            for i, (name, _) in enumerate(rising)
+        )
         limits = {
             "xlim": (cost.min() - room / 12, cost.max() + room / 12),
-            "ylim": (low - 1.5 * margin, high + margin / 2),
+            "ylim": (low - (0.5 + len(levels)) * margin, high + margin / 2),
         }
         self._chart.set(xlabel="taps" if contexts else "frames a second", **limits)
 

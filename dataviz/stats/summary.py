@@ -51,6 +51,10 @@ class Summary(Mapping[str, FieldSummary]):
             fields[name] = fields[name].merge(field) if name in fields else field
         return Summary(fields)
 
+    def floats(self) -> "Summary":
+        """Return the fields that are not stored as integers, which are most often ids or counts."""
+        return Summary({name: field for name, field in self.items() if not field.integral})
+
     def normalizer(self) -> Normalizer:
         """Return the normalizer that gives this data mean 0 and std 1.
 

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import ipywidgets as w
-from cachetools import LRUCache
 from matplotlib.figure import Figure
 
 from dataviz.core.errors import DataError, quietly
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.style import DARK, LIGHT
-from dataviz.widgets import code
+from dataviz.widgets import code, script
 from dataviz.widgets.controls import Controls, close_all, visible
 from dataviz.widgets.header import Header
 from dataviz.widgets.opening import open_session
@@ -20,7 +19,9 @@ from dataviz.widgets.session import Session
 from dataviz.widgets.surface import Surface
 
 # Running a cell again leaves its old app alive, so only the latest few keep a figure.
-_sheets: LRUCache = LRUCache(8)
+_sheets: dict[int, Any] = {}  # oldest first; its operations need no lock
+_MOST_SHEETS = 8
+ADVICE = ("check", "sweep")  # jobs that the data, the normalizer and the batcher do not wait for
 _serials = itertools.count(1)
 
 
@@ -60,14 +61,14 @@ class Shell(w.VBox):
         """Wait for work in the background, such as fitting the normalizer."""
         self.session.jobs.wait()
 
-    def _settled(self, read: Callable[[], Any]) -> Any:
-        """Return a value once the work that asking for it starts is done."""
+    def _settled(self, read: Callable[[], Any], without: tuple[str, ...] = ()) -> Any:
+        """Return a value once the work that asking for it starts is done, but for some jobs."""
         if self.comm is None:
             raise DataError("This app has been closed. Open it again.")
-        self.wait()
+        self.session.jobs.wait(without=without)
         with self.session.lock, quietly():
             read()
-        self.wait()
+        self.session.jobs.wait(without=without)
         with self.session.lock, quietly():
             self.session.require_done()
             return read()
@@ -75,7 +76,7 @@ class Shell(w.VBox):
     @property
     def normalizer(self) -> Any:
         """The normalizer in use. It can be set to another, or to a path."""
-        return self._settled(lambda: self.session.normalizer)
+        return self._settled(lambda: self.session.normalizer, ADVICE)
 
     @normalizer.setter
     def normalizer(self, value: Any) -> None:
@@ -84,7 +85,7 @@ class Shell(w.VBox):
     @property
     def batches(self) -> Any:
         """The batcher as it is set here, ready to train with."""
-        return self._settled(lambda: self.session.batches)
+        return self._settled(lambda: self.session.batches, ADVICE)
 
     @property
     def figure(self) -> Figure:
@@ -93,10 +94,11 @@ class Shell(w.VBox):
 
     def code(self) -> str:
         """Return the Python that rebuilds what is on screen."""
+        return self._settled(self._program)
+
+    def _program(self) -> str:
         self.session.holder = self
-        return self._settled(
-            lambda: code.program(self.session.data_code(self.session.split) + self._code())
-        )
+        return code.program(script.data(self.session, self.session.split) + self._code())
 
     def _code(self) -> list[str]:
         raise NotImplementedError
@@ -146,11 +148,12 @@ class App(Shell):
         self._drawn: object = None
         self.key_actions: dict[str, Callable[[], Any]] = {}
         above, below = self._build()
-        header = [Header(session)] if self._alone else []
+        header = [Header(session, self._program)] if self._alone else []
         super().__init__([*header, *above, self._error, self.surface, *below])
         self.add_class("dv-app")
         session.listeners.append(self.refresh)
         if self._alone:
+            session.listeners.append(header[0].show_code)
             session.start()
 
     @property
@@ -210,11 +213,13 @@ class App(Shell):
     def _paint(self) -> None:
         self._drawn = None
         shape, (width, density, dark) = self._shape(), self.session.screen
-        key, sheet, pictures = _sheets.get(id(self), (None, None, None))
+        key, sheet, pictures = _sheets.pop(id(self), (None, None, None))
         if key != (key := (shape, self.session.screen, self.model_id)):
             sheet = Sheet(width, shape[0], density, dark)
             pictures = self._pictures(sheet)
-            _sheets[id(self)] = key, sheet, pictures
+        _sheets[id(self)] = key, sheet, pictures
+        for old in list(_sheets)[:-_MOST_SHEETS]:
+            _sheets.pop(old, None)
         extra = self._draw(pictures)
         self.controls.sync()
         sheet.render()

@@ -10,6 +10,7 @@ from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
 from dataviz.plot.batches.parts import EpochStrip
 from dataviz.plot.sheet import Sheet
+from dataviz.widgets import script
 from dataviz.widgets.app import App, setting
 from dataviz.widgets.controls import bar, dots, line, visible
 from dataviz.widgets.panels import panel_for
@@ -138,7 +139,7 @@ class BatchBrowser(App):
     def _code(self) -> list[str]:
         which = "batches[{}]" if self._fed()[0] is self._batch() else "batches.untransformed({})"
         return [
-            *self.session.batches_code(),
+            *script.batches(self.session),
             f"batch = {which.format(self.session.index)}",
             "dv.plot.batch(batch)",
         ]

@@ -17,7 +17,10 @@ _WIDTH = 88
 
 
 class Code(str):
-    """Text that is Python already."""
+    """Text that is Python already. A notebook shows it without quotes."""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self)
 
 
 def variable(value: object, default: str) -> Code:
@@ -85,4 +88,4 @@ def program(lines: list[str]) -> str:
     """Put the imports that the lines need in front of them."""
     body = "\n".join(lines)
     head = "from functools import partial\n\n" if "partial(" in body else ""
-    return f"{head}import dataviz as dv\n\n{body}\n"
+    return Code(f"{head}import dataviz as dv\n\n{body}\n")

@@ -6,7 +6,8 @@ from typing import Any
 import ipywidgets as w
 
 from dataviz.core.errors import one_of
-from dataviz.widgets.app import App, Shell, setting
+from dataviz.widgets import script
+from dataviz.widgets.app import ADVICE, App, Shell, setting
 from dataviz.widgets.browser import BatchBrowser
 from dataviz.widgets.findings import FindingsList
 from dataviz.widgets.header import Header
@@ -35,9 +36,10 @@ class Explorer(Shell):
         session.tabs = [kind.TITLE for kind in kinds]
         self._pages = {kind.TITLE: kind(session) for kind in kinds}
         self._tabs = w.Tab(list(self._pages.values()), titles=list(self._pages))
-        super().__init__([Header(session), self._tabs])
+        header = Header(session, self._program)
+        super().__init__([header, self._tabs])
         self.add_class("dv-app")
-        session.listeners.append(self._show_tab)
+        session.listeners += [self._show_tab, header.show_code]
         session.start()
         self._tabs.observe(self._switch, "selected_index")
 
@@ -73,10 +75,10 @@ class Explorer(Shell):
     @property
     def data(self) -> Any:
         """The data set on screen, with the chosen features."""
-        return self._settled(lambda: self.session.data)
+        return self._settled(lambda: self.session.data, ADVICE)
 
     def _code(self) -> list[str]:
-        batches = [] if self.session.only else self.session.batches_code()
+        batches = [] if self.session.only else script.batches(self.session)
         return list(dict.fromkeys(batches + self.page._code()))
 
 

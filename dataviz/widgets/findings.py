@@ -5,7 +5,7 @@ from typing import Any
 import ipywidgets as w
 
 from dataviz.analysis.findings import SEVERITIES, Finding
-from dataviz.widgets import code
+from dataviz.widgets import code, script
 from dataviz.widgets.app import App
 from dataviz.widgets.controls import dots, line, visible
 from dataviz.widgets.table import Table
@@ -31,6 +31,8 @@ class FindingsList(App):
 
         def table() -> Any:
             frame = findings.to_frame()[["severity", "kind", "recording", "message"]]
+            if not any(frame.recording):
+                del frame["recording"]
             return frame.assign(severity=pd.Categorical(frame.severity, SEVERITIES))
 
         self._table.show(self.session.memo("findings", findings, table), {})
@@ -45,10 +47,10 @@ class FindingsList(App):
 
     def _code(self) -> list[str]:
         session, options = self.session, dict[str, Any]()
-        lines = [] if (other := session.other_split()) is None else session.data_code(other)
+        lines = [] if (other := session.other_split()) is None else script.data(session, other)
         if other is not None:
-            options["against"] = session.name_of(other)
+            options["against"] = script.name(session, other)
         if session.given is not None:
-            lines += session.normalizer_code("given")
+            lines += script.normalizer(session, "given")
             options["normalizer"] = code.Code("normalizer")
         return [*lines, f"findings = {code.call('dv.check', code.Code(session.NOUN), **options)}"]

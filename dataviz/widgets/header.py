@@ -1,21 +1,31 @@
 """What was found, what was assumed, and what is under way."""
 
 import html
+from collections.abc import Callable
+from typing import Any
 
+import anywidget
 import ipywidgets as w
+import traitlets
 
 from dataviz.core.wording import counted, shorten
 from dataviz.widgets.controls import Controls, bar, dots, line, visible
 from dataviz.widgets.session import Session
+from dataviz.widgets.surface import asset
 
 _MOST_NOTES = 200
 
 
-class Header(w.VBox):
-    """The lines above an app."""
+class _Listing(anywidget.AnyWidget):
+    _esm = asset("listing.js")
+    text: Any = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+
+class Header(w.VBox):
+    """The lines above an app and, on request, its code, which `program` writes."""
+
+    def __init__(self, session: Session, program: Callable[[], str]) -> None:
+        self._session, self._program, self._listing = session, program, _Listing()
         controls = self._controls = Controls(session, lambda action: action())
         self._facts, self._notes, self._what = line().add_class("dv-grow"), line(), line()
         split = controls.choice("", "split", list(session.splits), 90)
@@ -24,7 +34,16 @@ class Header(w.VBox):
         self._stop = controls.button("Stop", self._toggle)
         self._progress = bar(self._what, self._share, self._stop)
         visible(self._progress, False)
-        super().__init__([bar(split, self._facts, self._progress), self._notes])
+        self._wanted = w.ToggleButton(
+            description="Code", icon="code", tooltip="The Python that rebuilds this state"
+        )
+        controls.on(self._wanted, lambda _: session.change())
+        self._code = w.Box([self._listing])
+        self._listing.layout.width = "100%"
+        visible(self._code, False)
+        super().__init__(
+            [bar(split, self._facts, self._progress, self._wanted), self._notes, self._code]
+        )
         session.listeners.insert(0, self.refresh)
         session.progress_listeners.append(self._show_progress)
         self.refresh()
@@ -40,11 +59,22 @@ class Header(w.VBox):
             self._noted,
         )
 
+    def show_code(self) -> None:
+        """Bring the code up to date. This comes after drawing, which settles the state."""
+        visible(self._code, self._wanted.value)
+        if self._wanted.value:
+            try:
+                self._session.require_done()
+                waiting = not self._session.only and self._session.fitting
+                self._listing.text = "# Waiting for the normalizer" if waiting else self._program()
+            except Exception as error:  # the tab shows it too
+                self._listing.text = f"# {' '.join(str(error).split())}"
+
     def _noted(self) -> str:
         notes = self._session.notes()
         faults = [note for note in notes if note.kind != "assumed"]
         assumed = dots(shorten(str(note), 160) for note in notes if note.kind == "assumed")
-        text = f"<div>Assumed: {assumed}</div>" if assumed else ""
+        text = f"<div>Noted or assumed: {assumed}</div>" if assumed else ""
         if faults:
             items = "".join(f"<li>{html.escape(str(note))}</li>" for note in faults[:_MOST_NOTES])
             more = f"<li>and {len(faults) - _MOST_NOTES:,} more</li>" * (len(faults) > _MOST_NOTES)

@@ -91,15 +91,18 @@ class Jobs:
         """Stop all that is under way."""
         for job in list(self._slots.values()):
             job.stopped = not job.done.is_set() or job.stopped
+            job.due.set()
 
     def forget_stopped(self) -> None:
         """Let stopped work start again when it is next asked for."""
         self._slots = {slot: job for slot, job in self._slots.items() if not self.gave_up(slot)}
 
-    def wait(self, seconds: float | None = None) -> None:
-        """Wait for all jobs, and for those that their results lead to."""
+    def wait(self, seconds: float | None = None, without: tuple[str, ...] = ()) -> None:
+        """Wait for the jobs in all slots but some, and for those that their results lead to."""
         end = None if seconds is None else time.monotonic() + seconds
-        while alive := [job for job in list(self._slots.values()) if job.is_alive()]:
+        while alive := [
+            job for slot, job in list(self._slots.items()) if job.is_alive() and slot not in without
+        ]:
             if end is not None and time.monotonic() >= end:
                 return
             alive[0].due.set()

@@ -1,21 +1,19 @@
 """NormalizationViewer: the data before and after its normalizer."""
 
-from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 import numpy as np
 
 from dataviz.analysis.checks.values import misfit
-from dataviz.core.errors import DataError
-from dataviz.io.normalizers import format_of, write_normalizer
 from dataviz.plot.distributions import Histograms, histograms
 from dataviz.plot.sheet import Sheet
 from dataviz.stats.field import FieldSummary
-from dataviz.widgets import code
+from dataviz.widgets import code, script
 from dataviz.widgets.app import App, setting
 from dataviz.widgets.code import Code
 from dataviz.widgets.controls import bar, dots, line, visible, width
+from dataviz.widgets.saving import Saver
 
 
 class NormalizationViewer(App):
@@ -40,14 +38,11 @@ class NormalizationViewer(App):
         self._normalization = controls.choice("normalizer", "normalization", [], 185)
         self._fields = controls.choice("field", "field", [], 200)
         self._dims = controls.bind(w.IntSlider(description="dimension").add_class("dv-grow"), "dim")
-        self._verdict, self._comparison, self._saved = line(), line(), line()
+        self._verdict, self._comparison = line(), line()
+        self._saver = Saver(self.session, controls)
         self._overlay = controls.choice("overlay", "overlay", ["classes", "splits"], 145)
         worst = w.Dropdown(description="furthest off", **width(300))
         self._worst = controls.on(worst, lambda dim: self.session.change(dim=dim))
-        self._path = w.Text("normalizer.mat", **width(190))
-        save = controls.button(
-            "Save recomputed", self._save, "As .mat, .npz or .ini; never over a file", "save"
-        )
         self.key_actions = {
             "ArrowLeft": lambda: self._step(-1),
             "ArrowRight": lambda: self._step(1),
@@ -57,19 +52,7 @@ class NormalizationViewer(App):
             bar(self._normalization, self._fields, self._dims, self._overlay, log),
             self._verdict,
         ]
-        return above, [bar(self._worst, self._path, save, self._saved), self._comparison]
-
-    def _save(self) -> None:
-        path, summary = (
-            Path(self._path.value).expanduser(),
-            self.session.summary(self.session.training),
-        )
-        if summary is None:
-            raise DataError("The statistics are not ready yet.")
-        if path.exists() and format_of(path) != ".ini":
-            raise DataError(f"{path} exists. Type another name.")
-        write_normalizer(path, summary.normalizer())
-        self._saved.value = dots([f"Saved {path}"])
+        return above, [bar(self._worst, self._comparison), self._saver.bar]
 
     def _others(self) -> list[str]:
         """Return the splits that are drawn over this one."""
@@ -122,6 +105,7 @@ class NormalizationViewer(App):
 
     def _draw(self, picture: Any) -> dict[str, Any]:
         session, field = self.session, self._field()
+        self._saver.refresh()
         self.controls.set(self._normalization, options=tuple(session.normalizations()))
         visible(self._fields, len(self._fields.options) > 1)
         visible(self._dims, field is not None and field.dims > 1)
@@ -136,6 +120,8 @@ class NormalizationViewer(App):
         picture.update(
             summary, session.field, session.normalizer, session.dim, session.log_density, others
         )
+        plain = "classes" if field.by_class else "none"
+        self.controls.set(self._overlay, options=((plain, "classes"), ("splits", "splits")))
         visible(self._overlay, session.other_split() is not None)
         self._compare(field, normalizer)
         after = [] if normalizer is None else [f"normalized: {', '.join(field.ranges(normalizer))}"]
@@ -166,10 +152,10 @@ class NormalizationViewer(App):
             "field": session.field if several else None,
             "log": session.log_density,
         }
-        lines = [session.summary_code(session.split), *session.normalizer_code()]
+        lines = [script.summary(session, session.split), *script.normalizer(session)]
         for name in self._others():
-            lines += [*session.data_code(name), session.summary_code(name)]
-        if pairs := [f"{name!r}: {session.name_of(name)}_summary" for name in self._others()]:
+            lines += [*script.data(session, name), script.summary(session, name)]
+        if pairs := [f"{name!r}: {script.name(session, name)}_summary" for name in self._others()]:
             options["against"] = Code(f"{{{', '.join(pairs)}}}")
         return [
             *dict.fromkeys(lines),

@@ -7,7 +7,6 @@ from dataviz.batches.block import BlockBatches
 from dataviz.core.errors import DataError
 from dataviz.core.ratings import SPLITS, Ratings
 from dataviz.io.ratings import read_ratings
-from dataviz.widgets.code import Code
 from dataviz.widgets.session import Session
 
 
@@ -41,7 +40,3 @@ class RatingsSession(Session):
     def batcher_options(self) -> dict[str, Any]:
         """Return the arguments of the batcher, after the data."""
         return self.options | {"split": self.split}
-
-    def name_of(self, split: str) -> Code:
-        """Return the one variable of all splits."""
-        return Code(self.NOUN)

@@ -16,8 +16,6 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io.normalizers import read_normalizer
 from dataviz.stats.summary import Summary, summarize
-from dataviz.widgets import code
-from dataviz.widgets.code import Code
 from dataviz.widgets.jobs import Jobs
 
 
@@ -50,6 +48,7 @@ class Session:
         self.progress_listeners: list[Callable[[], None]] = []
         self.jobs = Jobs(self._show_progress, self.change)
         self.given: Normalizer | None = None
+        self.saved: tuple[Any, Path] | None = None  # some data, and where its normalizer went
         self.shard = (0, 1)
         self.complete: Callable[[], dict[str, Any]] | None = None  # opens what is not open yet
         self.failures: list[Note] = []
@@ -117,9 +116,8 @@ class Session:
     def require_done(self) -> None:
         """Refuse to pass off what is left of stopped or failed work as its result."""
         if self.complete:
-            failed = self.failures and not self.jobs.gave_up("open")
-            cause = listing(self.failures) if failed else "Press Start again."
-            raise DataError(f"Only the first files are open. {cause}")
+            cause = "Press Start again." if self.jobs.gave_up("open") else listing(self.failures)
+            raise DataError(f"Only the first files are open. {cause or 'Wait for the rest.'}")
         if self.normalization == "recomputed" and self.jobs.gave_up(("summary", self.training)):
             raise DataError("Fitting the normalizer was stopped. Press Start again.")
 
@@ -235,6 +233,12 @@ class Session:
         return self.memo("normalizer", self.data_of(self.training), summary.normalizer)
 
     @property
+    def saved_as(self) -> Path | None:
+        """The file that the recomputed normalizer was saved in, while the features are the same."""
+        fits = self.saved is not None and self.saved[0] is self.data_of(self.training)
+        return self.saved[1] if self.saved and fits else None
+
+    @property
     def fitting(self) -> bool:
         """Whether a normalizer is wanted but not there yet."""
         return self.normalization == "recomputed" and self.normalizer is None
@@ -256,66 +260,3 @@ class Session:
         return self.memo(
             "epoch", (whole, self.epoch), lambda: whole.epoch(self.epoch).shard(*self.shard)
         )
-
-    def source_code(self, split: str) -> Code:
-        """Return the expression for a split's data."""
-        if (origin := self.data_of(split).origin) is None:
-            app = code.variable(self.holder, "") if self.holder else ""
-            return code.variable(
-                self.splits[split], f"{app}.splits[{split!r}]" if app else self.name_of(split)
-            )
-        options, reader = dict(origin), type(self).READER
-        return code.call(
-            f"dv.{reader.__name__}", options.pop("path"), **code.changed(reader, options)
-        )
-
-    def name_of(self, split: str) -> Code:
-        """Return a split's variable in generated code."""
-        if split == self.split:
-            return Code(self.NOUN)
-        return Code(
-            split.lower() if split.isidentifier() else f"split_{list(self.splits).index(split)}"
-        )
-
-    def data_code(self, split: str) -> list[str]:
-        """Return the line that gives a split its variable."""
-        name, source = self.name_of(split), self.source_code(split)
-        return [
-            f"# {name} stands for the data in memory that this app shows"
-            if name == source
-            else f"{name} = {source}"
-        ]
-
-    def summary_code(self, split: str) -> str:
-        """Return the line that summarizes a split."""
-        name = self.name_of(split)
-        return f"{'' if split == self.split else f'{name}_'}summary = dv.summarize({name})"
-
-    def normalizer_code(self, choice: str = "") -> list[str]:
-        """Return the lines that define ``normalizer``: the chosen one, or another."""
-        if (choice := choice or self.normalization) == "recomputed":
-            other = self.data_code(self.training) if self.split != self.training else []
-            fitted = self.summary_code(self.training)
-            return [*other, fitted, f"normalizer = {fitted.split()[0]}.normalizer()"]
-        if (normalizer := getattr(self, choice, None)) is None:
-            return ["normalizer = None"]
-        if normalizer.path:
-            return [f"normalizer = {code.call('dv.read_normalizer', Path(normalizer.path))}"]
-        parts = [
-            code.call("dv.Normalizer", normalizer[f].mean, normalizer[f].std, f)
-            for f in normalizer.fields
-        ]
-        spelled = parts[0] if len(parts) == 1 else f"dv.Normalizer.join([{', '.join(parts)}])"
-        return [f"normalizer = {code.variable(normalizer, spelled)}"]
-
-    def batches_code(self) -> list[str]:
-        """Return the lines that define ``batches``."""
-        options = self.batcher_options()
-        lines = self.normalizer_code() if options.get("normalizer") is not None else []
-        options = code.changed(self.BATCHER, options) | (
-            {"normalizer": Code("normalizer")} if lines else {}
-        )
-        made = code.call(f"dv.{self.BATCHER.__name__}", Code(self.NOUN), **options)
-        epoch = f".epoch({self.epoch})" if self.epoch else ""
-        shard = f".shard{self.shard}" if self.shard[1] > 1 else ""
-        return [*lines, f"batches = {made}{epoch}{shard}"]

@@ -20,8 +20,6 @@ from dataviz.io.recordings import labels_alone
 from dataviz.io.splits import read_scanned, split_readers
 from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.plot.timeline import checked_span
-from dataviz.widgets import code
-from dataviz.widgets.code import Code
 from dataviz.widgets.session import Session
 
 _AT_ONCE, _PREVIEW = 300, 24  # recordings
@@ -224,10 +222,3 @@ class SpeechSession(Session):
         assumed = computed and self.current.features.name == "log-mel bands"
         default = [Note("features are log-mel, computed from the audio")] if assumed else []
         return [*super().notes(), *default]
-
-    def source_code(self, split: str) -> Code:
-        """Return the expression for a split's corpus."""
-        source = super().source_code(split)
-        if self.features is None or self.data_of(split).origin is not None:
-            return source
-        return code.call(f"{source}.with_features", self.features)

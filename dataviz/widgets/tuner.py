@@ -14,7 +14,7 @@ from dataviz.core.wording import listing
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.sweeps import SweepPicture
 from dataviz.plot.timeline import Timeline, View, span_about
-from dataviz.widgets import code
+from dataviz.widgets import code, script
 from dataviz.widgets.app import setting
 from dataviz.widgets.code import Code
 from dataviz.widgets.controls import bar, dots, line, visible, width
@@ -217,7 +217,7 @@ class WindowTuner(TimelineApp):
         )
 
     def _code(self) -> list[str]:
-        lines = self.session.batches_code()
+        lines = script.batches(self.session)
         if self._sweep() is None:
             return lines
         options = {

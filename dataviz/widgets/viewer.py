@@ -15,7 +15,7 @@ from dataviz.plot.roc import RocPicture
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.style import COLOURMAPS
 from dataviz.plot.timeline import Timeline, View, spectrogram
-from dataviz.widgets import code
+from dataviz.widgets import code, script
 from dataviz.widgets.app import setting
 from dataviz.widgets.code import Code
 from dataviz.widgets.controls import bar, dots, line, visible, width
@@ -236,4 +236,4 @@ class FeatureViewer(TimelineApp):
             Code(f"corpus[{view.recording.name!r}]"),
             **code.changed(spectrogram, options),
         )
-        return [*(session.normalizer_code() if view.normalizer else []), drawn]
+        return [*(script.normalizer(session) if view.normalizer else []), drawn]

@@ -154,7 +154,7 @@ def normalization(
         )
     else:
         cause = f"It was made for other data or settings; dimension {off.argmax()} is furthest off."
-    message = f"Normalized, {name} has {' and '.join(field.ranges(normalizer))}. {cause} {mend}"
+    message = f"The normalizer leaves {name} with {' and '.join(field.ranges(normalizer))}. {cause} {mend}"
     yield found(severity, "", message, value, dimension=int(off.argmax()))
 
 

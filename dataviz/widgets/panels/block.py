@@ -65,9 +65,9 @@ class BlockPanel(Panel):
         for histogram, each in zip(histograms, counts, strict=True):
             histogram.update(each)
         megabytes = sum(array.nbytes for array in batch.values()) / 1e6
-        self._cost.value = dots(
-            [f"{megabytes:.3g} MB a batch", f"{self._counts.mean():,.1f} targets on average"]
-        )
+        each = self._counts
+        spread = f"{each.min():,} to {each.max():,} targets, {each.mean():,.1f} on average"
+        self._cost.value = dots([f"{megabytes:.3g} MB a batch", spread])
         cold = ratings.item_ids[counts[1] == 0]
         self._cold.value = dots(
             [f"Items with no training rating: {listing(cold, 12)}"] * bool(len(cold))

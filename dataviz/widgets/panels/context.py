@@ -108,7 +108,7 @@ class ContextPanel(Panel):
 
     def _open(self) -> None:
         session = self.session
-        recording, frame = self._source(session.batches[session.index], session.row)
+        recording, frame = self._source(session.batches.untransformed(session.index), session.row)
         context = session.get("context")
         ends = [frame - context.back - 0.5, frame + context.ahead + 0.5]
         start, end = np.clip(
