@@ -166,6 +166,16 @@ class Notebook:
         )
         return row.locator(".noUi-handle")
 
+    def button(self, text):
+        return self.page.locator(".dv-app button:visible", has_text=text).first
+
+    def type(self, label, text):
+        row = self.page.locator(
+            ".widget-text:visible", has=self.page.get_by_text(label, exact=True)
+        )
+        row.locator("input").fill(str(text))
+        row.locator("input").press("Enter")
+
     def shot(self, path):
         self.page.locator(".dv-app").first.screenshot(path=path)
 
