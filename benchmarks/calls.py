@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import soundfile
+from makers import GRID, noise
 
 import dataviz as dv
-from benchmarks.harness import GRID, close, compare, heading, noise, row, speech, spell, timed
+from benchmarks.harness import close, compare, heading, row, speech, spell, timed
 from benchmarks.pictures import png
 
 

@@ -3,9 +3,10 @@
 import librosa
 import numpy as np
 import references
+from makers import noise
 
 import dataviz as dv
-from benchmarks.harness import close, compare, heading, noise, report, speech, timed
+from benchmarks.harness import close, compare, heading, report, speech, timed
 from dataviz.analysis import folds
 
 

@@ -4,10 +4,10 @@ import time
 
 import numpy as np
 import soundfile
+from makers import noise
 
 import dataviz as dv
 
-GRID = dv.FrameGrid(16000, 400, 160)
 RATIOS = ("work", "peer", "peer's time", "ours", "ratio (range)", "goal")
 
 
@@ -60,10 +60,6 @@ def compare(work, ours, peer, theirs, agree, goal=None, rounds=7, per=1):
 
 def close(tolerance):
     return lambda a, b: np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance)
-
-
-def noise(*shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
 def speech(seconds):

@@ -9,6 +9,7 @@ import numpy as np
 import dataviz as dv
 from benchmarks.batches import last
 from benchmarks.harness import close, compare, heading, spell, timed
+from dataviz.io.examples.tfrecord import _Records
 
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 import records
@@ -42,6 +43,19 @@ def sequences(count, size, width, typical, goal=None):
     )
 
 
+def bare_block(shape, rounds=500):
+    sizes = shape[0] * 3706, shape[1] * 6040
+    places = [np.flatnonzero(random.random(n) < 1e6 / (6040 * 3706)) for n in sizes]
+    values = [np.ones(len(each), "f4") for each in places]
+
+    def fill():
+        for _ in range(rounds):
+            for size, at, ratings in zip(sizes, places, values, strict=True):
+                np.zeros(size, "f4")[at] = ratings
+
+    return timed(fill) / rounds
+
+
 def blocks(shape, goal):
     cells = random.choice(6040 * 3706, 1_000_000, replace=False)
     ratings = dv.Ratings(*np.divmod(cells, 3706), random.integers(1, 6, len(cells)), (6040, 3706))
@@ -68,13 +82,8 @@ def blocks(shape, goal):
             close(0)(a[name], b[name])
 
     what = f"Rating block {shape[0]} × {shape[1]}, a million ratings"
-    floor = min(
-        timed(
-            lambda: [np.zeros((n, m), "f4").size for n, m in zip(shape, (3706, 6040), strict=True)]
-        )
-        for _ in range(50)
-    )
-    what += f" (zeroing the outputs: {spell(floor)})" * (shape[0] < 100)
+    if shape[0] < 100:
+        what += f" (only zeroing and filling rows and columns: {spell(bare_block(shape))})"
     compare(
         what, ours, "SciPy slicing", lambda: last(scipy()), agree, goal, rounds=3, per=len(batches)
     )
@@ -113,6 +122,8 @@ def statistics(folder, files, count, paths, goal=None):
         ]
 
     what = f"Two fields of {files * len(data) / 1e6:.0f} MB of TFRecords, {len(data) // count:,} bytes each"
+    floor = min(timed(lambda: [last(_Records(Path(name)))[1] for name in names]) for _ in range(3))
+    what += f" (only reading and checksums: {spell(floor)})"
     compare(what, ours, "batched tf.data", theirs, close(1e-4), goal)
 
 

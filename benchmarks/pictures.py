@@ -5,11 +5,12 @@ import io
 import librosa.display
 import matplotlib
 import numpy as np
+from makers import GRID
 from matplotlib import pyplot
 from PIL import Image
 
 import dataviz as dv
-from benchmarks.harness import GRID, compare, heading, speech
+from benchmarks.harness import compare, heading, speech
 
 matplotlib.use("agg")
 

@@ -9,8 +9,9 @@ import sys
 from functools import partial
 
 import numpy as np
+from makers import noise
 
-from benchmarks.harness import heading, noise, row, spell, timed, write_audio, write_bins
+from benchmarks.harness import heading, row, spell, timed, write_audio, write_bins
 
 # Pages that map the disk cache are the system's to reclaim, so only anonymous memory counts.
 TRIAL = """import json, sys, threading, time

@@ -3,19 +3,10 @@
 from functools import partial
 
 import numpy as np
+from makers import noise
 
 import dataviz as dv
-from benchmarks.harness import (
-    close,
-    compare,
-    heading,
-    noise,
-    row,
-    spell,
-    timed,
-    write_audio,
-    write_bins,
-)
+from benchmarks.harness import close, compare, heading, row, spell, timed, write_audio, write_bins
 
 
 def with_numpy(x):

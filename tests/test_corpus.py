@@ -268,3 +268,15 @@ def test_written_corpora_of_any_shape_read_back_and_unlike_ones_are_not_joined(t
     assert dv.read_corpus(tmp_path / "valid")["s/a"].frame_labels.tolist() == [1, 1]
     with pytest.raises(dv.DataError, match="differ in features or classes"):
         dv.read_corpus(tmp_path)
+
+
+@pytest.mark.parametrize("sides", ["AB", "12", "01", "ab"])
+def test_the_targets_are_those_of_the_chosen_channel(tmp_path, sides):
+    for name in "xy":
+        soundfile.write(tmp_path / f"{name}.wav", 0.1 * noise(16000, 2), 16000)
+    left, right = sides
+    write(tmp_path / "all.ctm", f"x {left} 0 0.3 one\nx {right} 0.6 0.4 two\ny {left} 0 1 one\n")
+    for channel, expected in enumerate([["one", "none", "one"], ["none", "two", "none"]]):
+        corpus = dv.read_corpus(tmp_path, channel=channel)
+        numbers = [*corpus["x"].frame_labels[[5, 90]], corpus["y"].frame_labels[5]]
+        assert [corpus.classes[number] for number in numbers] == expected

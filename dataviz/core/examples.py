@@ -17,7 +17,7 @@ from dataviz.core.seeding import deal, random_state
 from dataviz.core.wording import Described, counted, listing, natural
 from dataviz.core.work import run
 
-PAD, UNKNOWN = 0, 1
+UNKNOWN = 1  # id 0 pads
 Chunk = tuple[int, dict[str, Column]]  # so many examples, and those of the fields that they have
 
 

@@ -17,6 +17,7 @@ from dataviz.io import labels as label_files
 from dataviz.io import matrices
 from dataviz.io.audio import open_audio
 from dataviz.io.labels.base import LabelFile
+from dataviz.io.labels.segments import channel_first
 from dataviz.io.layout import Entry
 from dataviz.io.matrices.base import Stored
 from dataviz.io.pairing import id_stem, named_as_labels
@@ -141,6 +142,8 @@ class Opener:
                         "unit='100ns'."
                     )
             assert isinstance(content, Labels)
+            if self.channel is not None:
+                content = channel_first(content, self.channel)
             notes += map(Note, content.notes)
             found.append((part, content))
         if entry.labels and not found:

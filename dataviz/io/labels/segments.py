@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dataviz.core.labels import Labels, Tier
 from dataviz.io.files import read_text
 from dataviz.io.labels import events
 from dataviz.io.labels.base import LabelFile, intervals
@@ -90,6 +91,20 @@ def _fits_ctm(row: Row) -> bool:
         and all(cell == "*" or is_number(cell) for cell in row[2:4])
         and row[0][:2] not in (";;", "")
     )
+
+
+def channel_first(labels: Labels, channel: int) -> Labels:
+    """Put the tier of an audio channel first, if the tiers are the channels of a CTM file."""
+    tiers = {tier.name: tier for tier in labels.tiers}
+    if not tiers or not all(re.fullmatch(r"channel ([A-Za-z]|\d+)", name) for name in tiers):
+        return labels
+    first = min(tiers).removeprefix("channel ")
+    if first.isdigit():
+        name = f"channel {channel + (first != '0')}"
+    else:
+        name = f"channel {chr(ord('A' if first.isupper() else 'a') + channel)}"
+    own = tiers.pop(name) if name in tiers else Tier.of(name, [], [], [])  # nobody spoke there
+    return replace(labels, tiers=(own, *tiers.values()))
 
 
 def read_ctm(path: Path) -> LabelFile:
