@@ -31,7 +31,14 @@ def _read(path: str, **options: object) -> object:
 def _stats_command(parser: argparse.ArgumentParser) -> Action:
     """Print the mean and population std of each field, and store them as a normalizer."""
     add = parser.add_argument
-    add("--dir", nargs="+", action="extend", required=True, help="folders or files, pooled")
+    add("path", nargs="*", help="folders or files, pooled")
+    add(
+        "--dir",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="the same, as the RouteNet script takes them",
+    )
     add("--ini", help="an INI file to make or update; its other lines stay")
     add("--out", help="a .mat or .npz file to write")
     add("--fields", nargs="+", help="by default every float field")
@@ -58,6 +65,8 @@ def _require_replaceable(path: str) -> None:
 def _stats(options: argparse.Namespace) -> int:
     from dataviz.io.normalizers import format_of
 
+    if not (paths := options.path + options.dir):
+        raise DataError("Name a folder or file: dataviz stats PATH.")
     outputs = [path for path in (options.ini, options.out) if path]
     if options.ini and format_of(options.ini) != ".ini":
         raise DataError(f"--ini {options.ini} must end in .ini. For other formats use --out.")
@@ -67,7 +76,7 @@ def _stats(options: argparse.Namespace) -> int:
     given = {name: getattr(options, name) for name in ("sample", "seed", "features")}
     if options.out and Path(options.out).exists():
         _require_replaceable(options.out)
-    data = (_read(_training(path), **given) for path in options.dir)
+    data = (_read(_training(path), **given) for path in paths)
     summary = reduce(dv.Summary.merge, (dv.summarize(part, fields=names) for part in data))
     if not names:
         if not summary.floats():

@@ -280,3 +280,52 @@ def test_the_targets_are_those_of_the_chosen_channel(tmp_path, sides):
         corpus = dv.read_corpus(tmp_path, channel=channel)
         numbers = [*corpus["x"].frame_labels[[5, 90]], corpus["y"].frame_labels[5]]
         assert [corpus.classes[number] for number in numbers] == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [(np.transpose, "transposed"), (lambda x: x[::2], "hop")]
+)
+def test_features_that_do_not_span_the_audio_are_refused(tmp_path, change, cause):
+    def wrong(audio):
+        return dv.Features(change(dv.features.log_mel(audio).values), GRID)
+
+    wav(tmp_path / "a.wav")
+    with pytest.raises(dv.DataError, match=f"give 98 at 25 ms / 10 ms.*{cause}"):
+        dv.read_corpus(tmp_path, features=wrong)
+    with pytest.raises(dv.DataError, match=cause):
+        dv.read_corpus(tmp_path).with_features(wrong)
+
+
+def test_stored_features_on_a_wrong_grid_are_refused(tmp_path):
+    wav(tmp_path / "a.wav")
+    np.save(tmp_path / "a.npy", noise(49, 13))
+    assert dv.read_corpus(tmp_path, grid=dv.FrameGrid(16000, 400, 320)).dims == 13
+    with pytest.raises(dv.DataError, match=r"a\.npy has 49 frames"):
+        dv.read_corpus(tmp_path, grid=GRID)
+
+
+@pytest.mark.parametrize(("first", "number"), [("non-speech", 1), ("Silence", 1), ("music", 2)])
+def test_a_list_of_classes_may_name_class_0(first, number):
+    corpus = dv.Corpus.from_arrays(
+        [noise(50, 2)], [[(0.3, 0.5, "speech")]], GRID, classes=[first, "speech"]
+    )
+    assert set(corpus[0].frame_labels) == {0, number} and corpus.classes[number] == "speech"
+    assert ("yet it is class 1" in repr(corpus)) == (number == 2)
+
+
+def test_a_split_holds_out_whole_recordings(demo):
+    for seed in range(5):
+        train, valid = demo.split(1 / 3, seed)
+        assert len(valid) == 3 and sorted(train.names + valid.names) == sorted(demo.names)
+    assert len({demo.split(1 / 3, seed)[1].names for seed in range(5)}) > 1
+    with pytest.raises(dv.DataError, match="holds out none"):
+        demo.split("dev*")
+
+
+def test_integer_samples_and_milliseconds_are_not_taken_at_face_value():
+    for kind, half in (("int16", 2**14), ("int32", 2**30)):
+        assert dv.Audio(np.array([half, -half], kind), 8000).samples.tolist() == [0.5, -0.5]
+    with pytest.raises(dv.DataError, match="full scale"):
+        dv.Audio([300, 2], 8000)
+    with pytest.raises(dv.DataError, match="milliseconds"):
+        dv.FrameGrid.from_seconds(16000, 25, 10)

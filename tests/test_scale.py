@@ -148,7 +148,7 @@ def test_features_from_a_users_function_are_never_taken_from_an_earlier_run(larg
     for gain in (1, 2):
         corpus = demo.with_features(
             lambda a, gain=gain: dv.Features(
-                gain * a.samples[:64000].reshape(-1, 160), demo[0].features.grid
+                gain * a.samples[: len(a) // 160 * 160].reshape(-1, 160), demo[0].features.grid
             )
         )
         assert_right(epoch_of(corpus))

@@ -405,7 +405,7 @@ def test_the_app_writes_the_ini_that_the_command_writes(tmp_path):
     app = dv.NormalizationViewer(folder)
     app.wait()
     save_as(app, paths[0])
-    commands.run("stats", ["--dir", str(folder), "--ini", str(paths[1])])
+    commands.run("stats", [str(folder), "--ini", str(paths[1])])
     assert paths[0].read_text() == paths[1].read_text() and "mean_delay" in paths[0].read_text()
 
 
@@ -449,3 +449,24 @@ def test_public_objects_display_their_content(demo):
     assert "512 rows of 2 taps × 40 dims" in pretty(batches)
     assert "0 epochs" in pretty(batches.cursor()) and "4 labels" in pretty(demo[0].labels.tier())
     assert pretty(finding).startswith("error: normalizer_mismatch")
+
+
+def test_any_setting_is_an_attribute_of_the_app():
+    app = dv.explore()
+    app.batch_size, app.shuffle, app.context = 64, True, [-1, 0]
+    assert app.batches[0]["inputs"].shape == (64, 80) and app.batches.shuffle and app.shuffle
+    assert not hasattr(app, "batchsize")
+
+
+@pytest.mark.parametrize("valid", ["cori*", 0.3])
+def test_held_out_recordings_stay_out_of_the_normalizer_and_the_code(demo, valid):
+    app, (train, _) = dv.explore(dv.demo.path("speech/train"), valid=valid), demo.split(valid)
+    np.testing.assert_array_equal(app.normalizer.mean, dv.summarize(train)["features"].mean)
+    app.split, app.features = "valid", dv.features.mfcc
+    made = run(app.code())
+    assert made["train"].names == train.names
+    np.testing.assert_array_equal(made["batches"][0]["inputs"], app.batches[0]["inputs"])
+
+
+def test_the_code_for_some_recordings_needs_no_notebook(demo):
+    assert run(dv.explore(demo[2:7][[0, 3]]).code())["corpus"].names == demo.names[2:6:3]

@@ -35,7 +35,8 @@ class ContextBatches(ItemBatches):
     normalizer : Normalizer, optional
         Applied before padding.
     shuffle : bool
-        Whether frames are shuffled across all recordings, anew each epoch.
+        Whether frames are shuffled across all recordings, in another order for each `epoch`.
+        Iterating twice over one epoch gives the same batches twice.
     seed : int
     targets : {"centre", "taps"}
         The centre frame's class, shape (rows,), or that of each tap, shape (rows, taps). A tap

@@ -69,7 +69,7 @@ class Coverage(Described):
 
     def facts(self) -> list[str]:
         """Return the account in short phrases."""
-        empty = f" ({self.empty} empty)" if self.empty else ""
+        empty = f" ({self.empty:,} empty)" if self.empty else ""
         return [
             counted(self.batches, "batch") + empty,
             f"{self.delivered:,} of {counted(self.total, self.unit)}, each once",

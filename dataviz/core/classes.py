@@ -16,6 +16,10 @@ from dataviz.core.wording import listing, natural
 
 MAX_CLASSES = 1_000_000
 NONE = "none"
+QUIET = frozenset(
+    "sil silence pau pause h# epi <sil> <p:> nonspeech non-speech non_speech no_speech noenergy".split()
+)
+_REST = QUIET | {NONE, "noise", "background", "no speech", "not speech"}
 ClassSpec = Mapping[str, int | str] | Sequence[str] | None
 
 
@@ -74,6 +78,7 @@ def number_classes(
     fixed = [n for n in wanted.values() if isinstance(n, int)]
     highest = max([highest, *fixed])
     texts = [text for text, value in wanted.items() if isinstance(value, str)]
+    unused = []
     if isinstance(spec, Mapping):
         spec = {str(text): value for text, value in spec.items()}
         if highest >= 0:
@@ -81,7 +86,11 @@ def number_classes(
         names = _names_of_mapping(spec)
         wanted = {text: spec.get(text, spec.get(str(own), "")) for text, own in wanted.items()}
     elif spec is not None:
-        names = [*([] if highest >= 0 or NONE in spec[:1] else [NONE]), *map(str, spec)]
+        # By its name alone, since two splits must be numbered alike whichever labels they have.
+        from_zero = highest >= 0 or any(str(name).casefold() in _REST for name in spec[:1])
+        names = [*([] if from_zero else [NONE]), *map(str, spec)]
+        if not from_zero and spec and spec[0] not in {*wanted, *wanted.values()}:
+            unused = [Note(f"no label is {spec[0]!r}, yet it is class 1; class 0 is {NONE!r}")]
         if len(names) <= highest or len(set(names)) < len(names):
             raise DataError(f"classes needs a name of its own for each class 0 to {highest}.")
         wanted = {text: text if text in spec else own for text, own in wanted.items()}
@@ -100,7 +109,7 @@ def number_classes(
     named = _Names(names)
     if isinstance(spec, Mapping):
         named.of_text = {text: v if isinstance(v, str) else names[v] for text, v in spec.items()}
-    return named, {text: number or 0 for text, number in found.items()}, notes
+    return named, {text: number or 0 for text, number in found.items()}, notes + unused
 
 
 def _names_of_mapping(spec: Mapping[str, int | str]) -> list[str]:

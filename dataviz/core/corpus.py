@@ -5,6 +5,7 @@ import difflib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from typing import Any, overload
 
@@ -16,7 +17,8 @@ from dataviz.core.errors import DataError, Note, announce
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.recording import Recording, aligned
+from dataviz.core.recording import Recording, aligned, require_spanning
+from dataviz.core.seeding import deal
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import Described, counted, duration, listing, natural, percent, shorten
 
@@ -55,6 +57,7 @@ class Corpus(Described):
         self.normalizer = normalizer
         self.extractor: Extractor | None = None  # what computes its features from its audio
         self.origin: dict[str, Any] | None = None  # the arguments of read_corpus that rebuild it
+        self.taken = ""  # the Python that takes this part out of that corpus
 
     @classmethod
     def from_arrays(
@@ -124,7 +127,46 @@ class Corpus(Described):
         if not isinstance(key, slice) and np.asarray(key).dtype == bool:
             key = np.arange(len(self))[np.asarray(key)]
         places = range(len(self))[key] if isinstance(key, slice) else map(self.index, key)
-        return self._with([self._recordings[place] for place in sorted(set(places))])
+        return self._part(sorted(set(places)))
+
+    def _part(self, places: Iterable[int], how: str = "") -> "Corpus":
+        part = self._with([self._recordings[place] for place in places])
+        part.taken += how or f"[{list(part.names)!r}]"
+        return part
+
+    def split(self, valid: float | str = 0.1, seed: int = 0) -> tuple["Corpus", "Corpus"]:
+        """Hold out whole recordings. Both parts keep the class numbers.
+
+        Parameters
+        ----------
+        valid : float or str
+            The share of the recordings to hold out, or a pattern of their names such as ``"dev*"``.
+        seed : int
+            Which recordings make up a share.
+
+        Returns
+        -------
+        train, valid : Corpus
+
+        Examples
+        --------
+        >>> corpus = Corpus.from_arrays({"dev0": [[1]], "trn0": [[2]], "trn1": [[3]]})
+        >>> [part.names for part in corpus.split("dev*")]
+        [('trn0', 'trn1'), ('dev0',)]
+        """
+        if isinstance(valid, str):
+            held = np.array([fnmatchcase(name, valid) for name in self.names])
+            how = f".split({str(valid)!r})"
+        else:
+            held = deal(len(self), seed, valid=valid) > 0
+            how = f".split({float(valid)}, seed={int(seed)})"
+        if held.all() or not held.any():
+            raise DataError(
+                f"valid={valid!r} holds out {'all' if held.any() else 'none'} of "
+                f"{listing(self.names)}. Each part needs a recording."
+            )
+        train, rest = (self._part(np.flatnonzero(held == i), f"{how}[{i}]") for i in (0, 1))
+        return train, rest
 
     def index(self, key: int | str) -> int:
         """Return the place of a recording given by name or number."""
@@ -134,7 +176,10 @@ class Corpus(Described):
             return range(len(self))[key]
         if key not in self._places:
             near = difflib.get_close_matches(key, self.names, 3) or self.names
-            raise KeyError(f"There is no recording {key!r}. Try {listing(near)}.")
+            mend = (
+                f"corpus.split({key!r}) takes a pattern" if "*" in key else f"Try {listing(near)}"
+            )
+            raise KeyError(f"There is no recording {key!r}. {mend}.")
         return self._places[key]
 
     @cached_property
@@ -215,7 +260,7 @@ class Corpus(Described):
         corpus = copy.copy(self)
         for name in ("names", "_places", "frames", "dims", "class_counts", "notes"):
             vars(corpus).pop(name, None)
-        corpus._recordings, corpus.origin = recordings, None
+        corpus._recordings = recordings
         corpus._notes = [n for n in self._notes if n.recording in corpus or n.recording not in self]
         return corpus
 
@@ -236,9 +281,12 @@ class Corpus(Described):
 
 def extract(extractor: Extractor, audio: Audio) -> Features:
     """Apply a feature function without keeping its result beyond the cache's bound."""
+    if not callable(extractor):
+        raise DataError(f"Give a function, such as dv.features.mfcc, not {extractor!r}.")
     features = extractor(audio)
     if not isinstance(features, Features) or features.grid is None:
         raise DataError("A feature function must return dv.Features(values, grid).")
+    require_spanning(features, audio, "The feature function's result")
     if isinstance(features.data, LazyArray) or not isinstance(audio.data, LazyArray):
         return features
     again = LazyArray.whole(features.data.shape, partial(_values, extractor, audio))

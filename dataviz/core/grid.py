@@ -65,6 +65,11 @@ class FrameGrid:
         centred : bool
             Centre frame ``k`` on sample ``k * hop`` instead of starting it there.
         """
+        if max(window, hop) > 10:
+            raise DataError(
+                f"window and hop are in seconds, and {window} and {hop} look like milliseconds. "
+                "For frames of over 10 s, or to give samples, use FrameGrid(rate, window, hop)."
+            )
         size = round(window * rate)
         return cls(rate, size, round(hop * rate), -(size // 2) if centred else 0)
 
@@ -107,7 +112,8 @@ class FrameGrid:
         return int(np.clip(first, 0, frames)), int(np.clip(last + 1, 0, frames))
 
     def __str__(self) -> str:
-        return f"{1000 * self.window / self.rate:.3g} ms / {1000 * self.hop / self.rate:.3g} ms"
+        rounded = (float(f"{1000 * size / self.rate:.3g}") for size in (self.window, self.hop))
+        return "{:g} ms / {:g} ms".format(*rounded)
 
 
 FRAMES = FrameGrid(rate=1, window=1, hop=1)  # the clock of data with no time base

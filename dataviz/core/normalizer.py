@@ -100,6 +100,8 @@ class Normalizer(Described):
     def __call__(self, values: ArrayLike) -> np.ndarray:
         """Return normalized values as float32, with dimensions on the last axis."""
         values = floats(numeric(values, "Values to normalize"))
+        if values.ndim == 2 and 1 < np.size(self.mean) == len(values) != values.shape[1]:
+            raise DataError(f"Values of shape {values.shape} look transposed. Give (frames, dims).")
         if np.size(self.mean) > 1 or values.ndim > 1:
             self.require(values.shape[-1] if values.ndim else 1)
         # What rounding takes off the mean is put back, since a large mean could swamp a small spread.

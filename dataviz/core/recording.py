@@ -115,6 +115,23 @@ def aligned(recording: Recording, features_from: str, labels_from: str) -> Recor
     return replace(recording, features=features, annotation=labels, notes=tuple(notes))
 
 
+def require_spanning(features: Features, audio: Audio, source: str) -> None:
+    """Refuse features whose frames, on their grid, are not as long as the audio."""
+    grid = features.clock
+    expected = grid.count(round(len(audio) * grid.rate / audio.rate))
+    if abs(len(features) - expected) > SLACK:
+        turned = abs(features.dims - expected) <= SLACK + grid.window / grid.hop
+        mend = (
+            "They look transposed: give (frames, dims)."
+            if turned
+            else "Check the grid's hop, and whether its frames are centred."
+        )
+        raise DataError(
+            f"{source} has {counted(len(features), 'frame')}, but {duration(audio.duration)} of "
+            f"audio give {expected:,} at {grid}. {mend}"
+        ).of_kind("length_mismatch")
+
+
 def _check_times(recording: Recording, labels: Labels, source: str) -> list[Note]:
     grid, end, last = recording.features.grid, recording.end, labels.end
     if labels.unit == "frames" and grid is None:

@@ -29,6 +29,14 @@ def floats(array: np.ndarray) -> np.ndarray:
     return array.astype(np.promote_types(array.dtype, np.float32).newbyteorder("="), copy=False)
 
 
+def _full_scale(samples: np.ndarray) -> np.ndarray:
+    if samples.dtype.name in ("int16", "int32"):
+        return samples.astype(np.float32) / np.float32(-np.iinfo(samples.dtype).min)
+    if samples.dtype.kind in "iu" and np.abs(samples).max(initial=0) > 1:
+        raise DataError(f"The full scale of {samples.dtype} samples is unknown. Divide by it.")
+    return samples.astype(np.float32, copy=False)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Audio(Described):
     """One channel of sound.
@@ -36,7 +44,7 @@ class Audio(Described):
     Parameters
     ----------
     data : array_like
-        The samples, with full scale at 1.
+        The samples, with full scale at 1. Those of type int16 or int32 are scaled to that.
     rate : int
         Samples a second.
     channels : int
@@ -50,7 +58,7 @@ class Audio(Described):
     def __post_init__(self) -> None:
         object.__setattr__(self, "rate", whole("rate", self.rate))
         if not isinstance(self.data, LazyArray):
-            data = numeric(self.data, "Audio").astype(np.float32, copy=False)
+            data = _full_scale(numeric(self.data, "Audio"))
             if data.ndim != 1:
                 raise DataError(f"Audio must have one axis, not {data.shape}. Pick a channel.")
             object.__setattr__(self, "data", data)
@@ -135,6 +143,9 @@ class Features(Described):
 
     def __len__(self) -> int:
         return len(self.data)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.array(self.values, dtype) if copy else np.asarray(self.values, dtype)
 
     @property
     def dims(self) -> int:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from dataviz.core.cache import Array
-from dataviz.core.errors import whole
+from dataviz.core.errors import DataError, whole
 from dataviz.core.signals import Features
 from dataviz.features.frames import computed
 
@@ -40,6 +40,10 @@ def deltas(features: Features, order: int = 2, reach: int = 2) -> Features:
     >>> deltas(Features(np.arange(9.0)[:, None]), order=1).values[4].round(3).tolist()
     [4.0, 1.0]
     """
+    if not isinstance(features, Features):
+        raise DataError(
+            f"Expected Features, not {type(features).__name__}. Use dv.Features(values)."
+        )
     order, reach = whole("order", order), whole("reach", reach)
     shape = len(features), features.dims * (order + 1)
     blocks = tuple("Δ" * n + name for n in range(order + 1) for name in features.blocks or ["x"])

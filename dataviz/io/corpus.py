@@ -58,7 +58,8 @@ def read_corpus(
         The tier that frame labels come from. By default the first.
     classes : dict or list, optional
         A dict from label texts to class names or numbers, or a list of class names. Other texts
-        and unlabelled stretches are class 0. Pass ``train.classes`` to number a second corpus alike.
+        and unlabelled stretches are class 0, which a list names if it starts with a word such as
+        "silence" or "non-speech". Pass ``train.classes`` to number a second corpus alike.
     unit : {"s", "ms", "samples", "100ns"}, optional
         The unit of the label times, where it is not the format's own.
     channel : int, optional
@@ -131,6 +132,8 @@ class CorpusReader:
         """List and pair the files."""
         one_of("errors", self.errors, ("raise", "skip"))
         one_of("unit", self.unit or "s", UNITS)
+        if not isinstance(self.grid, FrameGrid | None):
+            raise DataError(f"grid must be a dv.FrameGrid(rate, window, hop), not {self.grid!r}.")
         stored = None if self._extractor else self.features
         if isinstance(stored, str) and not Path(stored).expanduser().exists():
             raise DataError(f"features={stored!r} is no folder and none of {listing(KINDS)}.")

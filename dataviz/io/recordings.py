@@ -10,7 +10,7 @@ from dataviz.core.corpus import Extractor, extract
 from dataviz.core.errors import DataError, Note
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
-from dataviz.core.recording import SLACK, Recording, aligned
+from dataviz.core.recording import SLACK, Recording, aligned, require_spanning
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import listing
 from dataviz.io import labels as label_files
@@ -195,7 +195,10 @@ def _is_per_sample(vector: np.ndarray, audio: Audio) -> bool:
 
 def _timed_by(features: Features, audio: Audio | None, source: Part) -> Features:
     """Give stored features the usual grid, if the audio beside them bears it out."""
-    if features.grid is not None or audio is None:
+    if audio is None:
+        return features
+    if features.grid is not None:
+        require_spanning(features, audio, str(source))
         return features
     grid = FrameGrid.from_seconds(audio.rate)
     centred = replace(grid, offset=-(grid.window // 2))

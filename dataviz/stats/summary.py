@@ -114,7 +114,8 @@ def summarize(
         return _of_examples(data, names, executor)
     if not isinstance(data, Corpus | Ratings):
         raise DataError(
-            f"Cannot summarize {type(data).__name__}. Give a Corpus, Examples or Ratings."
+            f"Cannot summarize {type(data).__name__}. Give what dv.read_corpus, read_examples "
+            "or read_ratings returns."
         )
     for name in names or ():
         one_of("fields", name, ["features" if isinstance(data, Corpus) else "ratings"])

@@ -42,6 +42,20 @@ class Shell(w.VBox):
     split = setting("split", "The split on screen.")
     normalization = setting("normalization", 'One of "given", "stored", "recomputed" and "none".')
 
+    def _is_setting(self, name: str) -> bool:
+        """Whether a name is a setting that the widget itself has no attribute for."""
+        session = None if name[0] == "_" or hasattr(type(self), name) else vars(self).get("session")
+        return session is not None and name in session.settings()
+
+    def __getattr__(self, name: str) -> Any:
+        return self.session.get(name) if self._is_setting(name) else super().__getattribute__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._is_setting(name):
+            self.session.change(**{name: value})
+        else:
+            super().__setattr__(name, value)
+
     @property
     def page(self) -> "App":
         """The app that is on screen."""

@@ -126,7 +126,7 @@ class BatchBrowser(App):
             return {
                 "hint": "Shown before the transform, which changes the batch's arrays or their shapes."
             }
-        return {"hint": "Click a row to trace it · ← →: batch · ↑ ↓: row"}
+        return {"hint": f"Click {self._panel.ROW} to trace it · ← →: batch · ↑ ↓: row"}
 
     def _point(self, kind: str, region: str, x: float, y: float) -> str | None:
         if region != "epoch":

@@ -17,6 +17,7 @@ from dataviz.core.ratings import Ratings
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
 from dataviz.features import log_mel
+from dataviz.io.corpus import read_corpus
 from dataviz.io.files import existing
 from dataviz.io.kinds import kind_of
 from dataviz.io.recordings import bare_recording
@@ -51,7 +52,14 @@ def _open(data: Any, settings: dict[str, Any]) -> Session:
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         path = existing(data)
         kind = _KINDS[kind_of(path)]
-        return kind.open(_title(path), path, _take(settings, kind.READER))
+        options = _take(settings, kind.READER)
+        if kind is not SpeechSession or "valid" not in settings:
+            return kind.open(_title(path), path, options)
+        options.setdefault("errors", "skip")
+        data = read_corpus(path, **options)
+    if isinstance(data, Corpus | Examples) and "valid" in settings:
+        parts = data.split(settings.pop("valid"), settings.get("seed", 0))
+        data = dict(zip(("train", "valid"), parts, strict=True))
     splits = data if isinstance(data, dict) and data else {"": data}
     splits = dict(sorted(splits.items(), key=lambda item: "train" not in str(item[0]).lower()))
     if isinstance(data, Labels):
@@ -72,6 +80,8 @@ def _as_corpus(data: Any, options: dict[str, Any]) -> Corpus:
         return Corpus.from_arrays(data, **options)
     if not isinstance(data, Audio | Features | np.ndarray):
         raise DataError(f"Cannot show {type(data).__name__}. Give a path, a data set or a batcher.")
+    if isinstance(data, np.ndarray) and data.ndim == 1:
+        raise DataError("For sound, give dv.Audio(samples, rate); for features, (frames, dims).")
     grid, labels = options.pop("grid", None), options.pop("labels", None)
     if not isinstance(data, Audio):
         return Corpus.from_arrays([data], [labels], grid, **options)

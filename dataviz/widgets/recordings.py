@@ -4,7 +4,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from dataviz.core.wording import duration, percent
+from dataviz.core.wording import duration
 from dataviz.stats import inventory
 from dataviz.widgets.controls import Controls, visible
 from dataviz.widgets.speech import SpeechSession
@@ -34,7 +34,7 @@ class RecordingsTable(Table):
         frame = session.memo(
             "table", (corpus, levels is None), lambda: inventory.table(corpus, levels)
         )
-        formats: dict[str, Any] = dict.fromkeys(frame.columns[2:-1], percent)
+        formats: dict[str, Any] = dict.fromkeys(frame.columns[2:-1], "{:.1%}".format)
         formats[frame.columns[1]] = duration if frame.columns[1] == "length" else "{:,}".format
         formats[frame.columns[-1]] = "{:.1f}".format
         self.show(frame, formats, session.recording)

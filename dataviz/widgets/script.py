@@ -20,10 +20,11 @@ def name(session: Session, split: str) -> Code:
 
 
 def _source(session: Session, split: str) -> Code:
-    if (origin := session.data_of(split).origin) is not None:
-        options, reader = dict(origin), type(session).READER
+    if (part := session.data_of(split)).origin is not None:
+        options, reader = dict(part.origin), type(session).READER
         path = options.pop("path")
-        return code.call(f"dv.{reader.__name__}", path, **code.changed(reader, options))
+        whole = code.call(f"dv.{reader.__name__}", path, **code.changed(reader, options))
+        return Code(whole + getattr(part, "taken", ""))
     app = code.variable(session.holder, "") if session.holder else ""
     unnamed = f"{app}.splits[{split!r}]" if app else name(session, split)
     source = code.variable(session.splits[split], unnamed)
@@ -72,4 +73,7 @@ def batches(session: Session) -> list[str]:
     made = code.call(f"dv.{session.BATCHER.__name__}", Code(session.NOUN), **options)
     epoch = f".epoch({session.epoch})" if session.epoch else ""
     shard = f".shard{session.shard}" if session.shard[1] > 1 else ""
-    return [*lines, f"batches = {made}{epoch}{shard}"]
+    advice = ["# Train on batches.epoch(n): each epoch has its own order."] * options.get(
+        "shuffle", False
+    )
+    return [*lines, f"batches = {made}{epoch}{shard}", *advice]

@@ -59,6 +59,11 @@ class Session:
         self.options = {p.name: p.default for p in parameters if p.name != "normalizer"}
         self._memo: dict[Hashable, tuple[Any, Any]] = {}
 
+    def settings(self) -> list[str]:
+        """Return the names that `change` takes."""
+        own = [name for kind in type(self).__mro__ for name in inspect.get_annotations(kind)]
+        return [name for name in (*self.options, *own, "normalizer") if name.islower()]
+
     def get(self, name: str) -> Any:
         """Return a setting, of the app or of its batcher."""
         return self.options[name] if name in self.options else getattr(self, name)
@@ -77,8 +82,7 @@ class Session:
 
     def _checked(self, settings: dict[str, Any]) -> dict[str, Any]:
         """Refuse bad settings, and add those that have to follow."""
-        known = [name for kind in type(self).__mro__ for name in inspect.get_annotations(kind)]
-        known = [name for name in (*self.options, *known, "normalizer") if name.islower()]
+        known = self.settings()
         if unknown := [name for name in settings if name not in known]:
             raise DataError(f"There is no setting {unknown[0]!r}. There are {listing(known, 40)}.")
         one_of("split", settings.get("split", self.split), self.splits)

@@ -49,7 +49,8 @@ def check(
     data, against = (x.data if isinstance(x, Batches) else x for x in (data, against))
     if not isinstance(data, Corpus | Examples | Ratings):
         raise DataError(
-            f"Cannot check {type(data).__name__}. Give a Corpus, Examples, Ratings or a batcher."
+            f"Cannot check {type(data).__name__}. Give a batcher, or what dv.read_corpus, "
+            "read_examples or read_ratings returns."
         )
     if not isinstance(against, type(data) | None):
         raise DataError(f"against must be {type(data).__name__} too, not {type(against).__name__}.")

@@ -11,25 +11,13 @@ import numpy as np
 
 from dataviz.analysis.checks.survey import Profiles
 from dataviz.analysis.findings import Finding, grouped
+from dataviz.core.classes import QUIET
 from dataviz.core.corpus import Corpus
 from dataviz.core.wording import counted
 
 REACH = 100  # frames searched on each side
 TOLERANCE = 4  # frames: careful labelling and the framing conventions differ by up to 3
 _LAGS = np.arange(-REACH, REACH + 1)
-_QUIET = {
-    "sil",
-    "silence",
-    "pau",
-    "pause",
-    "h#",
-    "epi",
-    "<sil>",
-    "<p:>",
-    "nonspeech",
-    "non-speech",
-    "noenergy",
-}
 _MOST_SEGMENTS = 1000
 _RATES = np.array([8000, 16000, 22050, 32000, 44100, 48000])
 _MIXUPS = np.r_[
@@ -69,7 +57,7 @@ class _Segments:
 
 
 def _segments(corpus: Corpus, profiles: Profiles) -> _Segments | None:
-    sounding = np.array([name.casefold() not in _QUIET for name in corpus.classes] + [False])
+    sounding = np.array([name.casefold() not in QUIET for name in corpus.classes] + [False])
     if len(present := np.flatnonzero(corpus.class_counts)) == 2 and sounding[present].all():
         sounding[present[0]] = not all(
             corpus.classes[k].isdigit() for k in present
@@ -147,8 +135,8 @@ def check(corpus: Corpus, profiles: Profiles) -> tuple[list[Finding], list[str]]
         or whole < 5
         or evidence < (2 if sure else 6)
     ):
-        verdict = "no sign of a lag" if sure else "too little to tell"
-        note = f"Labels lie {lag:+d} frames from the energy ({measured}): {verdict}."
+        verdict = "no sign of a lag" if sure else "too little evidence to judge"
+        note = f"Label timing: {verdict}. The best fit is {lag:+d} frames, where + is late ({measured})."
         return _single_files(segments, gains), [note]
     grid = corpus[0].features.grid
     ms = f" ({1e3 * abs(lag) * grid.hop / grid.rate:.0f} ms)" if grid else ""

@@ -193,7 +193,7 @@ def shift(
                 "" if ours.scalar else f" in {counted(len(dims), 'dimension')} ({listing(dims)})"
             )
             message = (
-                f"In the other split, {name}{within} differs{which}: the mean by up to "
+                f"In the other split, the values of {name}{within} differ{which}: the mean by up to "
                 f"{moved[worst]:+.2f} σ, with {ratio[worst]:.2f} times the std. Likely cause: "
                 "other conditions or preprocessing. Prepare both alike, or split anew."
             )

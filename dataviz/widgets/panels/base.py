@@ -16,6 +16,7 @@ class Panel(ABC):
     """Controls above and below, and the pictures under the epoch's strip."""
 
     FLAG = "one class"  # what the epoch's strip marks
+    ROW = "a row"  # how a row of the batch is drawn
     above: list[w.Widget]
     below: list[w.Widget]
 

@@ -20,6 +20,7 @@ from dataviz.widgets.timeline import readout
 class ContextPanel(Panel):
     """Shows ContextBatches."""
 
+    ROW = "a column, which is one row of the batch,"
     session: SpeechSession
 
     def _build(self) -> None:
