@@ -21,7 +21,7 @@ from dataviz.core.pieces import joined
 
 _IN_MEMORY = 0.7  # of the cache's bound
 _SHARED_COPY = 1 << 21  # bytes from which a batch is worth two threads
-_RUN = 5_000_000  # values
+_RUN = 2_400_000  # values in one read
 _EMPTY, _READY, _NON_FINITE = 0, 1, 2
 
 
@@ -156,7 +156,7 @@ class FrameTable(Frames):
         """Return chunks to fill with these. Long reads are cheaper, but a glance should be quick."""
         filled = np.count_nonzero(self._states)
         if in_order:
-            end = self._edges[chunks[-1]] + work.THREADS * self._run_rows
+            end = self._edges[chunks[-1]] + 6 * work.THREADS * self._run_rows
             stop = min(chunks[-1] + 1 + filled, self._edges[:-1].searchsorted(end))
             return np.arange(chunks[0], stop)
         if 8 * filled < len(self._states):
