@@ -14,7 +14,8 @@ from dataviz.core.wording import counted, listing
 from dataviz.features.frames import computed, grid_for
 
 FLOOR = 1e-10  # -100 dB keeps digital silence finite
-_BLOCK = 1 << 17  # samples transformed at a time, which stay in the processor's cache
+_BLOCK = 1 << 18  # samples transformed at a time, which stay in the processor's cache
+_STACK = 128  # frames in one matrix product
 # Each window shape is a sum of cosines with these weights.
 SHAPES = {
     "hann": (0.5, 0.5),
@@ -156,15 +157,29 @@ def _fill(
     frames = sliding_window_view(audio.read(start, last + grid.window), grid.window)[:: grid.hop]
     window, step = _window(shape, grid.window), max(1, _BLOCK // size)
     for at in range(0, len(out), step):
-        block = frames[at : at + step].copy()  # quicker than multiplying the overlapping view
-        block *= window
-        power = np.abs(rfft(block, size), out=None if bands else out[at : at + step])
-        power *= power
-        if bands:
-            for bins, some, weights in _mel_bank(grid.rate, size, bands)[0]:
-                np.matmul(power[:, bins], weights, out=out[at : at + step, some])
+        spectra = rfft(np.einsum("ij,j->ij", frames[at : at + step], window), size)
+        if bands is None:
+            np.square(np.abs(spectra), out=out[at : at + step])
+        else:
+            out[at : at + step] = _mel_power(spectra, _mel_bank(grid.rate, size, bands)[0], bands)
     np.log(np.maximum(out, FLOOR, out=out), out=out)
     out *= 10 / math.log(10)
+
+
+def _mel_power(spectra: np.ndarray, bank: list, bands: int) -> np.ndarray:
+    """Multiply in stacks: few calls, yet products too small for BLAS to take other cores."""
+    count, height = len(spectra), min(len(spectra), _STACK)
+    power = np.empty((-(-count // height), height, spectra.shape[1]), np.float32)
+    rows, mel = (
+        power.reshape(-1, spectra.shape[1]),
+        np.empty((len(power), height, bands), np.float32),
+    )
+    np.abs(spectra, out=rows[:count])
+    rows[count:] = 0
+    rows *= rows
+    for bins, some, weights in bank:
+        np.matmul(power[..., bins], weights, out=mel[..., some])
+    return mel.reshape(-1, bands)[:count]
 
 
 @cache
@@ -193,7 +208,7 @@ def _mel_bank(rate: int, size: int, bands: int) -> tuple[list, np.ndarray, tuple
         f"{counted(len(empty), 'empty mel band')} ({listing(empty, 12)}): "
         "use fewer bands or a longer window"
     )
-    blocks = []  # most weights are zero, and small products keep BLAS off the other threads' cores
+    blocks = []  # most weights are zero
     for some in (slice(first, first + 8) for first in range(0, bands, 8)):
         used = np.flatnonzero(weights[:, some].any(axis=1)).tolist() or [0]
         rows = slice(used[0], used[-1] + 1)
