@@ -14,7 +14,7 @@ from makers import noise
 from benchmarks.harness import heading, row, spell, timed, write_audio, write_bins
 
 # Pages that map the disk cache are the system's to reclaim, so only anonymous memory counts.
-TRIAL = """import json, sys, threading, time
+TRIAL = """import json, subprocess, sys, threading, time
 peak, times = [0], []
 def watch():
     while True:
@@ -32,6 +32,8 @@ dv.summarize(dv.Corpus.from_arrays([[[1.0]], [[2.0]]]))
 corpus = step(lambda: dv.read_corpus(sys.argv[1]))
 normalizer = step(lambda: dv.summarize(corpus)).normalizer()
 batches = dv.ContextBatches(corpus, dv.Context.bdnn(19, 9), 512, normalizer=normalizer, shuffle=True)
+# A virtual machine is slow to hand out memory that has lain idle, which only large corpora need.
+subprocess.run([sys.executable, "-c", "b'x' * 6_000_000_000"])
 for epoch in range(2):
     step(lambda: all(len(batch) for batch in batches.epoch(epoch)))
 print(json.dumps([times, peak[0] // 1000]))"""
@@ -47,10 +49,10 @@ def trial(path, **environment):
 
 
 def measure(folder, what, write, *size, **environment):
-    """Take each step's best of four: a virtual machine is slow to hand out untouched memory."""
+    """Take each step's best of three."""
     path = write(folder / "data", *size)
     os.sync()
-    times, peaks = zip(*(trial(path, **environment) for _ in range(4)), strict=True)
+    times, peaks = zip(*(trial(path, **environment) for _ in range(3)), strict=True)
     shutil.rmtree(path)
     row(what, *map(spell, best := np.min(times, axis=0)), f"{max(peaks)} MB")
     return best
