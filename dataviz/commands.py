@@ -5,7 +5,6 @@ import json
 import textwrap
 from collections.abc import Callable
 from functools import reduce
-from pathlib import Path
 
 import dataviz as dv
 from dataviz.core.errors import DataError, quietly
@@ -55,15 +54,8 @@ def _training(path: str) -> str:
     return str(next(iter(folders.values()), path))
 
 
-def _require_replaceable(path: str) -> None:
-    from dataviz.io.matrices import read_arrays
-
-    if others := [name for name in read_arrays(Path(path)) if not name.endswith(("mean", "std"))]:
-        raise DataError(f"{path} holds {listing(others)}, which would be lost. Name another file.")
-
-
 def _stats(options: argparse.Namespace) -> int:
-    from dataviz.io.normalizers import format_of
+    from dataviz.io.normalizers import format_of, require_replaceable
 
     if not (paths := options.path + options.dir):
         raise DataError("Name a folder or file: dataviz stats PATH.")
@@ -71,11 +63,9 @@ def _stats(options: argparse.Namespace) -> int:
     if options.ini and format_of(options.ini) != ".ini":
         raise DataError(f"--ini {options.ini} must end in .ini. For other formats use --out.")
     for path in outputs:
-        format_of(path)  # refused before the long part
+        require_replaceable(path)  # refused before the long part
     names = options.fields and [name for field in options.fields for name in field.split(",")]
     given = {name: getattr(options, name) for name in ("sample", "seed", "features")}
-    if options.out and Path(options.out).exists():
-        _require_replaceable(options.out)
     data = (_read(_training(path), **given) for path in paths)
     summary = reduce(dv.Summary.merge, (dv.summarize(part, fields=names) for part in data))
     if not names:

@@ -106,3 +106,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(dv.DataError, match="No space"):
         dv.write_normalizer(path, dv.Normalizer(0, 1))
     assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_normalizer_replaces_a_normalizer_but_not_other_arrays(tmp_path):
+    for mean in (1, 2):
+        dv.write_normalizer(tmp_path / "a.npz", dv.Normalizer([mean, 0], [1, 1]))
+    assert dv.read_normalizer(tmp_path / "a.npz").mean[0] == 2
+    np.savez(tmp_path / "b.npz", weights=np.ones(3))
+    with pytest.raises(dv.DataError, match="weights, which would be lost"):
+        dv.write_normalizer(tmp_path / "b.npz", dv.Normalizer(0, 1))
+    assert list(np.load(tmp_path / "b.npz")) == ["weights"]

@@ -97,19 +97,30 @@ def _read_cmvn(path: Path, arrays: dict[str, Stored]) -> Normalizer:
         return Normalizer(mean, np.sqrt(np.maximum(squares[:-1] / sums[-1] - mean**2, 0)))
 
 
+def require_replaceable(path: PathLike) -> None:
+    """Refuse a file that holds more than statistics, unless it is an INI, whose other lines stay."""
+    file = Path(path).expanduser()
+    if format_of(path) == ".ini" or not file.is_file() or not file.stat().st_size:
+        return
+    if others := [name for name in read_arrays(file) if not name.endswith(("mean", "std"))]:
+        raise DataError(f"{path} holds {listing(others)}, which would be lost. Name another file.")
+
+
 def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:
     """Write a normalizer at full precision. The file is replaced in one step or not at all.
 
     Parameters
     ----------
     path : path
-        Ending in .mat, .npz or .ini. An .ini file is updated: its other lines stay.
-        Features are stored as ``global_mean`` and ``global_std``, each
-        1 by dims in a .mat file, and any other field ``X`` as ``X_mean`` and ``X_std``.
+        Ending in .mat, .npz or .ini. An .ini file is updated: its other lines stay. Any other is
+        replaced if it holds a normalizer and nothing else. Features are stored as
+        ``global_mean`` and ``global_std``, each 1 by dims in a .mat file, and any other field
+        ``X`` as ``X_mean`` and ``X_std``.
     normalizer : Normalizer
     """
     if not isinstance(normalizer, Normalizer):
         raise DataError("Give the path, then a Normalizer such as summary.normalizer().")
+    require_replaceable(path)
     if (suffix := format_of(path)) == ".ini":
         return ini.write(Path(path).expanduser(), normalizer)
     arrays: dict[str, Any] = {}

@@ -126,8 +126,12 @@ class Session:
             raise DataError("Fitting the normalizer was stopped. Press Start again.")
 
     def _show_progress(self) -> None:
-        for listener in list(self.progress_listeners):
-            listener()
+        if self.lock.acquire(blocking=False):  # a job that cannot report now will do so later
+            try:
+                for listener in list(self.progress_listeners):
+                    listener()
+            finally:
+                self.lock.release()
 
     def adopt(self, batches: Batches) -> None:
         """Take over all settings of a user's batcher."""
