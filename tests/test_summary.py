@@ -101,11 +101,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
         write(path, "half")
         raise OSError(28, "No space left on device")
 
-    path = write(tmp_path / "n.mat", "old")
+    dv.write_normalizer(path := tmp_path / "n.mat", dv.Normalizer(5, 2))
+    old = path.read_bytes()
     monkeypatch.setattr(scipy.io, "savemat", fail)
     with pytest.raises(dv.DataError, match="No space"):
         dv.write_normalizer(path, dv.Normalizer(0, 1))
-    assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
+    assert [p.read_bytes() for p in tmp_path.iterdir()] == [old]
 
 
 def test_a_normalizer_replaces_a_normalizer_but_not_other_arrays(tmp_path):
