@@ -35,8 +35,24 @@ def test_records_equal_what_protobuf_wrote(tmp_path, written, packed, packer):
     data = records.framed(records.example(record, packed=packed) for record in written)
     examples = dv.read_examples(write(tmp_path / "part-0", PACKERS[packer](data)))
     assert len(examples) == len(written)
-    for name in VALUES:
-        assert lists(examples[name]) == [record.get(name, []) for record in written]
+    for part in (examples, examples.only(examples.glance)):  # compiled, and as plain Python
+        for name in VALUES:
+            assert lists(part[name]) == [record.get(name, []) for record in written]
+
+
+def test_a_first_look_at_records_needs_no_compiler(tmp_path):
+    write(tmp_path / "a", records.framed([records.example({"x": [1.0]})] * 500))
+    code = """import sys, dataviz as dv
+examples = dv.read_examples("a")
+print(len(examples.only(examples.glance)["x"]), "numba" in sys.modules, len(examples))"""
+    out = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert out.split() == ["64", "False", "500"]
+
+
+def test_a_feature_list_may_be_an_hour_of_frames(tmp_path):
+    payload = records.example({}, {"x": [[float(step)] for step in range(360_000)]})
+    examples = dv.read_examples(write(tmp_path / "a.tfrecord", records.framed([payload])))
+    assert examples["x"][0].tolist() == list(range(360_000))
 
 
 @pytest.mark.parametrize("packer", list(PACKERS))

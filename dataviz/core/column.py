@@ -25,7 +25,9 @@ class Column:
     @classmethod
     def ragged(cls, values: np.ndarray, lengths: Any) -> "Column":
         """Make a column of sequences of these lengths."""
-        return cls(values, np.r_[0, np.cumsum(lengths)].astype(np.int64))
+        edges = np.zeros(len(lengths) + 1, np.int64)
+        edges[1:] = np.cumsum(lengths)
+        return cls(values, edges)
 
     @classmethod
     def of(cls, data: Any, name: str) -> "Column":

@@ -67,6 +67,7 @@ class Examples(Described, Reopenable):
         if "targets" in made and not made["targets"].numeric:
             made["targets"], self.classes = numbered(made["targets"], self.classes)
         self.sources = [Source("", partial(_held, sizes.pop(), made))]
+        self.glance = self.sources[0]
         self.vocabulary = None if vocabulary is None else tuple(vocabulary)
         self.vocabulary_size = None if vocabulary is None else len(vocabulary)
         self.notes: list[Note] = []
@@ -75,10 +76,10 @@ class Examples(Described, Reopenable):
         self._places: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
-    def from_sources(cls, sources: Sequence[Source]) -> "Examples":
-        """Make examples that stay in their files."""
+    def from_sources(cls, sources: Sequence[Source], glance: Source) -> "Examples":
+        """Make examples that stay in their files. `glance` is the first few, and quick to read."""
         examples = cls({"": []})
-        examples.sources = list(sources)
+        examples.sources, examples.glance = list(sources), glance
         return examples
 
     @classmethod
@@ -195,7 +196,7 @@ class Examples(Described, Reopenable):
 
     def only(self, source: Source) -> "Examples":
         """Return the examples of one source, light enough to send to a worker."""
-        if len(self.sources) == 1:
+        if self.sources == [source]:
             return self
         part = copy.copy(self)
         vars(part).pop("_survey", None)
@@ -231,7 +232,8 @@ class Examples(Described, Reopenable):
     def _of(self, columns: dict[str, Column], indices: np.ndarray) -> "Examples":
         part = copy.copy(self)
         vars(part).pop("_survey", None)
-        part.sources, part.origin = [Source("", partial(_held, len(indices), columns))], None
+        part.glance = Source("", partial(_held, len(indices), columns))
+        part.sources, part.origin = [part.glance], None
         return part.located(*self.trace(indices).values())
 
     def split(self, valid: float = 0.1, seed: int = 0) -> tuple["Examples", "Examples"]:

@@ -28,10 +28,10 @@ class Tally:
     bins: np.ndarray
 
     @classmethod
-    def empty(cls, dims: int) -> "Tally":
-        """Return the tally of no rows."""
+    def empty(cls, dims: int, rows: int = 0) -> "Tally":
+        """Return a tally that holds no values yet."""
         zeros, inf = np.zeros((3, dims)), np.full(dims, np.inf)
-        return cls(0, zeros[0], zeros[1], zeros[2], inf, -inf, np.zeros((dims, BINS), np.int64))
+        return cls(rows, zeros[0], zeros[1], zeros[2], inf, -inf, np.zeros((dims, BINS), np.int64))
 
     @classmethod
     def of(cls, values: np.ndarray, rows: np.ndarray) -> "Tally":
@@ -40,12 +40,11 @@ class Tally:
 
         values = np.ascontiguousarray(values).view()
         values.flags.writeable = False  # one compiled version then serves all arrays
-        tally = replace(cls.empty(values.shape[1]), rows=len(rows))
-        kernels.moments(values, rows, tally.count, tally.mean, tally.spread, tally.low, tally.high)
+        tally = cls.empty(values.shape[1], len(rows))
+        kernels.moments(values, rows, *tally.moments)
         width, first = tally.binning
         bins = np.zeros((values.shape[1], BINS + 1), np.uint32)
-        exact = np.abs(first).max() < 2**23 and np.abs(np.log2(width)).max() < 100  # in float32 too
-        kind = values.dtype if exact else np.float64
+        kind = values.dtype if kernels.fits_float32(width, first) else np.float64
         kernels.count_bins(values, rows, (1 / width).astype(kind), first.astype(kind), bins)
         tally.bins[:] = bins[:, :BINS]
         return tally
@@ -65,11 +64,14 @@ class Tally:
     @cached_property
     def binning(self) -> tuple[np.ndarray, np.ndarray]:
         """The narrowest bin width that covers each range, and the number of the first bin."""
-        low, high = np.where(self.count > 0, (self.low, self.high), 0)
-        least = np.maximum(high / BINS - low / BINS, np.maximum(-low, high) * 2.0**-40)
-        width = 2.0 ** np.ceil(np.log2(np.maximum(least, 2.0**-200)))
-        width *= 1 + (np.floor(high / width) - np.floor(low / width) >= BINS)
-        return width, np.floor(low / width)
+        from dataviz.stats import kernels
+
+        return kernels.binning(self.low, self.high, BINS)
+
+    @property
+    def moments(self) -> tuple[np.ndarray, ...]:
+        """All but the histogram, in the order that the compiled loops take it."""
+        return self.count, self.mean, self.spread, self.low, self.high
 
     def __add__(self, other: "Tally") -> "Tally":
         return _pooled([self, other], len(self.count))
@@ -82,19 +84,11 @@ def _pooled(tallies: list[Tally], dims: int) -> Tally:
     tallies = [tally for tally in tallies if tally.rows] or tallies[:1]
     if len(tallies) == 1 and len(tallies[0].count) == dims:
         return tallies[0]
-    counts, means, spreads, lows, highs = (
-        np.concatenate([getattr(tally, name) for tally in tallies]).reshape(-1, dims)
-        for name in ("count", "mean", "spread", "low", "high")
-    )
-    count, pivot = counts.sum(axis=0), means[counts.argmax(axis=0), np.arange(dims)]
-    mean = pivot + (counts * (means - pivot)).sum(axis=0) / np.maximum(
-        count, 1
-    )  # exact if constant
-    spread = (spreads + counts * (means - mean) ** 2).sum(axis=0)
-    rows, bins = sum(tally.rows for tally in tallies), np.zeros((dims, BINS), np.int64)
-    both = Tally(rows, count, mean, spread, lows.min(axis=0), highs.max(axis=0), bins)
+    both = Tally.empty(dims, sum(tally.rows for tally in tallies))
     for tally in tallies:
-        kernels.add_bins(tally.bins, *tally.binning, bins, *both.binning)
+        kernels.add_moments(tally.moments, both.moments)
+    for tally in tallies:
+        kernels.add_bins(tally.bins, *tally.binning, both.bins, *both.binning)
     return both
 
 

@@ -45,6 +45,43 @@ def moments(
 
 
 @_jit
+def add_moments(these: tuple[np.ndarray, ...], those: tuple[np.ndarray, ...]) -> None:
+    """Add each column's statistics to others, going round the columns of `those`."""
+    count, mean, spread, low, high = those
+    for d in range(len(these[0])):
+        to, n = d % len(count), these[0][d]
+        if n:
+            apart, share = these[1][d] - mean[to], n / (count[to] + n)
+            spread[to] += these[2][d] + apart * share * count[to] * apart
+            mean[to] += apart * share  # exact if constant
+            count[to] += n
+            low[to], high[to] = min(low[to], these[3][d]), max(high[to], these[4][d])
+
+
+@_jit
+def binning(lows: np.ndarray, highs: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the least power of two in which so many bins cover each range, and the first bin."""
+    widths, firsts = lows.copy(), lows.copy()
+    for d in range(len(lows)):
+        low, high = (lows[d], highs[d]) if lows[d] <= highs[d] else (0.0, 0.0)
+        least = max(high / bins - low / bins, max(-low, high) * 2.0**-40, 2.0**-200)
+        width = 2.0 ** np.ceil(np.log2(least))
+        if np.floor(high / width) - np.floor(low / width) >= bins:
+            width *= 2
+        widths[d], firsts[d] = width, np.floor(low / width)
+    return widths, firsts
+
+
+@_jit
+def fits_float32(widths: np.ndarray, firsts: np.ndarray) -> bool:
+    """Whether float32 is enough to find each value's bin exactly."""
+    fits = True
+    for d in range(len(widths)):
+        fits &= abs(firsts[d]) < 2**23 and 2.0**-100 < widths[d] < 2.0**100
+    return fits
+
+
+@_jit
 def count_bins(
     values: np.ndarray, rows: np.ndarray, scale: np.ndarray, first: np.ndarray, bins: np.ndarray
 ) -> None:

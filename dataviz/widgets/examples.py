@@ -11,8 +11,6 @@ from dataviz.plot.scale import Scale, scale_for
 from dataviz.stats.summary import Summary
 from dataviz.widgets.session import Session
 
-_AT_ONCE = 4  # files
-
 
 class ExamplesSession(Session):
     """Adds a choice of fields."""
@@ -23,8 +21,8 @@ class ExamplesSession(Session):
 
     def __init__(self, title: str, splits: dict[str, Examples]) -> None:
         super().__init__(title, splits)
-        if any(len(part.sources) > _AT_ONCE for part in splits.values()):
-            self.splits = {name: part.only(part.sources[0]) for name, part in splits.items()}
+        if any(part.in_files for part in splits.values()):
+            self.splits = {name: part.only(part.glance) for name, part in splits.items()}
             self.complete = lambda: {name: part for name, part in splits.items() if len(part) >= 0}
         if "inputs" not in self.data:
             self.options["inputs"] = next(iter(self.numeric_fields()), "inputs")

@@ -1,112 +1,89 @@
 """TensorFlow's Example and SequenceExample messages, as columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from dataviz.core.column import Column
-from dataviz.io.examples import wire
+from dataviz.io.examples.loops import FIXED32, VARINT
 from dataviz.io.examples.wire import Fields, Malformed, tag
 
 _TEXT, _FLOATS, _INTEGERS = tag(1), tag(2), tag(3)
 
 
 def parse(
-    buffer: bytes,
-    start: np.ndarray,
-    stop: np.ndarray,
-    wanted: Sequence[str] | None,
-    widths: dict[str, int],
+    records: Fields, wanted: Sequence[str] | None, widths: dict[str, int]
 ) -> dict[str, Column]:
-    """Return the fields of the records in these ranges. An absent field has length 0.
+    """Return the fields of the records. An absent field has length 0.
 
     `widths` keeps, from chunk to chunk, the number of values in a step of each feature list.
     """
-    data, columns = np.frombuffer(buffer, np.uint8), {}
-    top = wire.fields(data, start, stop).require(tag(1), tag(2))
+    columns, top = {}, records.children(tag(1), tag(2))
     context: set[str] = set()
     for is_list in (False, True):
-        for name, entries in _entries(data, top.where(top.tag == tag(1 + is_list)), wanted):
+        if not len(maps := top.where(top.tag == tag(1 + is_list))):
+            continue
+        names, values, numbers = _entries(maps)
+        for number, name in enumerate(names):
             name = f"list:{name}" if is_list and name in context else name
             context.add(name)
-            if wanted is not None and name not in wanted:
-                continue
-            steps = _children(data, entries).require(tag(1)) if is_list else entries
-            if (decoded := _decode(buffer, data, steps, name)) is None:
-                continue
-            values, sizes = decoded
-            lengths = np.bincount(steps.owner, sizes, len(start)).astype(np.int64)
-            if is_list:
-                even = sizes.min() == sizes.max() and len(steps.owner) > len(entries.owner)
-                width = widths.setdefault(name, max(int(sizes[0]), 1) if even else 1)
-                if width > 1 and (odd := sizes != width).any():
-                    cause = f"{name} has a step of {sizes[odd][0]} values where others have {width}"
-                    raise Malformed(steps.start[np.argmax(odd)], cause)
-                values, lengths = (
-                    values.reshape(-1, width) if width > 1 else values,
-                    lengths // width,
-                )
-            columns[name] = Column.ragged(values, lengths)
-    return dict(sorted(columns.items()))
+            if wanted is None or name in wanted:
+                entries = values.where(numbers == number)
+                columns[name] = _column(entries, name, len(records), widths if is_list else None)
+    return {name: column for name, column in sorted(columns.items()) if column is not None}
 
 
-def _children(data: np.ndarray, parents: Fields) -> Fields:
-    """Return the fields of some fields, each still owned by its record."""
-    found = wire.fields(data, parents.start, parents.stop)
-    return found._replace(owner=parents.owner[found.owner])
-
-
-def _entries(
-    data: np.ndarray, maps: Fields, wanted: Sequence[str] | None
-) -> Iterator[tuple[str, Fields]]:
-    """Yield each wanted key of the records' maps, with its value in each record that has it."""
-    if not len(maps.owner):
-        return
-    entries = _children(data, maps).require(tag(1))
-    parts = wire.fields(data, entries.start, entries.stop).require(tag(1), tag(2))
+def _entries(maps: Fields) -> tuple[list[str], Fields, np.ndarray]:
+    """Return the distinct keys of the records' maps, all values, and the number of each one's key."""
+    entries = maps.children(tag(1), each=16)
+    parts = entries.renumbered().children(tag(1), tag(2))
     keys, values = parts.where(parts.tag == tag(1)), parts.where(parts.tag == tag(2))
-    sizes = keys.stop - keys.start
-    if (
-        not np.array_equal(keys.owner, np.arange(len(entries.owner)))
-        or not 0 < sizes.min(initial=1) <= sizes.max(initial=1) < 1000
-    ):
+    if not np.array_equal(keys.owner, np.arange(len(entries))):
         raise Malformed(entries.start[0])
-    names = None if wanted is None else {name.removeprefix("list:").encode() for name in wanted}
-    for size in set(map(len, names) if names is not None else np.unique(sizes).tolist()):
-        same = (sizes == size).nonzero()[0]  # keys of one length compare as fixed-width strings
-        texts = data[keys.start[same, None] + np.arange(size)].view(f"S{size}")[:, 0]
-        for text in (
-            np.unique(texts).tolist() if names is None else (n for n in names if len(n) == size)
-        ):
-            chosen = np.zeros(len(sizes), bool)
-            chosen[same[texts == text]] = True
-            name = text.decode(errors="replace")
-            if not name.isprintable() or "\ufffd" in name:  # other messages can parse this far
-                raise Malformed(keys.start[np.argmax(chosen)])
-            own = values.where(chosen[values.owner])
-            own = own._replace(owner=entries.owner[own.owner])
-            if len(own.owner):  # of a repeated key, the last counts
-                yield name, own.where(np.append(own.owner[1:] != own.owner[:-1], True))
+    distinct, numbers = keys.distinct()
+    names = [text.decode(errors="replace") for text in distinct.pieces()]
+    for name, start in zip(names, distinct.start, strict=True):
+        # Other messages can parse this far.
+        if not 0 < len(name) < 1000 or not name.isprintable() or "\ufffd" in name:
+            raise Malformed(start)
+    return names, values.owned_by(entries.owner[values.owner]), numbers[values.owner]
 
 
-def _decode(
-    buffer: bytes, data: np.ndarray, features: Fields, name: str
-) -> tuple[np.ndarray, np.ndarray] | None:
+def _column(entries: Fields, name: str, count: int, widths: dict[str, int] | None) -> Column | None:
+    """Return one key's values in so many records. Only a feature list has `widths`."""
+    if (repeated := entries.owner[1:] == entries.owner[:-1]).any():  # the last one counts
+        entries = entries.where(np.append(~repeated, True))
+    steps = entries if widths is None else entries.children(tag(1), each=64)
+    if (decoded := _decode(steps, name)) is None:
+        return None
+    (values, sizes), width = decoded, 1
+    if widths is not None:
+        even = sizes.min() == sizes.max() and len(steps) > len(entries)
+        width = widths.setdefault(name, max(int(sizes[0]), 1) if even else 1)
+        if width > 1 and (odd := sizes != width).any():
+            cause = f"{name} has a step of {sizes[odd][0]} values where others have {width}"
+            raise Malformed(steps.start[np.argmax(odd)], cause)
+    lengths = np.bincount(steps.owner, sizes, count).astype(np.int64) // width
+    return Column.ragged(values.reshape(-1, width) if width > 1 else values, lengths)
+
+
+def _decode(features: Fields, name: str) -> tuple[np.ndarray, np.ndarray] | None:
     """Return the values of Feature messages and the number in each, or None if none has a kind."""
-    lists = wire.fields(data, features.start, features.stop).require(_TEXT, _FLOATS, _INTEGERS)
-    if not len(lists.tag):
+    lists = features.renumbered().children(_TEXT, _FLOATS, _INTEGERS)
+    if not len(lists):
         return None
     if (other := lists.tag != lists.tag[0]).any():
         raise Malformed(lists.start[np.argmax(other)] - 1, f"{name} changes its type there")
-    items = _children(data, lists)
     if lists.tag[0] == _TEXT:
-        values = np.array(wire.pieces(buffer, items.require(tag(1))), object)
-        sizes = np.ones(len(values))
+        items = lists.children(tag(1))
+        values, sizes = np.array(items.pieces(), object), np.ones(len(items))
     elif lists.tag[0] == _FLOATS:
-        sizes, rest = np.divmod(items.require(tag(1), tag(1, wire.FIXED32)).stop - items.start, 4)
+        items = lists.children(tag(1), tag(1, FIXED32))
+        sizes, rest = np.divmod(items.stop - items.start, 4)
         if rest.any():
             raise Malformed(items.start[np.argmax(rest)])
-        values = wire.packed(buffer, items).view("<f4")
+        values = items.packed().view("<f4")
     else:
-        values, sizes = wire.integers(buffer, items.require(tag(1), tag(1, wire.VARINT)))
-    return values, np.bincount(items.owner, sizes, len(features.owner)).astype(np.int64)
+        items = lists.children(tag(1), tag(1, VARINT))
+        values, sizes = items.integers()
+    return values, np.bincount(items.owner, sizes, len(features)).astype(np.int64)

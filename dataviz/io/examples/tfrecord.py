@@ -4,7 +4,8 @@ import gzip
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,14 @@ from google_crc32c import value as crc32c
 from dataviz.core.errors import DataError
 from dataviz.core.examples import Chunk, Examples, Source
 from dataviz.io.examples import features
-from dataviz.io.examples.wire import Malformed
+from dataviz.io.examples.wire import Fields, Malformed
 from dataviz.io.files import first_bytes, reading, require_unchanged, stamp
 
 MAX_RECORD = 1_000_000_000
 MAX_EXPANSION = 500  # deflate reaches about 1,030, on nothing but zeros
-_BLOCK = 1 << 23
+_BLOCK = 1 << 22
 _RECORDS = 4096  # parsed at a time, which keeps the work in the processor's cache
+_GLANCE = 64  # records in a first look
 _HEADER = struct.Struct("<QI")
 
 
@@ -28,8 +30,14 @@ def _masked(crc: Any) -> Any:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
+@lru_cache(1 << 16)
+def _length_checksum(length: int) -> int:
+    return _masked(crc32c(length.to_bytes(8, "little")))
+
+
 def _starts_a_record(head: bytes) -> bool:
-    return _HEADER.unpack(head[:12].ljust(12))[1] == _masked(crc32c(head[:8]))
+    length, checksum = _HEADER.unpack(head[:12].ljust(12))
+    return checksum == _length_checksum(length)
 
 
 def _compression(path: Path) -> str:
@@ -73,9 +81,8 @@ def _blocks(path: Path) -> Iterator[bytes]:
 class _Records:
     """Walks a file's records a buffer at a time."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.done = path, 0
-        self._length_checksums: dict[int, int] = {}
+    def __init__(self, path: Path, most: int = _RECORDS) -> None:
+        self.path, self.done, self._most = path, 0, most
 
     def fail(
         self, within: int, cause: str, mend: str = "Copy or write the file again."
@@ -104,36 +111,34 @@ class _Records:
             start, stop, used, needed = self._split(buffer)
             if block is None and (fault or used < held):
                 raise self.fail(len(start), fault or "the file ends in the middle of it")
-            for at in range(0, len(start), _RECORDS):
-                yield buffer, start[at : at + _RECORDS], stop[at : at + _RECORDS]
-                self.done += len(start[at : at + _RECORDS])
+            for at in range(0, len(start), self._most):
+                yield buffer, start[at : at + self._most], stop[at : at + self._most]
+                self.done += len(start[at : at + self._most])
             pending, held = [buffer[used:]] * (used < held), held - used
             if block is None:
                 return
 
     def _split(self, buffer: bytes) -> tuple[np.ndarray, np.ndarray, int, int]:
         """Return the whole records' ranges, the bytes that they take, and how many to wait for."""
-        at, size, stops, needed = 0, len(buffer), list[int](), _BLOCK
-        unpack, checksums = _HEADER.unpack_from, self._length_checksums
+        at, size, needed, stops, sums = 0, len(buffer), _BLOCK, list[int](), list[int]()
+        unpack = _HEADER.unpack_from
         while at + 12 <= size:
             length, checksum = unpack(buffer, at)
-            if checksums.get(length) != checksum:
-                if not _starts_a_record(buffer[at : at + 12]):
-                    cause = "the checksum of its length is wrong, or this is no TFRecord file"
-                    raise self.fail(len(stops), cause)
+            if checksum != _length_checksum(length):
+                cause = "the checksum of its length is wrong, or this is no TFRecord file"
+                raise self.fail(len(stops), cause)
+            if (end := at + 12 + length) + 4 > size:
                 if length > MAX_RECORD:
                     raise self.fail(
                         len(stops), f"it claims {length:,} bytes, over the limit of {MAX_RECORD:,}"
                     )
-                checksums[length] = checksum
-            if at + length + 16 > size:
                 needed = max(length + 16, _BLOCK)
                 break
-            at += length + 16
-            stops.append(at)
-        stop = np.array(stops, np.int64) - 4
+            stops.append(end)
+            sums.append(crc32c(buffer[at + 12 : end]))
+            at = end + 4
+        stop = np.array(stops, np.int64)
         start = np.append(12, stop[:-1] + 16)[: len(stop)]
-        sums = [crc32c(buffer[a:b]) for a, b in zip(start.tolist(), stop.tolist(), strict=True)]
         stored = np.frombuffer(buffer, np.uint8)[stop[:, None] + np.arange(4)].view("<u4")[:, 0]
         if (wrong := stored != _masked(np.array(sums, np.int64))).any():
             raise self.fail(int(np.argmax(wrong)), "the checksum of its data is wrong")
@@ -141,14 +146,21 @@ class _Records:
 
 
 def _chunks(
-    path: Path, before: tuple[int, int], widths: dict[str, int], fields: Sequence[str] | None
+    path: Path,
+    before: tuple[int, int],
+    widths: dict[str, int],
+    fields: Sequence[str] | None,
+    glance: bool = False,
 ) -> Iterator[Chunk]:
-    records = _Records(path)
+    records = _Records(path, _GLANCE if glance else _RECORDS)
     with reading(path, "TFRecords"):
         require_unchanged(path, before)
-        for buffer, start, stop in records:
+        for buffer, start, stop in islice(records, 1 if glance else None):
             try:
-                yield len(start), features.parse(buffer, start, stop, fields, widths)
+                yield (
+                    len(start),
+                    features.parse(Fields.at(buffer, start, stop, glance), fields, widths),
+                )
             except Malformed as error:
                 within = min(int(np.searchsorted(stop, error.position)), len(stop) - 1)
                 raise records.fail(within, str(error), "Convert it to one of those.") from None
@@ -157,11 +169,15 @@ def _chunks(
 def read(paths: list[Path]) -> Examples:
     """Open TFRecord files. Only the start of the first is read now."""
     widths: dict[str, int] = {}
-    sources = [Source(str(path), partial(_chunks, path, stamp(path), widths)) for path in paths]
-    first = next((chunk for source in sources for chunk in source.chunks(None)), None)
-    if first is None or not first[1]:
-        cause = (
-            "no records" if first is None else "records with no features, so they are no Examples"
-        )
-        raise DataError(f"{paths[0]} holds {cause}. Check how it was written.")
-    return Examples.from_sources(sources)
+    readers = {str(path): partial(_chunks, path, stamp(path), widths) for path in paths}
+    sources = [Source(name, chunks) for name, chunks in readers.items()]
+    for name, chunks in readers.items():
+        glance = Source(name, partial(chunks, glance=True))
+        for _, columns in glance.chunks(None):
+            if columns:
+                return Examples.from_sources(sources, glance)
+            raise DataError(
+                f"{name} holds records with no features, so they are no Examples. Check how it "
+                "was written."
+            )
+    raise DataError(f"{paths[0]} holds no records. Check how it was written.")

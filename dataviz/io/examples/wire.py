@@ -1,18 +1,19 @@
-"""The protocol buffer wire format, read for thousands of messages in step.
+"""The protocol buffer wire format, read a level at a time for thousands of messages.
 
 The protobuf library hands over one message at a time, which costs more than all else together.
 """
 
-from functools import reduce
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from dataviz.core.column import ranges
+from dataviz.io.examples import loops
 
-VARINT, BYTES, FIXED32 = 0, 2, 5
-_FIXED_SIZES = np.array([-1, 8, -1, -1, -1, 4, -1, -1])  # by wire type
-MAX_FIELDS = 100_000  # in one message
+MAX_FIELDS = 20_000_000  # on one level of the messages that are parsed together
+_PLAIN = 50_000  # fields that plain Python gets through sooner than numba loads
 
 
 class Malformed(Exception):
@@ -25,98 +26,94 @@ class Malformed(Exception):
         self.position = int(position)
 
 
-class Fields(NamedTuple):
-    """Fields in the order of their bytes. `owner` counts the messages that were parsed."""
-
-    owner: np.ndarray
-    tag: np.ndarray  # number << 3 | wire type
-    start: np.ndarray
-    stop: np.ndarray
-
-    def where(self, keep: np.ndarray) -> "Fields":
-        """Return some of the fields."""
-        keep = keep.nonzero()[0] if keep.dtype == bool else keep
-        return Fields(self.owner[keep], self.tag[keep], self.start[keep], self.stop[keep])
-
-    def require(self, *tags: int) -> "Fields":
-        """Refuse any field with another tag."""
-        if not (known := reduce(np.logical_or, (self.tag == each for each in tags))).all():
-            raise Malformed(self.start[np.argmin(known)] - 1)
-        return self
-
-
-def tag(number: int, wire: int = BYTES) -> int:
+def tag(number: int, wire: int = loops.BYTES) -> int:
     """Return the tag of a field."""
     return number << 3 | wire
 
 
-def _varints_at(data: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the varint at each position, and the position after it."""
-    byte = data.take(at, mode="clip")
-    values, after, more = byte.astype(np.int64), at + 1, byte > 127
-    for shift in range(7, 77, 7):
-        if not more.any():
-            return values, after
-        byte = data.take(after, mode="clip") * more
-        values ^= more.astype(np.int64) << shift  # the bit that said there is more
-        values |= byte.astype(np.int64) << shift
-        after += more
-        more = byte > 127
-    raise Malformed(at[np.argmax(after - at)])
+@dataclass(frozen=True)
+class Fields:
+    """Fields in the order of their bytes, each with the number of a message that it lies in."""
 
+    buffer: bytes
+    table: np.ndarray  # its rows are the next four
+    glance: bool  # whether to do without the compiler
 
-def fields(data: np.ndarray, start: np.ndarray, stop: np.ndarray) -> Fields:
-    """Split the messages that lie in these ranges of bytes into their fields."""
-    owner = (start < stop).nonzero()[0]
-    at, end, rounds = start[owner], stop[owner], list[tuple[np.ndarray, ...]]()
-    while len(owner):
-        tags, first = _varints_at(data, at)
-        if ((wire := tags & 7) == BYTES).all():
-            size, first = _varints_at(data, first)
-        else:
-            size, counted = _FIXED_SIZES[wire], ((wire == BYTES) | (wire == VARINT)).nonzero()[0]
-            values, after = _varints_at(data, first[counted])
-            is_bytes = wire[counted] == BYTES
-            size[counted] = np.where(is_bytes, values, after - first[counted])
-            first[counted[is_bytes]] = after[is_bytes]
-        if (bad := (size < 0) | (size > end - first)).any():
-            raise Malformed(at[np.argmax(bad)])
-        if len(rounds) == MAX_FIELDS:
-            raise Malformed(at[0], f"a list in it is over the limit of {MAX_FIELDS:,} parts")
-        rounds.append((owner, tags, first, at := first + size))
-        if not (unfinished := at < end).all():
-            owner, at, end = owner[unfinished], at[unfinished], end[unfinished]
-    if len(rounds) < 2:
-        return Fields(*(rounds[0] if rounds else [owner] * 4))
-    if len(rounds[0][0]) == len(rounds[-1][0]):  # all have as many fields, so no sort is needed
-        return Fields(*(np.stack(column, axis=1).ravel() for column in zip(*rounds, strict=True)))
-    found = Fields(*map(np.concatenate, zip(*rounds, strict=True)))
-    return found.where(np.argsort(found.owner, kind="stable"))
+    owner = property(lambda self: self.table[0])
+    tag = property(lambda self: self.table[1])
+    start = property(lambda self: self.table[2])
+    stop = property(lambda self: self.table[3])
 
+    @classmethod
+    def at(cls, buffer: bytes, start: np.ndarray, stop: np.ndarray, glance: bool) -> "Fields":
+        """Return the messages in these ranges of bytes, each its own owner."""
+        return cls(buffer, np.array([np.arange(len(start)), 0 * start, start, stop]), glance)
 
-def pieces(buffer: Any, found: Fields) -> list[Any]:
-    """Return the bytes of each field."""
-    return [buffer[a:b] for a, b in zip(found.start.tolist(), found.stop.tolist(), strict=True)]
+    def __len__(self) -> int:
+        return self.table.shape[1]
 
+    def where(self, keep: np.ndarray) -> "Fields":
+        """Return some of the fields."""
+        return Fields(self.buffer, self.table.compress(keep, axis=1), self.glance)
 
-def packed(buffer: bytes, found: Fields) -> np.ndarray:
-    """Return the bytes of all fields, end to end."""
-    sizes = found.stop - found.start
-    if sizes.sum() < 64 * len(sizes):  # a slice costs as much as picking so many bytes
-        return np.frombuffer(buffer, np.uint8)[ranges(found.start, sizes)]
-    return np.frombuffer(b"".join(pieces(memoryview(buffer), found)), np.uint8)
+    def owned_by(self, owners: np.ndarray) -> "Fields":
+        """Return the same fields with other owners."""
+        table = self.table.copy()
+        table[0] = owners
+        return Fields(self.buffer, table, self.glance)
 
+    def renumbered(self) -> "Fields":
+        """Return the same fields, each its own owner."""
+        return self.owned_by(np.arange(len(self)))
 
-def integers(buffer: bytes, found: Fields) -> tuple[np.ndarray, np.ndarray]:
-    """Decode fields of varints. Return all values, and how many each field has."""
-    data = packed(buffer, found)
-    edges = np.r_[0, np.cumsum(found.stop - found.start)]
-    if data.max(initial=0) < 128:
-        return data.astype(np.int64), np.diff(edges)
-    if (open_ended := (data[edges[1:] - 1] > 127) & (found.stop > found.start)).any():
-        raise Malformed(found.start[np.argmax(open_ended)])
-    starts = np.flatnonzero(np.r_[True, data[:-1] < 128])
-    try:
-        return _varints_at(data, starts)[0], np.diff(np.searchsorted(starts, edges))
-    except Malformed as error:
-        raise Malformed(found.start[np.searchsorted(edges, error.position, "right") - 1]) from None
+    def _loop(self, loop: Callable[..., int], size: int) -> Callable[..., int]:
+        return loop if self.glance and size <= _PLAIN else loops.compiled(loop)
+
+    def children(self, *tags: int, each: int = 2) -> "Fields":
+        """Split these messages into their fields, of which `each` are expected. Refuse other tags."""
+        allowed, room = sum(1 << tag for tag in tags), each * len(self) + 1
+        while True:
+            out = np.empty((4, min(room, MAX_FIELDS + 1)), np.int64)
+            count = self._loop(loops.split, room)(self.buffer, self.table, allowed, out)
+            if count < 0:
+                raise Malformed(~count)
+            if count < out.shape[1]:
+                return Fields(self.buffer, out[:, :count].copy(), self.glance)
+            if count > MAX_FIELDS:
+                raise Malformed(out[2, -1], f"it is over the limit of {MAX_FIELDS:,} parts")
+            room *= 8
+
+    def distinct(self) -> tuple["Fields", np.ndarray]:
+        """Return the first field with each content, and which of those each field equals."""
+        numbers, firsts = np.empty((2, len(self)), np.int64)
+        count = self._loop(loops.group, len(self))(self.buffer, self.table, numbers, firsts)
+        return Fields(self.buffer, self.table.take(firsts[:count], 1), self.glance), numbers
+
+    def pieces(self, view: Callable[[bytes], Any] = bytes) -> list[Any]:
+        """Return the bytes of each field."""
+        buffer, (starts, stops) = view(self.buffer), self.table[2:].tolist()
+        return [buffer[a:b] for a, b in zip(starts, stops, strict=True)]
+
+    def packed(self) -> np.ndarray:
+        """Return the bytes of all fields, end to end."""
+        sizes = self.stop - self.start
+        if sizes.sum() < 64 * len(sizes):  # a slice costs as much as picking so many bytes
+            return np.frombuffer(self.buffer, np.uint8)[ranges(self.start, sizes)]
+        return np.frombuffer(b"".join(self.pieces(memoryview)), np.uint8)
+
+    def integers(self) -> tuple[np.ndarray, np.ndarray]:
+        """Decode fields of varints. Return all values, and how many each field has."""
+        data, sizes = self.packed(), self.stop - self.start
+        if data.max(initial=0) < 128:
+            return data.astype(np.int64), sizes
+        edges = np.r_[0, np.cumsum(sizes)]
+        if (open_ended := (data[edges[1:] - 1] > 127) & (sizes > 0)).any():
+            raise Malformed(self.start[np.argmax(open_ended)])
+        ends = np.flatnonzero(data < 128)
+        values, lengths = data[ends].astype(np.int64), np.diff(ends, prepend=-1)
+        if lengths.max() > 10:
+            raise Malformed(self.start[edges.searchsorted(ends[lengths.argmax()], "right") - 1])
+        for back in range(1, lengths.max()):  # from the last byte, which has the highest bits
+            more = values << 7 | data.take(ends - back, mode="clip") & 127
+            values = np.where(lengths > back, more, values)
+        return values, np.diff(ends.searchsorted(edges))
