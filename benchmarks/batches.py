@@ -1,12 +1,14 @@
 """Context batches beside plain NumPy. Times are a batch's share of a whole epoch."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
 import dataviz as dv
-from benchmarks.harness import close, compare, heading, write_bins
+from benchmarks.harness import close, compare, heading, spell, timed, write_bins
+from dataviz.core.pieces import joined
 
 CONTEXT = dv.Context.bdnn(19, 9)
 OFFSETS = np.array(CONTEXT.offsets)
@@ -45,6 +47,18 @@ def shuffled(x, y, mean, std, size, frames):
         yield {"inputs": rows.reshape(len(rows), -1), "targets": y[centres], "mask": mask}
 
 
+def bare_epoch(x, size):
+    """Transpose and copy out on both cores, with no reading, normalizing, table or hand-over."""
+
+    def half(first):
+        for start in range(first, len(x), 2 * size):
+            part = joined([x[start : start + size + 38]])
+            part.take(np.arange(size)[:, None] + OFFSETS + 19, axis=0, mode="clip")
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(half, (0, size)))
+
+
 def agree(ours, theirs):
     for name in ours:
         close(1e-5)(ours[name], theirs[name])
@@ -73,11 +87,15 @@ def shape(folder, files, frames, dims, size, goals):
         return last(dv.ContextBatches(corpus, CONTEXT, size, normalizer=own, **options))
 
     what, x = f"{size} × 7 × {dims}, {files} file{'s' * (files > 1)}", load()
+    notes = {}
     time = partial(compare, agree=agree, per=-(-len(x) // size), rounds=5)
+    if files == 1 and goals[0]:
+        floor = min(timed(partial(bare_epoch, mapped(paths[0]), size)) for _ in range(5))
+        notes["first epoch"] = f" (only transposing and copying: {spell(floor * size / len(x))})"
     if files == 1:
         for name, fresh in (("first epoch", True), ("later epochs", False)):
             time(
-                f"{what}, in order, {name}",
+                f"{what}, in order, {name}{notes.get(name, '')}",
                 partial(ours, corpus, fresh),
                 "normalize, take",
                 lambda: last(in_order(mapped(paths[0]), y, *stats, size)),
