@@ -4,6 +4,7 @@ import os
 
 import lab
 import numpy as np
+import records
 
 from benchmarks.harness import heading, report, row, spell, write_audio, write_bins
 
@@ -22,6 +23,7 @@ CASES = (  # the folder, what it is, and the folder that the peer loads whole
     ("small", "5 min of 768 dims in a .bin", "small"),
     ("large", "3 h of 768 dims in a .bin", "small"),
     ("many", "10,000 files", None),
+    ("records", "800 MB of TFRecords in one file", None),
 )
 
 # Both sides stop the clock when the kernel's new image is decoded and in the page.
@@ -54,6 +56,9 @@ def main(folder):
     write_bins(folder / "small", 1, 30_000, 768)
     write_bins(folder / "large", 1, 1_080_000, 768)
     write_audio(folder / "many", 10_000, 1)
+    (folder / "records").mkdir()
+    one = records.example({"inputs": [0.5, 1.5] * 50, "image": [bytes(8000)], "targets": [1]})
+    (folder / "records/a.tfrecord").write_bytes(records.framed([one]) * 95_000)
     os.sync()
     with lab.running(folder) as jupyter:
         theirs, waits = {}, []

@@ -130,6 +130,18 @@ def test_timit_files_become_tiers_at_the_audios_rate(tmp_path):
     assert dv.read_corpus(tmp_path, tier="wrd").classes == ("none", "she")
 
 
+def test_a_file_that_lacks_the_tier_can_be_skipped(tmp_path):
+    for name, tier in (("a", "t"), ("b", "other")):
+        wav(tmp_path / f"{name}.wav", 64, rate=8000)
+        write(tmp_path / f"{name}.TextGrid", SHORT.replace('"t"', f'"{tier}"'))
+    with pytest.raises(dv.DataError, match="b: There is no tier 't'"):
+        dv.read_corpus(tmp_path, tier="t")
+    with pytest.warns(dv.DataWarning, match="b: There is no tier 't'"):
+        assert dv.read_corpus(tmp_path, tier="t", errors="skip").names == ("a",)
+    with pytest.raises(dv.DataError, match=r"^a: There is no tier 'typo'"):
+        dv.read_corpus(tmp_path, tier="typo", errors="skip")
+
+
 def test_one_table_for_all_recordings_tells_quiet_from_unlisted(tmp_path):
     for name in "abc":
         wav(tmp_path / "audio" / f"{name}.wav")

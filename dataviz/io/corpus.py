@@ -166,7 +166,7 @@ class CorpusReader:
                 problems.append(Note(str(error), error.kind, entry.name))
             if len(recordings) == first:
                 break
-        recordings = _of_one_width(recordings, problems)
+        recordings = _with_tier(_of_one_width(recordings, problems), self.tier, problems)
         failed = {note.recording for note in problems} - {""}
         notes = [note for note in notes if note.recording not in failed]
         normalizer = _stored_normalizer(layout, recordings, notes)
@@ -219,6 +219,25 @@ def _of_one_width(recordings: list[Recording], problems: list[Note]) -> list[Rec
             )
             problems.append(Note(message, "unreadable", recording.name))
     return [recording for recording in recordings if recording.features.dims == usual]
+
+
+def _with_tier(
+    recordings: list[Recording], tier: str | None, problems: list[Note]
+) -> list[Recording]:
+    """Report the recordings that lack a tier. If all do, the name is at fault and not the files."""
+    lacking, tiered = {}, 0
+    for recording in recordings:
+        if isinstance(labels := recording.annotation, Labels) and labels.tiers:
+            tiered += 1
+            try:
+                labels.tier(tier)
+            except DataError as error:
+                name = recording.name
+                lacking[name] = Note(f"{name}: {error}", "unreadable", name)
+    if len(lacking) == tiered:
+        return recordings
+    problems += lacking.values()
+    return [recording for recording in recordings if recording.name not in lacking]
 
 
 def _stored_normalizer(

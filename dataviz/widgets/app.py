@@ -133,7 +133,7 @@ class Shell(w.VBox):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         bundle = super()._repr_mimebundle_(**options)
         if self.page.waits:
-            self.session.jobs.wait(1)
+            self.session.jobs.wait(0.5)  # enough to load compiled loops, not to compile them
         with self.session.lock:
             if picture := self.page.guard(lambda: self.pictured.sheet().snapshot(), clear=False):
                 bundle["image/png"] = picture  # for places where widgets do not run
