@@ -43,7 +43,6 @@ class SweepPicture(Picture):
         chart.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
         chart.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         chart.set(ylabel="AUC")
-        chart.title.set_text("95% intervals over recordings; ties are judged in pairs")
         ax.title.set_text("AUC; ★ ties with the best")
         self.regions = {"map": ax, "chart": chart}
         self._cells: dict[tuple[int, int], int] = {}
@@ -53,7 +52,7 @@ class SweepPicture(Picture):
         """Show a sweep, and mark one of its settings."""
         if sweep is not self.backdrop:
             self.backdrop, (width, height) = sweep, self.size
-            mapped = self._draw_map(sweep)
+            mapped = self._draw_map(sweep, 0.44 * width)
             left = 0.44 * width + 56 if mapped else 0
             self.place(self.ax, (0, 0, 0.44 * width if mapped else 1e-3, height - 12))
             self.place(self._chart, (left, 0, width - left, height - 12))
@@ -63,7 +62,7 @@ class SweepPicture(Picture):
         self._cell.set_path(rectangles(cells[:, 0], cells[:, 0] + 1, cells[:, 1], cells[:, 1] + 1))
         self._ring.set_data(*self._points[places].T)
 
-    def _draw_map(self, sweep: Sweep) -> bool:
+    def _draw_map(self, sweep: Sweep, width: float) -> bool:
         pairs = {
             i: pair for i, setting in enumerate(sweep.settings) if (pair := _coordinates(setting))
         }
@@ -75,7 +74,7 @@ class SweepPicture(Picture):
         spread = max(np.ptp(sweep.auc), 0.05)  # small differences get small contrasts
         limits = sweep.auc.max() - spread, sweep.auc.max() + 0.7 * spread
         self._image.sparse(values, (0, len(across), 0, len(up)), limits, "YlGnBu", self.theme.panel)
-        roomy = len(across) <= 9 and len(up) <= 14
+        roomy = bool(28 * len(across) <= width) and len(up) <= 14
         texts = {
             c: f"{sweep.auc[i]:.3f}".removeprefix("0") * roomy + "★" * int(sweep.tied[i])
             for c, i in self._cells.items()
@@ -110,11 +109,16 @@ class SweepPicture(Picture):
         self._levels.set_path(segments(0, 1, levels, levels))
         low, high = min([sweep.intervals.min(), *levels]), max([sweep.intervals.max(), *levels])
         margin = 0.1 * max(high - low, 0.01)
+        roomy = bool(self.points(self._chart)[0] > 235)
+        self._chart.title.set_text(
+            "95% intervals" + " over recordings; ties are judged in pairs" * roomy
+        )
         # Beside their lines, the baselines' names would cover the points.
-        rising = sorted(sweep.baselines.items(), key=lambda item: item[1])
+        rising = sorted(sweep.baselines, key=sweep.baselines.__getitem__)
+        names = rising if roomy else ["smoothed" if "smoothed" in n else n for n in rising]
         self._names.show(
             (0.99, 0.05 + 0.07 * i, f"{('lower', 'upper')[i]} line: {name}")
-            for i, (name, _) in enumerate(rising)
+            for i, name in enumerate(names)
         )
         limits = {
             "xlim": (cost.min() - room / 12, cost.max() + room / 12),

@@ -37,8 +37,6 @@ class BlockPicture(Picture):
         ]
         for axes, (x, y) in zip(self._axes, names, strict=True):
             axes.set(xlabel=x, ylabel=y)
-        self._axes[1].title.set_text("rows: these users' training ratings")
-        self._axes[2].title.set_text("columns: these items' training ratings")
         self._bar.label("rating")
         self.regions = dict(zip(("batch", "rows", "columns"), self._axes, strict=True))
 
@@ -67,6 +65,13 @@ class BlockPicture(Picture):
         self.ax.title.set_text(
             f"targets ({batch.about['split']}): {low:g} is −1 and {high:g} is +1"
         )
+        for ax, name, whose in zip(
+            self._axes[1:], ("rows", "columns"), ("users", "items"), strict=True
+        ):
+            roomy = self.points(ax)[0] > 170
+            ax.title.set_text(
+                f"{name}: these {whose}' training ratings" if roomy else f"{name} (train)"
+            )
         marked = np.array([] if row is None else [row])
         self._chosen.set_path(rectangles(0, mask.shape[1], marked, marked + 1))
         self.backdrop = tuple(shapes), limits, batch.about["split"]
