@@ -14,7 +14,7 @@ from dataviz.core.wording import counted, listing
 from dataviz.features.frames import computed, grid_for
 
 FLOOR = 1e-10  # -100 dB keeps digital silence finite
-_BLOCK = 1 << 18  # samples transformed at a time, which stay in the processor's cache
+_BLOCK = 1 << 20  # samples at a time: fewer would have the threads queue for the interpreter's lock
 _STACK = 128  # frames in one matrix product
 # Each window shape is a sum of cosines with these weights.
 SHAPES = {
@@ -156,30 +156,26 @@ def _fill(
     start, last = grid.frames_to_samples([first, first + len(out) - 1]).tolist()
     frames = sliding_window_view(audio.read(start, last + grid.window), grid.window)[:: grid.hop]
     window, step = _window(shape, grid.window), max(1, _BLOCK // size)
-    for at in range(0, len(out), step):
-        spectra = rfft(np.einsum("ij,j->ij", frames[at : at + step], window), size)
-        if bands is None:
-            np.square(np.abs(spectra), out=out[at : at + step])
-        else:
-            out[at : at + step] = _mel_power(spectra, _mel_bank(grid.rate, size, bands)[0], bands)
-    np.log(np.maximum(out, FLOOR, out=out), out=out)
+    count, height = len(out), min(len(out), _STACK)
+    stacks = np.empty((-(-count // height), height, size // 2 + 1), np.float32)
+    power, padding = np.split(stacks.reshape(-1, size // 2 + 1), [count])
+    for at in range(0, count, step):
+        part = slice(at, at + step)
+        np.abs(rfft(np.einsum("ij,j->ij", frames[part], window), size), out=power[part])
+    power *= power
+    if bands is not None:
+        padding[:] = 0
+        power = _mel_power(stacks, _mel_bank(grid.rate, size, bands)[0], bands)[:count]
+    np.log(np.clip(power, FLOOR, np.inf, out=out), out=out)
     out *= 10 / math.log(10)
 
 
-def _mel_power(spectra: np.ndarray, bank: list, bands: int) -> np.ndarray:
+def _mel_power(stacks: np.ndarray, bank: list, bands: int) -> np.ndarray:
     """Multiply in stacks: few calls, yet products too small for BLAS to take other cores."""
-    count, height = len(spectra), min(len(spectra), _STACK)
-    power = np.empty((-(-count // height), height, spectra.shape[1]), np.float32)
-    rows, mel = (
-        power.reshape(-1, spectra.shape[1]),
-        np.empty((len(power), height, bands), np.float32),
-    )
-    np.abs(spectra, out=rows[:count])
-    rows[count:] = 0
-    rows *= rows
+    mel = np.empty((*stacks.shape[:2], bands), np.float32)
     for bins, some, weights in bank:
-        np.matmul(power[..., bins], weights, out=mel[..., some])
-    return mel.reshape(-1, bands)[:count]
+        np.matmul(stacks[..., bins], weights, out=mel[..., some])
+    return mel.reshape(-1, bands)
 
 
 @cache
