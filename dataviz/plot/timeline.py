@@ -47,16 +47,20 @@ class View:
 
 
 class Timeline(Picture):
-    """The picture behind `spectrogram` and FeatureViewer."""
+    """The picture behind `spectrogram` and FeatureViewer.
 
-    def __init__(self, ax: Axes, name: str = "features", live: bool = True) -> None:
+    One that will show `only` one view does without the panels that this view has no use for.
+    """
+
+    def __init__(self, ax: Axes, name: str = "features", only: View | None = None) -> None:
         super().__init__(ax)
         ax.spines["left"].set_visible(False)  # it would hide the first column
         self._image = self.move(Raster(ax))
         self._rules = self.move(patch(ax, edgecolor=self.theme.face, linewidth=0.6))
         self._bar = ColourBar(self.panel(), self._image, self.theme)
         self._overlay, self._lanes = Overlay(self), Lanes(self)
-        self._wave, self._scores = Waveform(self), ScoreCurve(self)
+        self._wave = None if only and only.recording.audio is None else Waveform(self)
+        self._scores = None if only and only.scores is None else ScoreCurve(self)
         self._tap_shadow = self.move(
             patch(ax, edgecolor="black", linewidth=2.2, alpha=0.55, zorder=3)
         )
@@ -65,16 +69,17 @@ class Timeline(Picture):
             ax.plot([], [], "^", ms=7, mfc="white", mec="black", mew=0.6, zorder=4)[0]
         )
         self._message = self.move(Captions(ax, self.theme.muted, ax.transAxes, ha="center"))
-        self._ruler = Ruler(self) if live else None
+        self._ruler = None if only else Ruler(self)
         self._layout: object = None
         self.estimated = False
         self.regions = {name: ax}
         if name == "features":
-            self.regions |= {
-                "waveform": self._wave.ax,
-                "lanes": self._lanes.ax,
-                "scores": self._scores.ax,
+            panels: dict[str, Any] = {
+                "waveform": self._wave,
+                "lanes": self._lanes,
+                "scores": self._scores,
             }
+            self.regions |= {key: panel.ax for key, panel in panels.items() if panel}
 
     def update(self, view: View, title: str = "") -> None:
         """Show a view."""
@@ -101,13 +106,12 @@ class Timeline(Picture):
         vocabulary = labels.vocabulary if labels is not None else ()
         self._overlay.update(band, tiers, vocabulary, features, span, view.shade)
         lanes = self._lanes.update(tiers, vocabulary, span)
-        wave = None if audio is None else self._wave.update(audio, span, view.estimate)
-        curve = (
-            None
-            if view.scores is None
-            else self._scores.update(view.scores, view.threshold, features, span)
-        )
-        self.estimated |= audio is not None and self._wave.estimated
+        wave = curve = None
+        if self._wave and audio is not None:
+            wave = self._wave.update(audio, span, view.estimate)
+            self.estimated |= self._wave.estimated
+        if self._scores and view.scores is not None:
+            curve = self._scores.update(view.scores, view.threshold, features, span)
         self._draw_taps(view)
         self.backdrop = self._layout, title, unit, colouring, lanes, wave, curve
 
@@ -123,10 +127,12 @@ class Timeline(Picture):
         below, above = (sum(p + _GAP for p in some if p) for some in (parts[:2], parts[2:]))
         width, main = width - ColourBar.ROOM, height - below - above
         headroom = min(ROW - 1, main / 5) * band
-        self.place(self._scores.ax, (0, 0, width, curve))
+        if self._scores:
+            self.place(self._scores.ax, (0, 0, width, curve))
         self.place(self._lanes.ax, (0, curve and curve + _GAP, width, lanes))
         self.place(self.ax, (0, below, width, main))
-        self.place(self._wave.ax, (0, height - waveform, width, waveform))
+        if self._wave:
+            self.place(self._wave.ax, (0, height - waveform, width, waveform))
         self.place(self._bar.ax, (width + 6, below, ColourBar.WIDTH, main - headroom))
         self.ax.spines["bottom"].set_position(("outward", below))  # ticks go under the lanes
         self.ax.set_ylim(0, features.dims * main / (main - headroom))
@@ -256,7 +262,7 @@ def spectrogram(
     view = View(recording, span, source, normalizer, colours, shade, scores, threshold)
     rows = row_count(recording.labels.tiers) if recording.labels is not None else 0
     extra = ROW * min(rows, 16) + _WAVE * (recording.audio is not None) + 60 * (scores is not None)
-    picture = Timeline(axes_for(ax, 3.1 + extra / 72), live=False)
+    picture = Timeline(axes_for(ax, 3.1 + extra / 72), only=view)
     picture.update(view)
     return picture.ax
 
