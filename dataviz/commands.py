@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import reduce
 
 import dataviz as dv
-from dataviz.core.errors import DataError, quietly
+from dataviz.core.errors import DataError
 from dataviz.core.wording import between, listing
 from dataviz.io.files import existing, splits
 
@@ -129,12 +129,9 @@ def _check_command(parser: argparse.ArgumentParser) -> Action:
 def _check(options: argparse.Namespace) -> int:
     from dataviz.io.kinds import read_splits_of
 
-    with quietly():  # the findings say it all
-        parts = read_splits_of(existing(options.path), options.labels)
-        if options.against:
-            parts = {"": next(iter(parts.values()))} | {
-                "other": _read(options.against, errors="skip")
-            }
+    parts = read_splits_of(existing(options.path), options.labels)
+    if options.against:
+        parts = {"": next(iter(parts.values()))} | {"other": _read(options.against, errors="skip")}
     normalizer = dv.read_normalizer(options.normalizer) if options.normalizer else None
     (first, train), *others = parts.items()
     checked = {

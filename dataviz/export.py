@@ -11,10 +11,11 @@ from dataviz.core.errors import DataError
 from dataviz.core.pieces import Piece, joined, tasks
 from dataviz.core.wording import listing
 from dataviz.core.work import run
-from dataviz.io.files import PathLike, atomic
+from dataviz.io.files import PathLike
 from dataviz.io.matrices.bdnn import DESCRIPTION, spec_of
 from dataviz.io.normalizers import is_normalizer, write_normalizer
 from dataviz.io.pairing import named_as_labels
+from dataviz.io.writing import atomic
 from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import Summary, summarize_pieces
 

@@ -27,7 +27,7 @@ def test_empty_bands_are_finite_and_named():
     mel = dv.features.log_mel(dv.Audio(noise(4000), 16000), GRID, 256)
     empty = np.flatnonzero((mel.values < -99.99).all(axis=0))
     assert np.isfinite(mel.values).all()
-    assert mel.notes[0].startswith(f"{len(empty)} empty mel bands ({empty[0]}, {empty[1]}")
+    assert mel.notes[0].message.startswith(f"{len(empty)} empty mel bands ({empty[0]}, {empty[1]}")
 
 
 @pytest.mark.parametrize("kind", list(dv.features.KINDS))

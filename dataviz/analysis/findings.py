@@ -6,55 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from dataviz.core.errors import SEVERITIES, Finding
 from dataviz.core.wording import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd
-
-SEVERITIES = ("error", "warning", "info")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One thing that is wrong, and where to see it.
-
-    Attributes
-    ----------
-    kind, severity : str
-        See docs/findings.md.
-    recording : str
-        The worst or first recording that has it, if it is not about all.
-    message : str
-        The evidence, the likely cause and the mend.
-    value : float
-        Its size, in a unit that depends on the kind.
-    frame, dimension, field
-        The place, as far as it has one.
-    tab : str
-        The tab of `explore` that shows it.
-    example : str
-        A recording that shows it well, if it is about all.
-    """
-
-    kind: str
-    severity: str
-    recording: str
-    message: str
-    value: float = math.nan
-    frame: int | None = None
-    dimension: int | None = None
-    field: str | None = None
-    tab: str = "Recordings"
-    example: str = ""
-
-    def __str__(self) -> str:
-        return (
-            f"{self.severity}: {self.kind}: "
-            f"{f'{self.recording}: ' * bool(self.recording)}{self.message}"
-        )
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
 
 
 def grouped(findings: Iterable[Finding]) -> list[Finding]:

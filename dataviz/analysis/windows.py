@@ -49,7 +49,11 @@ def grid_facts(corpus: Corpus, features: Features, shape: str | None) -> list[st
     lost, total = lost_segments(sample, grid)
     where = f" in {len(sample)} recordings" * (len(sample) < len(corpus))
     segments = [f"{lost:,} of {counted(total, 'labelled segment')}{where} too short for a frame"]
-    return [*facts, *segments * bool(total), *(note for note in features.notes if "empty" in note)]
+    return [
+        *facts,
+        *segments * bool(total),
+        *(note.message for note in features.notes if note.dimension is not None),
+    ]
 
 
 def context_facts(

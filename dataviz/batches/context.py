@@ -13,7 +13,7 @@ from dataviz.core.batch import Batch
 from dataviz.core.cache import cached
 from dataviz.core.context import Context, as_context
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, one_of, warn
+from dataviz.core.errors import DataError, Finding, one_of, warn
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted, listing
 
@@ -84,7 +84,8 @@ class ContextBatches(ItemBatches):
         self._used = np.array([r.annotation is not None or not corpus.classes for r in corpus])
         if not self._used.all():
             names = [r.name for r in corpus if r.annotation is None]
-            warn(f"{counted(len(names), 'unlabelled recording')} left out: {listing(names)}.")
+            message = f"{counted(len(names), 'unlabelled recording')} left out: {listing(names)}."
+            warn([Finding("unlabelled", "warning", "", message)])
         if one_hot and corpus.classes:
             for name in np.array(corpus.names, object)[self._used]:
                 encoding.require_classes(corpus[name].frame_labels, name)

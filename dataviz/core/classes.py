@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from dataviz.core.column import ranges
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels, Tier, is_timed
 from dataviz.core.signals import numeric
 from dataviz.core.wording import listing, natural
 
 MAX_CLASSES = 1_000_000
+IGNORED = -100  # the label of what has none, as PyTorch's losses take it
 NONE = "none"
 QUIET = frozenset(
     "sil silence pau pause h# epi <sil> <p:> nonspeech non-speech non_speech no_speech noenergy".split()
@@ -67,7 +68,7 @@ class Classes:
 
 def number_classes(
     tiers: Sequence[Tier], highest: int, spec: ClassSpec
-) -> tuple[tuple[str, ...], dict[str, int], list[Note]]:
+) -> tuple[tuple[str, ...], dict[str, int], list[Finding]]:
     """Return class names, each text's number, and notes. `highest` is that of any frame array."""
     if not isinstance(spec, Mapping | list | tuple | None):
         raise DataError(f"classes must be a list of names or a dict, not {spec!r}.")
@@ -90,7 +91,7 @@ def number_classes(
         from_zero = highest >= 0 or any(str(name).casefold() in _REST for name in spec[:1])
         names = [*([] if from_zero else [NONE]), *map(str, spec)]
         if not from_zero and spec and spec[0] not in {*wanted, *wanted.values()}:
-            unused = [Note(f"no label is {spec[0]!r}, yet it is class 1; class 0 is {NONE!r}")]
+            unused = [assumed(f"no label is {spec[0]!r}, yet it is class 1; class 0 is {NONE!r}")]
         if len(names) <= highest or len(set(names)) < len(names):
             raise DataError(f"classes needs a name of its own for each class 0 to {highest}.")
         wanted = {text: text if text in spec else own for text, own in wanted.items()}
@@ -105,7 +106,7 @@ def number_classes(
     missed = [repr(text) for text, number in found.items() if number is None]
     if missed and len(missed) == len(found):
         raise DataError(f"classes names none of the labels, which are {listing(missed, 10)}.")
-    notes = [Note(f"not in classes, so class 0: {listing(missed)}")] if missed else []
+    notes = [assumed(f"not in classes, so class 0: {listing(missed)}")] if missed else []
     named = _Names(names)
     if isinstance(spec, Mapping):
         named.of_text = {text: v if isinstance(v, str) else names[v] for text, v in spec.items()}

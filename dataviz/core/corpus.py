@@ -13,7 +13,7 @@ import numpy as np
 
 from dataviz.core.cache import LazyArray
 from dataviz.core.classes import Classes, ClassSpec, as_annotation, number_classes
-from dataviz.core.errors import DataError, Note, announce
+from dataviz.core.errors import DataError, Finding, assumed, warn
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
@@ -46,7 +46,7 @@ class Corpus(Described):
         tier: str | None = None,
         classes: ClassSpec = None,
         normalizer: Normalizer | None = None,
-        notes: Iterable[Note] = (),
+        notes: Iterable[Finding] = (),
     ) -> None:
         recordings = sorted(recordings, key=lambda recording: natural(recording.name))
         _check_members(recordings)
@@ -105,7 +105,7 @@ class Corpus(Described):
             for name, matrix in matrices.items()
         ]
         corpus = cls(recordings, tier=tier, classes=classes)
-        announce(corpus.notes)
+        warn(corpus.notes)
         return corpus
 
     def __len__(self) -> int:
@@ -211,19 +211,19 @@ class Corpus(Described):
         return counts
 
     @cached_property
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[Finding]:
         """What was assumed, mended or skipped in reading, each said once."""
         notes = [*self._notes, *(note for recording in self for note in recording.notes)]
-        notes += [Note(text) for recording in self for text in recording.features.notes]
+        notes += [note for recording in self for note in recording.features.notes]
         rates = Counter(r.audio.rate for r in self if r.audio is not None).most_common()
         for rate, count in rates[1:]:
             names = [r.name for r in self if r.audio is not None and r.audio.rate == rate]
             message = (
                 f"mixed sample rates: {counted(count, 'recording')} at {rate} Hz "
                 f"({listing(names, 3)}) beside {rates[0][1]:,} at {rates[0][0]} Hz. Nothing was "
-                "resampled, so their dimensions differ in meaning"
+                "resampled, so their dimensions differ in meaning. Read them with rate=."
             )
-            notes.append(Note(message, "mixed_rates", names[0], rate))
+            notes.append(Finding("mixed_rates", "warning", names[0], message, rate))
         return list({str(note): note for note in notes}.values())
 
     def with_features(self, extractor: Extractor) -> "Corpus":
@@ -330,7 +330,7 @@ def _check_members(recordings: list[Recording]) -> None:
 
 def _number(
     recordings: list[Recording], tier: str | None, spec: ClassSpec
-) -> tuple[Classes, list[Note]]:
+) -> tuple[Classes, list[Finding]]:
     intervals = {r.name: r.annotation for r in recordings if isinstance(r.annotation, Labels)}
     arrays = [r.annotation for r in recordings if isinstance(r.annotation, np.ndarray)]
     tiers, asked = [], tier
@@ -347,10 +347,10 @@ def _number(
     highest = max((int(array.max(initial=0)) for array in arrays), default=-1)
     names, numbers, notes = number_classes(tiers, highest, spec)
     if any(array.min(initial=0) < 0 for array in arrays):
-        notes.append(Note("negative labels count as no class; if -1 means none, make it 0"))
+        notes.append(assumed("negative labels count as no class; if -1 means none, make it 0"))
     if asked is None and any(len(labels.tiers) > 1 for labels in intervals.values()):
         first = listing(dict.fromkeys(repr(tier.name) for tier in tiers))
-        notes.append(Note(f"targets come from the first tier ({first}); tier= picks another"))
+        notes.append(assumed(f"targets come from the first tier ({first}); tier= picks another"))
     texts = {text for labels in intervals.values() for t in labels.tiers for text in t.texts}
     vocabulary = (*names[1:], *sorted(texts.difference(names)))
     return Classes(names, numbers, tier, vocabulary), notes

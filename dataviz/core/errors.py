@@ -1,86 +1,106 @@
-"""How bad input is refused, and how what was assumed is reported."""
+"""The one type for a problem, and the two ways to raise it: an error or a warning."""
 
-import inspect
 import math
 import numbers
+import sys
 import warnings
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dataviz.core.wording import listing
 
+SEVERITIES = ("error", "warning", "info")
+_PACKAGE = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that is wrong with the data, or that a reader assumed.
+
+    Attributes
+    ----------
+    kind, severity : str
+        See docs/findings.md.
+    recording : str
+        The worst or first recording that has it, if it is not about all.
+    message : str
+        The evidence, the likely cause and the mend.
+    value : float
+        Its size, in a unit that depends on the kind.
+    frame, dimension, field
+        The place, as far as it has one.
+    example : str
+        A recording that shows it well, if it is about all.
+    """
+
+    kind: str
+    severity: str
+    recording: str
+    message: str
+    value: float = math.nan
+    frame: int | None = None
+    dimension: int | None = None
+    field: str | None = None
+    example: str = ""
+
+    @property
+    def text(self) -> str:
+        """The message, after the recording that it concerns."""
+        return f"{self.recording}: {self.message}" if self.recording else self.message
+
+    @property
+    def is_problem(self) -> bool:
+        """Whether it is more than an assumption."""
+        return self.kind != "assumed"
+
+    def __str__(self) -> str:
+        return f"{self.severity}: {self.kind}: {self.text}" if self.is_problem else self.text
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+def refused(message: str, recording: str = "", kind: str = "unreadable") -> Finding:
+    """Return the finding for something that cannot be used."""
+    return Finding(kind, "error", recording, message)
+
+
+def assumed(message: str) -> Finding:
+    """Return the note of something that a reader took for granted."""
+    return Finding("assumed", "info", "", message)
+
 
 class DataError(ValueError):
-    """Bad input. The message gives the file, the place, the cause and the mend."""
+    """Bad input. The message gives the file, the place, the cause and the mend.
 
-    kind = "unreadable"  # the finding that it amounts to, if the file is skipped
+    Attributes
+    ----------
+    finding : Finding
+        What it amounts to if the file is skipped.
+    """
 
-    def of_kind(self, kind: str) -> "DataError":
-        """Return this error with another kind."""
-        self.kind = kind
-        return self
+    def __init__(self, problem: str | Finding) -> None:
+        if isinstance(problem, str):
+            problem = refused(problem)
+        super().__init__(problem.message)
+        self.finding = problem
 
 
 class DataWarning(UserWarning):
     """Something was left out or cut, and the call went on."""
 
 
-@dataclass(frozen=True)
-class Note:
-    """Something that a reader assumed, skipped or mended.
+def warn(notes: Iterable[Finding]) -> None:
+    """Warn once of all problems. A public function calls this last.
 
-    Attributes
-    ----------
-    message : str
-        What happened.
-    kind : str
-        ``"assumed"``, or the kind of finding that it amounts to.
-    recording : str
-        The recording that it concerns, if any.
-    value : float
-        Its size, where it has one.
+    Only a user's own call warns. Where the package calls itself, the caller reports the notes.
     """
-
-    message: str
-    kind: str = "assumed"
-    recording: str = ""
-    value: float = math.nan
-
-    def __str__(self) -> str:
-        return f"{self.recording}: {self.message}" if self.recording else self.message
-
-
-_quiet = ContextVar("quiet", default=False)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Hold back this thread's warnings, for an app that shows the same on screen."""
-    token = _quiet.set(True)
-    try:
-        yield
-    finally:
-        _quiet.reset(token)
-
-
-def warn(message: str) -> None:
-    """Warn at the line of the user's code that called into this package."""
-    if _quiet.get():
-        return
-    package, frame, level = Path(__file__).parents[1], inspect.currentframe(), 1
-    while frame and Path(frame.f_code.co_filename).is_relative_to(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, DataWarning, stacklevel=level)
-
-
-def announce(notes: Iterable[Note]) -> None:
-    """Warn once of all notes that are more than an assumption."""
-    if faults := [note for note in notes if note.kind != "assumed"]:
-        warn(listing(faults, separator="\n"))
+    caller = Path(sys._getframe(2).f_code.co_filename)
+    problems = [note.text for note in notes if note.is_problem]
+    if problems and not caller.is_relative_to(_PACKAGE):
+        warnings.warn(listing(problems, separator="\n"), DataWarning, stacklevel=3)
 
 
 def whole(name: str, value: Any, least: float = 1) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from dataviz.core.cache import cached
 from dataviz.core.classes import MAX_CLASSES
 from dataviz.core.column import Column
-from dataviz.core.errors import DataError, Note, one_of, whole
+from dataviz.core.errors import DataError, Finding, one_of, whole
 from dataviz.core.reopening import Reopenable
 from dataviz.core.seeding import deal, random_state
 from dataviz.core.wording import Described, counted, listing, natural
@@ -70,7 +70,7 @@ class Examples(Described, Reopenable):
         self.glance = self.sources[0]
         self.vocabulary = None if vocabulary is None else tuple(vocabulary)
         self.vocabulary_size = None if vocabulary is None else len(vocabulary)
-        self.notes: list[Note] = []
+        self.notes: list[Finding] = []
         self.origin: dict[str, Any] | None = None  # the arguments of read_examples that rebuild it
         self.kin: tuple[Examples, ...] = ()  # the whole that this is a split of, in parts
         self._places: tuple[np.ndarray, np.ndarray] | None = None

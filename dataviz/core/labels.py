@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.grid import FrameGrid, Span
 from dataviz.core.wording import Described, counted, listing, shorten
 
@@ -108,7 +108,7 @@ class Labels(Described):
         ``"s"``, or ``"frames"`` for frame labels with no time base.
     vocabulary : tuple of str
         The texts of the whole corpus, which keep their colours from file to file.
-    notes : tuple of str
+    notes : tuple of Finding
         What was assumed in reading them.
 
     Examples
@@ -121,7 +121,7 @@ class Labels(Described):
     _: KW_ONLY
     unit: str = "s"
     vocabulary: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Finding, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.tiers, tuple) or not all(isinstance(t, Tier) for t in self.tiers):

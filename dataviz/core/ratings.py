@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dataviz.core.errors import DataError, Note, one_of, warn
+from dataviz.core.errors import DataError, Finding, one_of, warn
 from dataviz.core.reopening import Reopenable
 from dataviz.core.seeding import deal
 from dataviz.core.signals import numeric
@@ -72,14 +72,14 @@ class Ratings(Described, Reopenable):
         last = np.r_[np.diff(cells[order]) != 0, True]
         self.rows, self.columns, self.values = (x[order[last]] for x in (rows, columns, values))
         self.parts = np.zeros(self.count, np.int8)
-        self.notes: list[Note] = []
+        self.notes: list[Finding] = []
         self.origin: dict[str, Any] | None = None  # the arguments of read_ratings that rebuild it
         if repeats := len(last) - self.count:
             first = order[np.argmin(last)]
             pair = f"user {self.user_ids[rows[first]]}, item {self.item_ids[columns[first]]}"
             message = f"{counted(repeats, 'repeated pair')}, such as {pair}: the last value is kept"
-            self.notes.append(Note(message, "duplicate", value=repeats))
-            warn(message)
+            self.notes.append(Finding("duplicate", "warning", "", f"{message}.", repeats))
+        warn(self.notes)
 
     @property
     def count(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dataviz.core.cache import part
 from dataviz.core.classes import Classes, frame_classes
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, Finding, refused
 from dataviz.core.labels import Labels, Tier
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import Described, counted, duration
@@ -27,7 +27,7 @@ class Recording(Described):
     annotation : Labels or ndarray or None
         The labels as they came: intervals, or a class number a frame.
     audio : Audio or None
-    notes : tuple of Note
+    notes : tuple of Finding
         What was assumed or mended in reading it.
     """
 
@@ -36,7 +36,7 @@ class Recording(Described):
     annotation: Labels | np.ndarray | None = None
     audio: Audio | None = None
     _: KW_ONLY
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Finding, ...] = ()
     classes: Classes = field(default_factory=Classes)
 
     def __getstate__(self) -> dict[str, object]:
@@ -102,16 +102,17 @@ def aligned(recording: Recording, features_from: str, labels_from: str) -> Recor
             f"but {labels_from} has {counted(len(labels), 'label')}"
         )
         if abs(extra) > SLACK:
-            raise DataError(
-                f"{counts}. Check that they belong together and share one hop."
-            ).of_kind("length_mismatch")
+            message = f"{counts}. Check that they belong together and share one hop."
+            raise DataError(refused(message, name, "length_mismatch"))
         shorter = min(len(labels), len(features))
         features, labels = replace(features, data=part(features.data, 0, shorter)), labels[:shorter]
-        notes.append(Note(f"{counts}; cut to {shorter:,}", "length_mismatch", name, extra))
+        message = f"{counts}; cut to {shorter:,}. That much is usual between framing conventions."
+        notes.append(Finding("length_mismatch", "info", name, message, extra))
     elif isinstance(labels, Labels):
         notes += _check_times(recording, labels, labels_from)
     if not len(features):
-        notes.append(Note("no frames: it is empty or shorter than one window", "empty", name))
+        message = "no frames: it is empty or shorter than one window. Remove it."
+        notes.append(Finding("empty", "warning", name, message))
     return replace(recording, features=features, annotation=labels, notes=tuple(notes))
 
 
@@ -126,13 +127,14 @@ def require_spanning(features: Features, audio: Audio, source: str) -> None:
             if turned
             else "Check the grid's hop, and whether its frames are centred."
         )
-        raise DataError(
+        message = (
             f"{source} has {counted(len(features), 'frame')}, but {duration(audio.duration)} of "
             f"audio give {expected:,} at {grid}. {mend}"
-        ).of_kind("length_mismatch")
+        )
+        raise DataError(refused(message, kind="length_mismatch"))
 
 
-def _check_times(recording: Recording, labels: Labels, source: str) -> list[Note]:
+def _check_times(recording: Recording, labels: Labels, source: str) -> list[Finding]:
     grid, end, last = recording.features.grid, recording.end, labels.end
     if labels.unit == "frames" and grid is None:
         return []
@@ -146,18 +148,17 @@ def _check_times(recording: Recording, labels: Labels, source: str) -> list[Note
     if last > 20 * max(room, 0.5):  # far more than an excerpt with the whole file's labels
         units = {"ms": 1e3, "samples": grid.rate, "100ns": 1e7}
         unit = next((unit for unit, factor in units.items() if last / factor <= room), None)
-        if unit is None:
-            raise DataError(f"{source} {overrun}. Check that they belong together.").of_kind(
-                "labels_out_of_range"
-            )
-        words = {"ms": "milliseconds", "100ns": "units of 100 ns"}.get(unit, unit)
-        raise DataError(
-            f"{source} {overrun}. The times look like {words}: say unit={unit!r}."
-        ).of_kind("labels_out_of_range")
+        mend = "Check that they belong together."
+        if unit is not None:
+            words = {"ms": "milliseconds", "100ns": "units of 100 ns"}.get(unit, unit)
+            mend = f"The times look like {words}: say unit={unit!r}."
+        raise DataError(refused(f"{source} {overrun}. {mend}", kind="labels_out_of_range"))
+    first = min((tier.start.min() for tier in labels.tiers if len(tier)), default=0)
     if last > room:
-        return [Note(f"{source} {overrun}", "labels_out_of_range", recording.name, last - end)]
-    if (first := min((t.start.min() for t in labels.tiers if len(t)), default=0)) < end - room:
-        return [
-            Note(f"{source} starts at {first:.4g} s", "labels_out_of_range", recording.name, first)
-        ]
-    return []
+        fault, seconds, frame = overrun, last - end, len(recording.features)
+    elif first < end - room:
+        fault, seconds, frame = f"starts at {first:.4g} s", first, 0
+    else:
+        return []
+    message = f"{source} {fault}. It may be for a longer version: check the pairing and the unit."
+    return [Finding("labels_out_of_range", "warning", recording.name, message, seconds, frame)]

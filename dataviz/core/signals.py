@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dataviz.core.cache import Array, LazyArray, loaded
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, Finding, whole
 from dataviz.core.grid import FRAMES, FrameGrid, Span
 from dataviz.core.wording import Described, counted, duration
 
@@ -120,7 +120,7 @@ class Features(Described):
         Each dimension's centre in Hz.
     blocks : tuple of str
         Names of equally high blocks of dimensions that are stacked here.
-    notes : tuple of str
+    notes : tuple of Finding
         What was assumed in reading or computing the values.
     """
 
@@ -131,7 +131,7 @@ class Features(Described):
     unit: str = ""
     frequencies: np.ndarray | None = None
     blocks: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Finding, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.data, LazyArray):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dataviz.core.cache import Array
-from dataviz.core.errors import one_of, whole
+from dataviz.core.errors import Finding, one_of, whole
 from dataviz.core.grid import FrameGrid
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import counted, listing
@@ -191,7 +191,7 @@ def _bins(rate: int, size: int) -> np.ndarray:
 
 
 @cache
-def _mel_bank(rate: int, size: int, bands: int) -> tuple[list, np.ndarray, tuple[str, ...]]:
+def _mel_bank(rate: int, size: int, bands: int) -> tuple[list, np.ndarray, tuple[Finding, ...]]:
     """Return the weights in blocks, the centres in Hz, and a note on empty bands."""
     step, top = np.log(6.4) / 27, rate / 2  # linear up to 1 kHz, which is 15 mel, then logarithmic
     mels = np.linspace(0, 15 + np.log(top / 1000) / step if top > 1000 else top * 0.015, bands + 2)
@@ -209,4 +209,5 @@ def _mel_bank(rate: int, size: int, bands: int) -> tuple[list, np.ndarray, tuple
         used = np.flatnonzero(weights[:, some].any(axis=1)).tolist() or [0]
         rows = slice(used[0], used[-1] + 1)
         blocks.append((rows, some, weights[rows, some].copy()))
-    return blocks, centre, (note,) if len(empty) else ()
+    notes = (Finding("assumed", "info", "", note, dimension=int(empty[0])),) if len(empty) else ()
+    return blocks, centre, notes

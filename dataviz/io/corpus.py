@@ -1,14 +1,14 @@
 """Opening the recordings of a folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from dataviz.core.classes import NONE, ClassSpec
 from dataviz.core.corpus import Corpus, Extractor
-from dataviz.core.errors import DataError, Note, announce, one_of
+from dataviz.core.errors import DataError, Finding, assumed, one_of, refused, warn
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
@@ -85,7 +85,7 @@ def read_corpus(
         existing(path), labels, features, grid, tier, classes, unit, channel, rate, key, errors
     )
     corpus = reader.read(reader.scan())
-    announce(corpus.notes)
+    warn(corpus.notes)
     return corpus
 
 
@@ -151,7 +151,7 @@ class CorpusReader:
             raise DataError(f"{stored} does not hold one feature file for each of {listing(bare)}.")
         if parts := splits(self.path):
             message = f"{' and '.join(parts)} are read as one corpus; to train, read one of them"
-            layout.notes.append(Note(message, "splits_joined"))
+            layout.notes.append(Finding("splits_joined", "info", "", message))
         return layout
 
     def read(self, layout: Layout, first: int | None = None) -> Corpus:
@@ -163,7 +163,7 @@ class CorpusReader:
             try:
                 recordings.append(opener(entry))
             except DataError as error:
-                problems.append(Note(str(error), error.kind, entry.name))
+                problems.append(replace(error.finding, recording=entry.name))
             if len(recordings) == first:
                 break
         recordings = _with_tier(_of_one_width(recordings, problems), self.tier, problems)
@@ -179,7 +179,7 @@ class CorpusReader:
         classes = (self._description[1] or None) if self.classes is None else self.classes
         if classes is None and _binary(recordings):
             classes = [NONE, "speech"]
-            notes.append(Note("label 1 is called speech; classes= renames it"))
+            notes.append(assumed("label 1 is called speech; classes= renames it"))
         corpus = Corpus(
             recordings,
             tier=self.tier,
@@ -207,7 +207,7 @@ def _binary(recordings: list[Recording]) -> bool:
     return bool(classes) and classes <= {0, 1}
 
 
-def _of_one_width(recordings: list[Recording], problems: list[Note]) -> list[Recording]:
+def _of_one_width(recordings: list[Recording], problems: list[Finding]) -> list[Recording]:
     """Keep the recordings with the usual number of dimensions, and report the others."""
     widths = [recording.features.dims for recording in recordings]
     usual = max(dict.fromkeys(widths), key=widths.count, default=0)
@@ -217,12 +217,12 @@ def _of_one_width(recordings: list[Recording], problems: list[Note]) -> list[Rec
                 f"{recording.name} has {width} dims where others have {usual}. "
                 "Check its sample rate, and that it is stored as frames × dims."
             )
-            problems.append(Note(message, "unreadable", recording.name))
+            problems.append(refused(message, recording.name))
     return [recording for recording in recordings if recording.features.dims == usual]
 
 
 def _with_tier(
-    recordings: list[Recording], tier: str | None, problems: list[Note]
+    recordings: list[Recording], tier: str | None, problems: list[Finding]
 ) -> list[Recording]:
     """Report the recordings that lack a tier. If all do, the name is at fault and not the files."""
     lacking, tiered = {}, 0
@@ -233,7 +233,7 @@ def _with_tier(
                 labels.tier(tier)
             except DataError as error:
                 name = recording.name
-                lacking[name] = Note(f"{name}: {error}", "unreadable", name)
+                lacking[name] = refused(f"{name}: {error}", name)
     if len(lacking) == tiered:
         return recordings
     problems += lacking.values()
@@ -241,13 +241,13 @@ def _with_tier(
 
 
 def _stored_normalizer(
-    layout: Layout, recordings: list[Recording], notes: list[Note]
+    layout: Layout, recordings: list[Recording], notes: list[Finding]
 ) -> Normalizer | None:
     """Read the statistics that are stored for the whole corpus."""
     paths = [path for path in layout.normalizers if not path.stem[-1].isdigit()]
     paths = [path for path in paths if "global" in path.stem.lower()] or paths
     if len(paths) > 1:
-        notes.append(Note(f"several stored normalizers, so none is taken: {listing(paths, 3)}"))
+        notes.append(assumed(f"several stored normalizers, so none is taken: {listing(paths, 3)}"))
     if len(paths) != 1 or not recordings:
         return None
     try:
@@ -255,10 +255,10 @@ def _stored_normalizer(
     except DataError as error:
         by_speaker = paths[0].suffix in (".ark", ".scp")  # usual in Kaldi, and no fault
         notes.append(
-            Note(f"{paths[0].name} is not one set of statistics")
+            assumed(f"{paths[0].name} is not one set of statistics")
             if by_speaker
-            else Note(str(error), "unreadable")
+            else error.finding
         )
         return None
-    notes.append(Note(f"stored normalizer: {paths[0].name}"))
+    notes.append(assumed(f"stored normalizer: {paths[0].name}"))
     return normalizer

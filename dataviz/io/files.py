@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import uuid
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,7 +10,7 @@ from typing import Any, TypeVar
 
 from bs4 import UnicodeDammit
 
-from dataviz.core.errors import DataError, quietly
+from dataviz.core.errors import DataError
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -124,30 +122,6 @@ def read_text(path: Path) -> str:
     return decoded(path)[0].replace("\r\n", "\n").replace("\r", "\n")
 
 
-@contextmanager
-def atomic(path: PathLike, folder: bool = False) -> Iterator[Path]:
-    """Yield a temporary file, or folder, that becomes `path` only if the block succeeds."""
-    target = Path(path).expanduser().resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix.lower()}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if folder:
-            if target.exists() and (target.is_file() or any(target.iterdir())):
-                raise DataError(f"{target} exists and is not empty. Name a new folder.")
-            draft.mkdir()
-        yield draft
-        if target.is_dir() and folder:
-            target.rmdir()
-        elif target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        raise DataError(f"{target} cannot be written: {error.strerror or error}.") from error
-    finally:
-        if draft.exists():
-            shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
-
-
 def reopener(read: Callable[..., T], path: Path, **options: Any) -> Callable[[], T]:
     """Return a call that reads a path again, provided that its files are still the same."""
     return partial(_reopen, read, path, options, {file: stamp(file) for file in walk(path)})
@@ -156,7 +130,7 @@ def reopener(read: Callable[..., T], path: Path, **options: Any) -> Callable[[],
 def _reopen(
     read: Callable[..., T], path: Path, options: dict[str, Any], stamps: dict[Path, tuple[int, int]]
 ) -> T:
-    with reading(path, "it was before"), quietly():
+    with reading(path, "it was before"):
         for file, before in stamps.items():
             require_unchanged(file, before)
         return read(path, **options)

@@ -9,7 +9,8 @@ import numpy as np
 
 from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
-from dataviz.io.files import atomic, decoded, first_bytes, read_text
+from dataviz.io.files import decoded, first_bytes, read_text
+from dataviz.io.writing import atomic
 
 _SECTION = re.compile(r'\s*"?\[(.*?)\]')
 _ENTRY = re.compile(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dataviz.core.classes import as_annotation
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, Finding, assumed, refused
 from dataviz.core.wording import counted, listing, natural
 from dataviz.io import audio, labels, matrices
 from dataviz.io.files import is_prose, walk
@@ -45,8 +45,8 @@ class Layout:
 
     entries: list[Entry]
     normalizers: list[Path]
-    notes: list[Note] = field(default_factory=list)
-    problems: list[Note] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+    problems: list[Finding] = field(default_factory=list)
 
 
 def scan(
@@ -81,7 +81,7 @@ def scan(
         files.features = []
     members = files.audio or files.features
     if not members and files.problems:
-        raise DataError(listing(files.problems, 20, "\n"))
+        raise DataError(listing((p.text for p in files.problems), 20, "\n"))
     if not members and files.labels:
         raise OnlyLabels(
             f"{root} has labels but no audio and no features. Name both: labels=.", files.labels
@@ -108,7 +108,9 @@ def scan(
     layout = Layout(entries, files.normalizers, problems=files.problems)
     if files.others:
         names = listing((path.name for path in files.others), 3)
-        layout.notes.append(Note(f"{counted(len(files.others), 'other file')} not read: {names}"))
+        layout.notes.append(
+            assumed(f"{counted(len(files.others), 'other file')} not read: {names}")
+        )
     matcher = Matcher(
         places, by_number=all(part.path.suffix.lower() == ".bin" for _, part in members)
     )
@@ -162,7 +164,7 @@ def _add_features(layout: Layout, matcher: Matcher, files: list[tuple[Place, Par
     pairing = matcher.pair(files)
     if not pairing.matched:
         names = listing((part.path.name for _, part in files), 3)
-        layout.notes.append(Note(f"features are computed; no audio is named like {names}"))
+        layout.notes.append(assumed(f"features are computed; no audio is named like {names}"))
         return
     if len(pairing.matched) < len(layout.entries) or any(
         len(p) > 1 for p in pairing.matched.values()
@@ -172,12 +174,12 @@ def _add_features(layout: Layout, matcher: Matcher, files: list[tuple[Place, Par
             f"features are computed from the audio, since not every recording has one feature "
             f"file ({listing(odd, 3)}); features= names the files to use"
         )
-        layout.notes.append(Note(message, "unreadable"))
+        layout.notes.append(refused(message))
         return
     for i, (part,) in pairing.matched.items():
         layout.entries[i].features = part
     for part in pairing.orphans + [part for part, _ in pairing.ambiguous]:
-        layout.problems.append(Note(f"{part} has no audio of its name.", "unreadable"))
+        layout.problems.append(refused(f"{part} has no audio of its name."))
 
 
 def _add_labels(
@@ -203,12 +205,12 @@ def _add_labels(
     ]:
         i, part = inexact[0]
         layout.notes.append(
-            Note(f"names pair in part, such as {part.path.name} with {layout.entries[i].name}")
+            assumed(f"names pair in part, such as {part.path.name} with {layout.entries[i].name}")
         )
     for part, found in ambiguous + by_key.ambiguous:
         names = listing(layout.entries[i].name for i in found)
         message = f"{part} could belong to any of {names}. Put it in a folder named like theirs."
-        layout.problems.append(Note(message, "unreadable"))
+        layout.problems.append(refused(message))
 
     bare = [entry for entry in layout.entries if not entry.labels]
     strays = {part.key or part.path.stem: part for part in by_key.orphans + orphans}
@@ -216,10 +218,10 @@ def _add_labels(
         lacking = listing((entry.features or entry.audio for entry in bare), 3)
         for part in orphans:
             message = f"{part} has no recording of its name, and these have no labels: {lacking}."
-            layout.problems.append(Note(f"{message} Rename or remove it.", "unreadable"))
+            layout.problems.append(refused(f"{message} Rename or remove it."))
     if strict and (unused := by_key.orphans + ([] if bare else orphans)):
         names = listing(part.key or part.path.name for part in unused)
-        layout.notes.append(Note(f"labels with no recording here: {names}"))
+        layout.notes.append(assumed(f"labels with no recording here: {names}"))
     if len(bare) < len(layout.entries) or (strays and (strict or given)):
         for count, entry in enumerate(bare):
             near = difflib.get_close_matches(entry.name, strays, 1, 0.7) if count < 20 else []
@@ -228,7 +230,7 @@ def _add_labels(
                 if near
                 else ""
             )
-            layout.notes.append(Note(f"unlabelled{hint}", "unlabelled", entry.name))
+            layout.notes.append(Finding("unlabelled", "warning", entry.name, f"unlabelled{hint}"))
 
 
 def _open_unpaired(
@@ -251,7 +253,7 @@ def _open_unpaired(
             ):
                 ignored.append(part.path.name)
             elif report or given:
-                layout.problems.append(Note(str(error), "unreadable"))
+                layout.problems.append(error.finding)
             continue
         if "" in file.recordings:
             orphans.append(part)
@@ -260,7 +262,7 @@ def _open_unpaired(
                 (Place.of_id(k, place.folders), Part(part.path, k, file)) for k in file.recordings
             ]
     if ignored:
-        layout.notes.append(Note(f"not labels, so not read: {listing(ignored, 3)}"))
+        layout.notes.append(assumed(f"not labels, so not read: {listing(ignored, 3)}"))
     return keyed, orphans
 
 

@@ -11,9 +11,10 @@ from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io import ini
-from dataviz.io.files import PathLike, atomic, existing
+from dataviz.io.files import PathLike, existing
 from dataviz.io.matrices import read_arrays
 from dataviz.io.matrices.base import Stored
+from dataviz.io.writing import atomic
 
 _PREFIXES = ("global", "train", "temp", "")  # the bDNN toolkit's names for the features' statistics
 _INI = (".ini", ".cfg", ".conf")

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import scipy
 
-from dataviz.core.errors import DataError, Note, announce, quietly
+from dataviz.core.errors import DataError, Finding, assumed, warn
 from dataviz.core.ratings import MAX_SIDE, SPLITS, Ratings
 from dataviz.core.wording import counted, listing
 from dataviz.io.files import (
     PathLike,
-    atomic,
     existing,
     is_prose,
     read_text,
@@ -25,6 +24,7 @@ from dataviz.io.files import (
     walk,
 )
 from dataviz.io.table import Row, Table, is_number, read_table
+from dataviz.io.writing import atomic
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".base", ".test", ".mtx")
 _MASKS = ("train_mask.npz", "val_mask.npz", "test_mask.npz")
@@ -61,13 +61,12 @@ def read_ratings(
         raise DataError(
             f"{path} holds no rating.npz, and no table named like ratings.csv. Name the file."
         )
-    with quietly():
-        ratings = {".npz": _read_folder, ".mtx": _read_market}.get(
-            file.suffix.lower(), _read_table
-        )(file)
+    ratings = {".npz": _read_folder, ".mtx": _read_market}.get(file.suffix.lower(), _read_table)(
+        file
+    )
     if file != path and file.suffix.lower() != ".npz":
-        ratings.notes.append(Note(f"read from {file.name}"))
-    announce(ratings.notes)
+        ratings.notes.append(assumed(f"read from {file.name}"))
+    warn(ratings.notes)
     ratings.reopen = reopener(read_ratings, file)
     ratings.origin = {"path": path, "valid": 0.0, "test": 0.0, "seed": 0}
     return ratings.split(valid, test, seed) if valid or test else ratings
@@ -235,7 +234,9 @@ def _read_folder(path: Path) -> Ratings:
             ratings.parts[np.searchsorted(own, chosen)] = part
         if unused := ratings.splits.get("unused"):
             ratings.notes.append(
-                Note(f"{counted(unused, 'rating')} in no mask", "unlabelled", value=unused)
+                Finding(
+                    "unlabelled", "warning", "", f"{counted(unused, 'rating')} in no mask.", unused
+                )
             )
     if (file := path.with_name("ids.npz")).exists():
         with reading(file, "ids"), np.load(file, allow_pickle=False) as ids:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dataviz.core.corpus import Extractor, extract
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
 from dataviz.core.recording import SLACK, Recording, aligned, require_spanning
@@ -44,9 +44,9 @@ class Opener:
         original = None if entry.audio is None else open_audio(entry.audio, self.channel)
         audio, notes = None if original is None else resampled(original, self.rate), []
         if original is not None and original.channels > 1:
-            notes.append(Note("channels are averaged; channel= picks one"))
+            notes.append(assumed("channels are averaged; channel= picks one"))
         if original is not None and audio is not original:
-            notes.append(Note(f"resampled from {original.rate} to {self.rate} Hz"))
+            notes.append(assumed(f"resampled from {original.rate} to {self.rate} Hz"))
         vector = _vector(entry)
         per_sample = (
             original is not None and vector is not None and _is_per_sample(vector, original)
@@ -65,21 +65,22 @@ class Opener:
         elif original is not None and per_sample:
             tier = label_files.runs_of(vector, original.rate).tier()
             annotation = Labels((replace(tier, implied={"0": 0, **tier.implied}),))
-            notes.append(Note("labels per sample"))
+            notes.append(assumed("labels per sample"))
             if len(vector) != len(original):
                 counts = (
                     f"{entry.labels[0]} has {len(vector):,} labels for {len(original):,} samples"
                 )
                 notes.append(
-                    Note(
-                        counts,
+                    Finding(
                         "length_mismatch",
+                        "info",
                         entry.name,
+                        counts,
                         (len(vector) - len(original)) / features.clock.hop,
                     )
                 )
         else:
-            notes.append(Note("labels per frame"))
+            notes.append(assumed("labels per frame"))
         source = entry.features or f"{entry.audio} ({len(original or ()):,} samples)"
         recording = Recording(entry.name, features, annotation, audio, notes=tuple(notes))
         return aligned(recording, str(source), listing(entry.labels))
@@ -107,7 +108,7 @@ class Opener:
             raise DataError(f"{entry.audio}: {error}") from error
 
     def _timed(
-        self, entry: Entry, rate: int | None, samples: int, notes: list[Note]
+        self, entry: Entry, rate: int | None, samples: int, notes: list[Finding]
     ) -> Labels | None:
         """Join the timed label files of a recording as its tiers."""
         found: list[tuple[Part, Labels]] = []
@@ -123,7 +124,9 @@ class Opener:
                     or part.path.suffix.lower() not in (".txt", ".lab")
                 ):
                     raise
-                notes.append(Note(f"{part.path.suffix} files with no times in them are not read"))
+                notes.append(
+                    assumed(f"{part.path.suffix} files with no times in them are not read")
+                )
                 continue
             if isinstance(content, LabelFile):
                 key, guessed = (
@@ -132,7 +135,7 @@ class Opener:
                 )
                 if key and not part.key and id_stem(key) != id_stem(entry.name):
                     notes.append(
-                        Note(f"{part.path.name} is taken by its name, though it lists {key!r}")
+                        assumed(f"{part.path.name} is taken by its name, though it lists {key!r}")
                     )
                 content = content.labels(key, self.unit, rate)
                 if guessed and 0.5 * samples < content.end * 1e7 <= 1.01 * samples:
@@ -144,11 +147,16 @@ class Opener:
             assert isinstance(content, Labels)
             if self.channel is not None:
                 content = channel_first(content, self.channel)
-            notes += map(Note, content.notes)
+            notes += content.notes
             found.append((part, content))
         if entry.labels and not found:
             notes.append(
-                Note(f"unlabelled: {entry.labels[0]} has no times", "unlabelled", entry.name)
+                Finding(
+                    "unlabelled",
+                    "warning",
+                    entry.name,
+                    f"unlabelled: {entry.labels[0]} has no times",
+                )
             )
         if len(found) < 2:
             return found[0][1] if found else None
@@ -209,7 +217,7 @@ def _timed_by(features: Features, audio: Audio | None, source: Part) -> Features
             "which is no hop of 10 ms. Give their grid=, or features='log_mel' to compute others."
         )
     note = f"stored features are taken as {'centred ' * grid.centred}{grid}, which fits the audio"
-    return replace(features, grid=grid, notes=(*features.notes, note))
+    return replace(features, grid=grid, notes=(*features.notes, assumed(note)))
 
 
 def _own_key(file: LabelFile, entry: Entry) -> str:
@@ -230,7 +238,7 @@ def bare_recording(name: str, labels: Labels) -> Recording:
     return Recording(name, Features(np.empty((0, 1)), grid, name="dim"), labels)
 
 
-def labels_alone(parts: list[Part], unit: str | None) -> tuple[list[Recording], list[Note]]:
+def labels_alone(parts: list[Part], unit: str | None) -> tuple[list[Recording], list[Finding]]:
     """Return a recording with no frames for each that label files describe, and the faults."""
     recordings, faults = dict[str, Recording](), []
     for part in parts:
@@ -242,7 +250,7 @@ def labels_alone(parts: list[Part], unit: str | None) -> tuple[list[Recording], 
                 vector = label_files.read_vector(part.path, part.key, part.content)  # type: ignore[arg-type]
                 found = {part.key or "": label_files.runs_of(vector)}
         except DataError as error:
-            faults.append(Note(str(error), "unreadable"))
+            faults.append(error.finding)
             continue
         for key, labels in found.items():
             name = f"{key} in {part.path.name}" if key in recordings else key or part.path.name

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.labels import Labels
 from dataviz.io import audio, labels, matrices
 from dataviz.io.files import walk
@@ -39,7 +39,7 @@ class Files:
     labels: list[tuple[Place, Part]] = field(default_factory=list)
     normalizers: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
-    problems: list[Note] = field(default_factory=list)
+    problems: list[Finding] = field(default_factory=list)
 
 
 def sort_given(root: Path, labels: bool) -> Files:
@@ -123,7 +123,7 @@ def _add_archive(files: Files, place: Place, part: Part, labels: bool, skip_matr
     try:
         arrays = matrices.read_arrays(part.path)
     except DataError as error:
-        files.problems.append(Note(str(error), "unreadable"))
+        files.problems.append(error.finding)
         return
     if part.path.suffix.lower() not in matrices.ARCHIVES:
         arrays = {

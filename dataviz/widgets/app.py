@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import ipywidgets as w
 from matplotlib.figure import Figure
 
-from dataviz.core.errors import DataError, quietly
+from dataviz.core.errors import DataError
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.style import DARK, LIGHT
 from dataviz.widgets import code, script
@@ -80,10 +80,10 @@ class Shell(w.VBox):
         if self.comm is None:
             raise DataError("This app has been closed. Open it again.")
         self.session.jobs.wait(without=without)
-        with self.session.lock, quietly():
+        with self.session.lock:
             read()
         self.session.jobs.wait(without=without)
-        with self.session.lock, quietly():
+        with self.session.lock:
             self.session.require_done()
             return read()
 
@@ -197,7 +197,7 @@ class App(Shell):
 
     def guard(self, action: Callable[[], Any], clear: bool = True) -> Any:
         """Run something, and show inside the app what goes wrong."""
-        with self.session.lock, quietly():
+        with self.session.lock:
             if clear:
                 self._show_error("")
             try:

@@ -4,7 +4,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from dataviz.analysis.findings import SEVERITIES, Finding
+from dataviz.core.errors import SEVERITIES, Finding
 from dataviz.widgets import code, script
 from dataviz.widgets.app import App
 from dataviz.widgets.controls import dots, line, visible

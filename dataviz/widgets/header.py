@@ -72,11 +72,11 @@ class Header(w.VBox):
 
     def _noted(self) -> str:
         notes = self._session.notes()
-        faults = [note for note in notes if note.kind != "assumed"]
-        assumed = dots(shorten(str(note), 160) for note in notes if note.kind == "assumed")
+        faults = [note for note in notes if note.is_problem]
+        assumed = dots(shorten(str(note), 160) for note in notes if not note.is_problem)
         text = f"<div>Noted or assumed: {assumed}</div>" if assumed else ""
         if faults:
-            items = "".join(f"<li>{html.escape(str(note))}</li>" for note in faults[:_MOST_NOTES])
+            items = "".join(f"<li>{html.escape(note.text)}</li>" for note in faults[:_MOST_NOTES])
             more = f"<li>and {len(faults) - _MOST_NOTES:,} more</li>" * (len(faults) > _MOST_NOTES)
             head = (
                 f'<summary class="dv-fault">{counted(len(faults), "problem")} in reading</summary>'

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from dataviz.core.errors import quietly
 from dataviz.core.work import reporting_to
 
 _PATIENCE = 0.2  # seconds: quicker work is simply waited for
@@ -29,7 +28,7 @@ class _Job(threading.Thread):
     def run(self) -> None:
         self.due.wait(_HEAD_START)
         try:
-            with quietly(), reporting_to(self._report):
+            with reporting_to(self._report):
                 self._report(self.what, 0)
                 self.result = self.work()
         except _Stopped:

@@ -10,7 +10,7 @@ import numpy as np
 from dataviz import demo
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, quietly
+from dataviz.core.errors import DataError
 from dataviz.core.examples import Examples
 from dataviz.core.labels import Labels
 from dataviz.core.ratings import Ratings
@@ -34,9 +34,8 @@ _KINDS: dict[str, Any] = {
 def open_session(data: Any, settings: dict[str, Any]) -> Session:
     """Open a path or wrap an object. Settings that the reader knows go to the reader."""
     settings = dict(settings)
-    with quietly():
-        session = _open(demo.path() if data is None else data, settings)
-        session.change(**settings)
+    session = _open(demo.path() if data is None else data, settings)
+    session.change(**settings)
     return session
 
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from dataviz.analysis.checks import check
-from dataviz.analysis.findings import Finding, Findings
+from dataviz.analysis.findings import Findings
 from dataviz.batches.protocol import Batches
-from dataviz.core.errors import DataError, Note, one_of, quietly, whole
+from dataviz.core.errors import DataError, Finding, one_of, whole
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io.normalizers import read_normalizer
@@ -51,7 +51,7 @@ class Session:
         self.saved: tuple[Any, Path] | None = None  # some data, and where its normalizer went
         self.shard = (0, 1)
         self.complete: Callable[[], dict[str, Any]] | None = None  # opens what is not open yet
-        self.failures: list[Note] = []
+        self.failures: list[Finding] = []
         self.holder: object = None  # the app, which generated code names if the data has no name
         self.tabs: list[str] = []
         self.only = ""  # the one tab that this data can fill, if so
@@ -70,7 +70,7 @@ class Session:
 
     def change(self, **settings: Any) -> None:
         """Change some settings and redraw. With none, only redraw."""
-        with self.lock, quietly():
+        with self.lock:
             for name, value in self._checked(settings).items():
                 if name in self.options:
                     self.options[name] = value
@@ -112,7 +112,7 @@ class Session:
             ):
                 self._take_in(splits)
         except DataError as error:  # what is open stays on screen, and says that it is a part
-            self.failures = [Note(str(error), "unreadable")]
+            self.failures = [error.finding]
 
     def _take_in(self, splits: dict[str, Any]) -> None:
         self.splits, self.complete = splits, None
@@ -120,7 +120,11 @@ class Session:
     def require_done(self) -> None:
         """Refuse to pass off what is left of stopped or failed work as its result."""
         if self.complete:
-            cause = "Press Start again." if self.jobs.gave_up("open") else listing(self.failures)
+            cause = (
+                "Press Start again."
+                if self.jobs.gave_up("open")
+                else listing(f.text for f in self.failures)
+            )
             raise DataError(f"Only the first files are open. {cause or 'Wait for the rest.'}")
         if self.normalization == "recomputed" and self.jobs.gave_up(("summary", self.training)):
             raise DataError("Fitting the normalizer was stopped. Press Start again.")
@@ -141,7 +145,7 @@ class Session:
 
     def memo(self, slot: Hashable, key: Any, make: Callable[[], Any]) -> Any:
         """Return what was made for this key last time, or make it now."""
-        with self.lock, quietly():
+        with self.lock:
             if slot not in self._memo or self._memo[slot][0] != key:
                 self._memo[slot] = key, make()
             return self._memo[slot][1]
@@ -203,17 +207,13 @@ class Session:
 
     def show(self, finding: Finding) -> None:
         """Open the place of a finding."""
-        place = (
-            {"field": finding.field, "dim": finding.dimension or 0}
-            if finding.tab == "Normalization"
-            else {}
-        )
+        tab, place = "Batches", dict[str, Any]()
+        if finding.field is not None:
+            tab, place = "Normalization", {"field": finding.field, "dim": finding.dimension or 0}
         if finding.kind == "normalizer_mismatch":
             place["normalization"] = self.normalizations()[0]
         overlay = "splits" if finding.kind == "split_shift" and self.other_split() else "classes"
-        self.change(
-            tab=finding.tab if finding.tab in self.tabs else self.tabs[0], overlay=overlay, **place
-        )
+        self.change(tab=tab if tab in self.tabs else self.tabs[0], overlay=overlay, **place)
 
     def first_field(self, summary: Summary) -> str:
         """Return the field to show until the user picks one."""

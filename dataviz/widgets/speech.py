@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from dataviz.analysis.findings import Finding
 from dataviz.analysis.scores import Scores
 from dataviz.batches.context import ContextBatches
 from dataviz.core.cache import cached
 from dataviz.core.context import Context, as_context
 from dataviz.core.corpus import Corpus, Extractor
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording
@@ -23,6 +22,7 @@ from dataviz.plot.timeline import checked_span
 from dataviz.widgets.session import Session
 
 _AT_ONCE, _PREVIEW = 300, 24  # recordings
+_OF_ALL_RECORDINGS = ("class_imbalance", "constant_dimension", "normalizer_mismatch", "split_shift")
 _WHOLE, _FIRST = 3100, 1000  # frames: a longer recording opens on its start
 
 
@@ -64,19 +64,19 @@ class SpeechSession(Session):
                 failures.append(error)
         large = sum(len(layout.entries) for _, layout in scanned.values()) > _AT_ONCE
         session = cls(title, read_scanned(scanned, _PREVIEW if large else None, failures))
-        session.failures = [Note(str(error), "unreadable") for error in failures]
+        session.failures = [error.finding for error in failures]
         if large:
             session.complete = lambda: read_scanned(scanned, None, [])
         return session
 
     @classmethod
     def of_labels(
-        cls, title: str, recordings: list[Recording], faults: list[Note]
+        cls, title: str, recordings: list[Recording], faults: list[Finding]
     ) -> "SpeechSession":
         """Show labels that have no audio and no features."""
         if not recordings:
-            raise DataError(listing(faults, 20, "\n"))
-        notes = [Note("no audio and no features were found, so only labels are shown"), *faults]
+            raise DataError(listing((fault.text for fault in faults), 20, "\n"))
+        notes = [assumed("no audio and no features were found, so only labels are shown"), *faults]
         session = cls(title, {"": Corpus(recordings, notes=notes)})
         session.only = "Recordings"
         return session
@@ -190,19 +190,19 @@ class SpeechSession(Session):
     def show(self, finding: Finding) -> None:
         """Open the place of a finding."""
         name = finding.recording or finding.example
-        if finding.tab != "Recordings":
+        if finding.kind in _OF_ALL_RECORDINGS:
             super().show(finding)
         elif name not in self.base:
             raise DataError(
                 "There is nothing to show for this one: it concerns files that are not open."
             )
         elif finding.frame is None:
-            self.change(recording=name, span=None, tab=finding.tab)
+            self.change(recording=name, span=None, tab="Recordings")
         else:
             times = self.data[name].features.clock.frames_to_seconds(
                 [finding.frame - 0.5, finding.frame + 0.5]
             )
-            self.go_to(name, *times.tolist(), tab=finding.tab)
+            self.go_to(name, *times.tolist(), tab="Recordings")
 
     @property
     def stored(self) -> Normalizer | None:
@@ -219,6 +219,6 @@ class SpeechSession(Session):
     def notes(self) -> list[Any]:
         """Return what was assumed or went wrong in reading."""
         computed = self.features is None and (self.base.origin or {}).get("features", 0) is None
-        assumed = computed and self.current.features.name == "log-mel bands"
-        default = [Note("features are log-mel, computed from the audio")] if assumed else []
+        is_log_mel = computed and self.current.features.name == "log-mel bands"
+        default = [assumed("features are log-mel, computed from the audio")] if is_log_mel else []
         return [*super().notes(), *default]

@@ -8,7 +8,7 @@ from dataviz.analysis.findings import Findings
 from dataviz.batches.encoding import require_normalizer
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, quietly
+from dataviz.core.errors import DataError
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
@@ -57,9 +57,8 @@ def check(
     normalizer = normalizer or getattr(batches if batches is not None else data, "normalizer", None)
     normalizer = normalizer and require_normalizer(normalizer)
     other: Any = against
-    with quietly():
-        if isinstance(data, Corpus):
-            return speech.check(data, other, normalizer, executor)
-        if isinstance(data, Examples):
-            return examples.check(data, other, normalizer, executor, batches)
-        return ratings.check(data, None if other is data else other)  # it holds its own splits
+    if isinstance(data, Corpus):
+        return speech.check(data, other, normalizer, executor)
+    if isinstance(data, Examples):
+        return examples.check(data, other, normalizer, executor, batches)
+    return ratings.check(data, None if other is data else other)  # it holds its own splits

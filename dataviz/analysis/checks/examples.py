@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from dataviz.analysis.checks import values
-from dataviz.analysis.findings import Finding, Findings, grouped
-from dataviz.core.errors import DataError
+from dataviz.analysis.findings import Findings, grouped
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.examples import UNKNOWN, Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted, listing, percent
@@ -27,16 +27,16 @@ def check(
     try:
         summary = summarize(examples, executor=executor)
     except DataError as error:
-        return Findings([Finding("unreadable", "error", "", str(error), tab="Batches")])
+        return Findings([Finding("unreadable", "error", "", str(error))])
     if not len(examples):
-        return Findings([Finding("empty", "error", "", "There are no examples.", 0, tab="Batches")])
+        return Findings([Finding("empty", "error", "", "There are no examples.", 0)])
     found: list[Finding] = []
     if normalizer is not None and not {*normalizer.fields} & {*summary, "features"}:
         message = (
             f"The normalizer is for {listing(normalizer.fields)}, but the fields are "
             f"{listing(summary)}."
         )
-        found.append(Finding("normalizer_mismatch", "error", "", message, tab="Normalization"))
+        found.append(Finding("normalizer_mismatch", "error", "", message))
     if (
         examples.classes
         and "targets" in summary
@@ -46,7 +46,7 @@ def check(
             f"The targets reach {top:g}, but there are only {len(examples.classes)} class names. "
             "Name them all."
         )
-        found.append(Finding("labels_out_of_range", "error", "", message, top, tab="Batches"))
+        found.append(Finding("labels_out_of_range", "error", "", message, top))
     for name, field in summary.items():
         found += [*values.basics(name, field), *values.heavy_tails(name, field)]
         if normalizer is not None and (
@@ -93,21 +93,19 @@ def _lengths(examples: Examples, batches: Any) -> Iterator[Finding]:
                 f"{percent(cut)} of the examples are cut short. A max_length of "
                 f"{np.percentile(lengths, 95):,.0f} would keep 95% whole."
             )
-            yield Finding("truncation", "warning", "", message, cut, tab="Batches")
+            yield Finding("truncation", "warning", "", message, cut)
     if padding > 0.7:
         message = (
             f"{how}{percent(padding)} of all steps are padding, which costs time. Lower "
             "max_length, or use by_length=True."
         )
-        yield Finding(
-            "padding", "info" if batches is None else "warning", "", message, padding, tab="Batches"
-        )
+        yield Finding("padding", "info" if batches is None else "warning", "", message, padding)
     if (empty := np.flatnonzero(lengths == 0)).size:
         message = (
             f"{counted(len(empty), 'example')} with no steps, so a mean over the mask divides by "
             "0. Leave such examples out."
         )
-        yield Finding("empty", "warning", f"example {empty[0]}", message, len(empty), tab="Batches")
+        yield Finding("empty", "warning", f"example {empty[0]}", message, len(empty))
 
 
 def _unknown(examples: Examples, where: str) -> Iterator[Finding]:
@@ -117,9 +115,7 @@ def _unknown(examples: Examples, where: str) -> Iterator[Finding]:
             f"{percent(share)} of the words{where} are unknown. Raise vocabulary_size, or train "
             "on more text."
         )
-        yield Finding(
-            "unknown_words", "warning" if share > 0.2 else "info", "", message, share, tab="Batches"
-        )
+        yield Finding("unknown_words", "warning" if share > 0.2 else "info", "", message, share)
 
 
 def _fingerprints(examples: Examples, fields: list[str]) -> Iterator[int]:
@@ -155,6 +151,4 @@ def _duplicates(examples: Examples, against: Examples) -> Iterator[Finding]:
         severity = (
             "error" if count > 0.02 * len(against) else "warning"
         )  # short texts recur by chance
-        yield Finding(
-            "duplicate", severity, f"example {min(ours.values())}", message, count, tab="Batches"
-        )
+        yield Finding("duplicate", severity, f"example {min(ours.values())}", message, count)

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dataviz.analysis.checks.survey import Profiles
-from dataviz.analysis.findings import Finding, grouped
+from dataviz.analysis.findings import grouped
 from dataviz.core.classes import QUIET
 from dataviz.core.corpus import Corpus
+from dataviz.core.errors import Finding
 from dataviz.core.wording import counted
 
 REACH = 100  # frames searched on each side

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dataviz.analysis.checks import values
-from dataviz.analysis.findings import Finding, Findings
+from dataviz.analysis.findings import Findings
+from dataviz.core.errors import Finding
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import Ratings
 from dataviz.core.wording import counted, listing, percent
@@ -15,11 +16,7 @@ from dataviz.stats.summary import summarize
 
 def check(ratings: Ratings, against: Ratings | None) -> Findings:
     """Run all checks. Held-out ratings are the other splits of this matrix, or `against`."""
-    found = [
-        Finding(n.kind, "warning", "", f"{n.message}.", n.value, tab="Batches")
-        for n in ratings.notes
-        if n.kind != "assumed"
-    ]
+    found = [note for note in ratings.notes if note.is_problem]
     train, field = ratings.among("train"), summarize(ratings)["ratings"]
     found += [*values.basics("ratings", field), *values.heavy_tails("ratings", field)]
     if 1 < len((levels := np.unique(ratings.values[train], return_counts=True))[0]) <= 20:
@@ -61,7 +58,6 @@ def check(ratings: Ratings, against: Ratings | None) -> Findings:
                     "",
                     message,
                     len(lacking),
-                    tab="Batches",
                 )
             )
     if len(scores) and field.count:
@@ -95,4 +91,4 @@ def _duplicates(
             f"user {ids[0][both[0]]}, item {ids[1][both[0]]}. Held-out scores will be too good. "
             "Remove them from one."
         )
-        yield Finding("duplicate", "error", "", message, len(both), tab="Batches")
+        yield Finding("duplicate", "error", "", message, len(both))

@@ -7,29 +7,12 @@ import numpy as np
 
 from dataviz.analysis.checks import lag, values
 from dataviz.analysis.checks.survey import Profiles, Survey, survey
-from dataviz.analysis.findings import Finding, Findings, grouped
+from dataviz.analysis.findings import Findings, grouped
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import Note
+from dataviz.core.errors import Finding
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import SLACK
 from dataviz.core.wording import percent
-
-# How grave each of the reader's notes is, and what to do about it.
-_NOTES = {
-    "unreadable": ("error", ""),
-    "length_mismatch": ("info", "That much is usual between framing conventions."),
-    "labels_out_of_range": (
-        "warning",
-        "The labels may be for a longer version. Check the pairing and the unit.",
-    ),
-    "unlabelled": (
-        "warning",
-        "Batches leave it out. Add or rename its labels; an empty file means no events.",
-    ),
-    "mixed_rates": ("warning", "Read the corpus with rate= to resample."),
-    "empty": ("warning", "Remove it."),
-    "splits_joined": ("info", ""),
-}
 
 
 def check(
@@ -59,26 +42,13 @@ def check(
     return Findings.ranked(found, notes)
 
 
-def _noted(corpus: Corpus, failures: list[Note]) -> Iterator[Finding]:
-    notes = [note for note in corpus.notes + failures if note.kind in _NOTES]
-    said = {note.recording for note in notes if note.kind == "unlabelled"}
-    if corpus.classes:
-        notes += [
-            Note("unlabelled", "unlabelled", r.name)
-            for r in corpus
-            if r.annotation is None and r.name not in said
-        ]
-    found = []
-    for note in notes:
-        skipped = note.recording and note.recording not in corpus
-        severity, mend = ("error", "") if skipped else _NOTES[note.kind]
-        message = f"{note.message.rstrip('.')}. {mend}".strip()
-        frame = (
-            int(corpus.frames[corpus.index(note.recording)])
-            if note.kind == "labels_out_of_range" and not skipped
-            else None
-        )
-        found.append(Finding(note.kind, severity, note.recording, message, note.value, frame))
+def _noted(corpus: Corpus, failures: list[Finding]) -> Iterator[Finding]:
+    found = [note for note in corpus.notes + failures if note.is_problem]
+    said = {note.recording for note in found if note.kind == "unlabelled"}
+    message = "Batches leave it out. Add or rename its labels; an empty file means no events."
+    for recording in corpus:
+        if corpus.classes and recording.annotation is None and recording.name not in said:
+            found.append(Finding("unlabelled", "warning", recording.name, message))
     yield from grouped(found)
     if not corpus.classes:
         yield Finding(
@@ -187,7 +157,7 @@ def _between(
             f"This split has frames of {one.grid} and the other of {other.grid}. Compute both "
             "alike."
         )
-        yield Finding("split_shift", "error", "", message, tab="Window")
+        yield Finding("split_shift", "error", "", message)
     if not theirs.summary.count:
         return
     chance: np.ndarray | float = 1.0
@@ -205,7 +175,6 @@ def _between(
             "",
             "The splits number their classes differently. Read the second with "
             "classes=train.classes.",
-            tab="Batches",
         )
 
 

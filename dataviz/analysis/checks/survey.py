@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.pieces import Piece, joined, tasks
 from dataviz.core.work import run
 from dataviz.stats.field import FieldSummary
@@ -70,14 +70,14 @@ class Survey:
 
     summary: FieldSummary
     profiles: Profiles
-    failures: list[Note]
+    failures: list[Finding]
 
 
 def survey(corpus: Corpus, executor: Executor | None) -> Survey:
     """Read everything once."""
     features = corpus[0].features
     loud = 1 if features.name.startswith("MFCC") else features.block_dims
-    summary, parts, failed = None, [], dict[str, Note]()
+    summary, parts, failed = None, [], dict[str, Finding]()
     for part in run(
         partial(_survey_pieces, corpus.classes, loud), tasks(corpus), "Checking", executor
     ):
@@ -98,7 +98,7 @@ def _survey_pieces(classes: tuple[str, ...], loud: int, pieces: list[Piece]) -> 
         try:
             (count, share), values = _clipping(piece.audio[:]), piece.values()
         except DataError as error:
-            failures.append(Note(str(error), "unreadable", piece.name))
+            failures.append(replace(error.finding, recording=piece.name))
             continue
         if len(values):
             good.append(replace(piece, features=values))

@@ -5,12 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from dataviz.analysis.findings import Finding
+from dataviz.core.errors import Finding
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted, listing, percent, shorten
 from dataviz.stats.field import FieldSummary
-
-_TAB = "Normalization"
 
 
 def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
@@ -31,7 +29,6 @@ def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
             frame,
             dim,
             name,
-            "Recordings" if name == "features" else _TAB,
         )
     if len(dims := field.constant) and field.count > 1:
         which = (
@@ -47,7 +44,7 @@ def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
         )
         severity = "info" if field.integral else "warning"
         yield Finding(
-            "constant_dimension", severity, "", message, len(dims), None, int(dims[0]), name, _TAB
+            "constant_dimension", severity, "", message, len(dims), None, int(dims[0]), name
         )
 
 
@@ -66,7 +63,7 @@ def heavy_tails(name: str, field: FieldSummary) -> Iterator[Finding]:
             f"{percent(min(shares[dim], 1))} of its variance, so a mean and std describe it "
             "badly. Take its logarithm, or clip it."
         )
-        yield Finding("heavy_tails", "warning", "", message, far, None, dim, name, _TAB)
+        yield Finding("heavy_tails", "warning", "", message, far, None, dim, name)
 
 
 def balance(counts: np.ndarray, classes: Sequence[str], noun: str) -> Iterator[Finding]:
@@ -85,7 +82,7 @@ def balance(counts: np.ndarray, classes: Sequence[str], noun: str) -> Iterator[F
     else:
         return
     message = f"{percent(shares[k])} of the {noun}s are {shorten(classes[k])!r}. {mend}"
-    yield Finding("class_imbalance", severity, "", message, shares[k], tab="Batches")
+    yield Finding("class_imbalance", severity, "", message, shares[k])
 
 
 def misfit(field: FieldSummary, normalizer: Normalizer | None) -> np.ndarray:
@@ -99,7 +96,7 @@ def normalization(
 ) -> Iterator[Finding]:
     """Say how the normalizer fails to give this data mean 0 and std 1."""
     mend = "Recompute it on the training split: dv.summarize(data).normalizer()."
-    found = partial(Finding, "normalizer_mismatch", field=name, tab=_TAB)
+    found = partial(Finding, "normalizer_mismatch", field=name)
     if np.ndim(normalizer.mean) and len(normalizer.mean) != field.dims:
         message = (
             f"The normalizer has {len(normalizer.mean)} dimensions but {name} has {field.dims}. "
@@ -162,7 +159,7 @@ def shift(
     name: str, ours: FieldSummary, theirs: FieldSummary, chance: np.ndarray | float
 ) -> Iterator[Finding]:
     """Find where another split's values lie elsewhere. `chance` is the standard error of that, in σ."""
-    found = partial(Finding, "split_shift", field=name, tab=_TAB)
+    found = partial(Finding, "split_shift", field=name)
     if ours.dims != theirs.dims:
         yield found(
             "error",
@@ -217,6 +214,4 @@ def class_shift(ours: dict[str, int], theirs: dict[str, int]) -> Iterator[Findin
             f"Class {shorten(name)!r} makes {percent(shares[name][0])} of this split and "
             f"{percent(shares[name][1])} of the other. Split anew, by class."
         )
-        yield Finding(
-            "split_shift", "warning", "", message, shares[name][1] - shares[name][0], tab="Batches"
-        )
+        yield Finding("split_shift", "warning", "", message, shares[name][1] - shares[name][0])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from dataviz.core.errors import DataError, Note, announce, one_of, whole
+from dataviz.core.errors import DataError, assumed, one_of, warn, whole
 from dataviz.core.examples import Examples
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import listing, natural
@@ -63,9 +63,9 @@ def read_examples(
     name = next(iter(parts)) if split is None else one_of("split", split, parts)
     if split is None and len(parts) > 1:
         parts[name].notes.append(
-            Note(f"this is the split {name!r}; split= picks one of {listing(parts)}")
+            assumed(f"this is the split {name!r}; split= picks one of {listing(parts)}")
         )
-    announce(parts[name].notes)
+    warn(parts[name].notes)
     return parts[name]
 
 
@@ -137,10 +137,10 @@ def _read(path: Path, sample: int | None, seed: int) -> dict[str, Examples]:
         examples = tfrecord.read(chosen)
         if len(chosen) < len(records):
             examples.notes.append(
-                Note(f"a sample of {len(chosen)} of {len(records)} files (seed {seed})")
+                assumed(f"a sample of {len(chosen)} of {len(records)} files (seed {seed})")
             )
         if others := [p.name for p in sorted(set(files) - set(records))]:
-            examples.notes.append(Note(f"not TFRecords, so not read: {listing(others, 3)}"))
+            examples.notes.append(assumed(f"not TFRecords, so not read: {listing(others, 3)}"))
         return {"train": examples}
     if sample is not None:
         raise DataError(f"{path} holds no TFRecord files to take a sample of.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, assumed
 from dataviz.core.examples import Examples
 from dataviz.core.wording import counted, listing, natural, shorten
 from dataviz.io.files import read_text
@@ -72,7 +72,7 @@ def read_files(paths: list[Path]) -> Examples:
         labels = [x[:, 0] if x.shape[1] == 1 else x for x in labels]
         field = Path(name).name.rstrip("_#") if "targets" in columns else "targets"
         columns[field] = np.concatenate(labels) if all(len(x) == 1 for x in labels) else labels  # type: ignore[assignment]
-        notes.append(Note(f"{field}: {'/'.join(Path(name).parts[-2:])}"))
+        notes.append(assumed(f"{field}: {'/'.join(Path(name).parts[-2:])}"))
     examples = Examples(columns).located([str(path) for path in files.values()], [0] * len(files))
     examples.notes += notes
     return examples

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dataviz.core.column import Column
-from dataviz.core.errors import DataError, Note
+from dataviz.core.errors import DataError, assumed
 from dataviz.core.examples import Examples
 from dataviz.io.files import read_text
 from dataviz.io.table import Row, Table, is_number, read_table
@@ -113,6 +113,6 @@ def read(path: Path) -> dict[str, Examples]:
         {"inputs": inputs, "targets": labels}, classes=classes, vocabulary=list(ids)
     )
     examples.located(str(path), table.lines).notes.append(
-        Note("words are lower-cased, without punctuation")
+        assumed("words are lower-cased, without punctuation")
     )
     return {"train": examples.with_words_of(examples)}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.errors import DataError, one_of, whole
+from dataviz.core.errors import DataError, assumed, one_of, whole
 from dataviz.core.labels import Labels, Tier
 from dataviz.io.table import Table
 
@@ -38,7 +38,7 @@ class LabelFile:
         if factor != 1:
             factor = whole("rate", int(factor))
             tiers = tuple(replace(t, start=t.start / factor, end=t.end / factor) for t in tiers)
-        return Labels(tiers, notes=notes)
+        return Labels(tiers, notes=tuple(map(assumed, notes)))
 
 
 def intervals(

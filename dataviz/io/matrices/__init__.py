@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from dataviz.core.cache import Array, LazyArray
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, assumed
 from dataviz.core.grid import FrameGrid
 from dataviz.core.recording import SLACK
 from dataviz.core.signals import Features, floats
@@ -82,7 +82,11 @@ def as_features(
     shape = (len(data), *(data.shape[1:] or [1]))
     values = LazyArray(shape, partial(_floats, data))
     return Features(
-        values, grid or stored.grid, name=stored.name, blocks=stored.blocks, notes=notes
+        values,
+        grid or stored.grid,
+        name=stored.name,
+        blocks=stored.blocks,
+        notes=tuple(map(assumed, notes)),
     )
 
 
