@@ -1,8 +1,12 @@
 """Sound files, through libsndfile."""
 
+import io
+import mmap
 import re
-from contextlib import suppress
-from functools import partial
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +25,24 @@ SUFFIXES = frozenset(
     ".voc .paf .svx .8svx .sf .ircam .pvf .xi .sds .avr .wve".split()
 )
 MAX_EXPANSION, MAX_RATE = 20_000, 10_000_000
-_BLOCK = 1 << 20
+_BLOCK, _PROBE = 1 << 18, 4096
 _UNKNOWN = 2**63 - 1
 _RUN_IN = 48_000  # samples that a lossy decoder needs to settle after a seek
+_SLACK = 128  # bytes that a size may overstate, since some writers count the header in
+# Five frames in a row, so that a picture in a tag does not pass for sound.
+_MP3_FRAMES = re.compile(rb"(\xff[\xe2\xe3\xf2-\xf5\xfa-\xfd])(?>.{20,1800}?\1){4}", re.DOTALL)
+# A data chunk with no size, followed by something other than the next chunk.
+_UNSIZED = re.compile(rb"data(\0{4}|\xff{4})(?![\w ]{4}...\0|\Z)", re.DOTALL)
+
+
+class _SoundFile(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        """Keep soundfile from seeking after each read, which fails at a FLAC stream's end."""
+        return False
+
+    def skip_to(self, frame: int) -> int:
+        """Seek if the codec can, and return the frame reached."""
+        return self.seek(frame) if frame > 0 and super().seekable() else 0
 
 
 def read_audio(path: PathLike, *, channel: int | None = None, rate: int | None = None) -> Audio:
@@ -52,7 +71,7 @@ def open_audio(path: Path, channel: int | None = None) -> Audio:
         raise refusal(
             path, "audio", ["WAV", "FLAC", "Ogg", "Opus", "MP3", "SPHERE", "AIFF and others"]
         )
-    with reading(path, "audio"), soundfile.SoundFile(path) as file:
+    with _opened(path) as file:
         rate, length, channels, before = file.samplerate, file.frames, file.channels, stamp(path)
         if file.format == "MP3" or length == _UNKNOWN:
             length = _true_length(file)
@@ -67,54 +86,139 @@ def open_audio(path: Path, channel: int | None = None) -> Audio:
                 f"{path} and its header disagree on its length. It was cut short, or never "
                 "closed: copy it again."
             )
+        if length == file.frames and _stops_early(path, file.format, length):
+            raise DataError(
+                f"{path} goes on after sample {length:,}, where libsndfile stops: it is several "
+                "streams joined, or an MP3 that does not state its length. Convert it: "
+                f"ffmpeg -i {path.name} {path.stem}.flac"
+            )
+        last_seek = length - _last_page_length(path) if file.subtype == "VORBIS" else length
     if channel is not None and whole("channel", channel, 0) >= channels:
         raise DataError(f"{path} has {counted(channels, 'channel')}, so no channel {channel}.")
-    samples = LazyArray((length,), partial(_read, path, before, channel))
+    samples = LazyArray((length,), partial(_read, path, before, last_seek, channel))
+    if channel is None and channels > 1:
+        samples[length // 2 : length // 2 + _PROBE]  # so that channels that cancel are refused now
     return Audio(samples, rate, channels if channel is None else 1)
 
 
-def _cut_short(path: Path, file: soundfile.SoundFile) -> bool:
+@contextmanager
+def _opened(path: Path) -> Iterator[_SoundFile]:
+    with reading(path, "audio"):
+        try:
+            file = _SoundFile(path)
+        except soundfile.LibsndfileError:
+            if re.match(rb"(?s)NIST_1A.*,embedded-", first_bytes(path, 1024)):
+                raise DataError(
+                    f"{path} is compressed SPHERE (shorten), which libsndfile does not read. "
+                    f"Convert it: sph2pipe -f wav {path.name} out.wav"
+                ) from None
+            raise
+        if not file.frames and file.format in ("WAV", "WAVEX", "RF64"):
+            file.close()
+            file = _SoundFile(_with_data_size(path))
+        with file:
+            yield file
+
+
+def _with_data_size(path: Path) -> mmap.mmap:
+    """Map a WAV file that was never closed, and fill in its size. The file stays as it is."""
+    with path.open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    if chunk := _UNSIZED.search(data):
+        size = len(data) - chunk.end()
+        if data[:4] == b"RF64":
+            struct.pack_into("<Q", data, 28, size)
+        else:
+            form = ">I" if data[:4] == b"RIFX" else "<I"
+            struct.pack_into(form, data, chunk.start(1), size)
+    return data
+
+
+def _cut_short(path: Path, file: _SoundFile) -> bool:
     """Whether libsndfile has quietly made do with less than the file announces."""
     if file.format == "NIST":
         count = re.search(rb"sample_count -i (\d+)", first_bytes(path, 1024))
-        return count is not None and int(count[1]) > file.frames * file.channels
-    sizes = re.findall(
-        r"(?:data|SSND|Data Size|riff) *: (\d+) \(should be (\d+)\)", file.extra_info
-    )
-    unended = "lacks an end-of-stream" in file.extra_info
+        return count is not None and int(count[1]) > file.frames
+    sizes = r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)"
+    for said, held in re.findall(sizes, file.extra_info):
+        # A writer that streams claims about the most that the field can hold.
+        streamed = any(abs(int(said) - 2**bits) < 2**25 for bits in (31, 32, 63))
+        if int(said) > int(held) + _SLACK and not streamed:
+            return True
     empty = not file.frames and path.stat().st_size > 10_000
-    return (
-        unended or empty or any(int(held) + 8 < int(said) < 0x7F000000 for said, held in sizes)
-    )  # a stream claims the maximum
+    return empty or "lacks an end-of-stream" in file.extra_info
 
 
-def _true_length(file: soundfile.SoundFile) -> int:
+def _stops_early(path: Path, container: str, length: int) -> bool:
+    """Whether sound follows the first Ogg stream, or the length stated or guessed for an MP3."""
+    if container == "OGG":
+        data = path.read_bytes()
+        return data.find(b"OggS\0\2", data.find(b"OggS\0\0")) > 0  # a first page after others
+    if container == "MP3" and (first := _MP3_FRAMES.search(data := path.read_bytes())):
+        # In memory an MP3 must begin with a frame. Its size is kept, since the guess rests on it.
+        stream = io.BytesIO(data[first.start() :] + bytes(first.start()))
+        with _SoundFile(stream) as file:
+            file.skip_to(min(length, file.frames) - 1)
+            file.read(1)
+        return _MP3_FRAMES.search(stream.read()) is not None
+    return False
+
+
+def _last_page_length(path: Path) -> int:
+    """Count the samples of the last Ogg page, inside which libsndfile's Vorbis seeks go wrong."""
+    positions = re.findall(rb"(?s)OggS\0.(.{8})", path.read_bytes())
+    before, last = np.frombuffer(b"".join(positions[-2:]), "<i8").tolist()
+    return last - before
+
+
+def _true_length(file: _SoundFile) -> int:
     """Return the length, which an MP3's header may overstate and a stream's may lack."""
     if 0 < file.frames < _UNKNOWN:
         with suppress(soundfile.LibsndfileError):
             if file.seek(file.frames - 1) == file.frames - 1 and len(file.read(1)):
                 return file.frames
         file.seek(0)
-    length = 0
-    while count := len(file.read(_BLOCK, "float32")):
-        length += count
-    return length
+    return sum(map(len, _blocks(file)))
+
+
+def _blocks(file: _SoundFile) -> Iterator[np.ndarray]:
+    while len(block := file.read(_BLOCK, "float32")):
+        yield block
 
 
 def _read(
-    path: Path, before: tuple[int, int], channel: int | None, start: int, stop: int
+    path: Path, before: tuple[int, int], last_seek: int, channel: int | None, start: int, stop: int
 ) -> np.ndarray:
-    with reading(path, "audio"), soundfile.SoundFile(path) as file:
+    with _opened(path) as file:
         require_unchanged(path, before)
-        lead = min(start, _RUN_IN * (file.format in ("MP3", "OGG"))) if file.seekable() else start
-        if start > lead:
-            file.seek(start - lead)
-        samples = file.read(stop - start + lead, "float32", always_2d=True)[lead:]
-    if len(samples) < stop - start:
+        run_in = _RUN_IN if file.format in ("MP3", "OGG") else 0
+        first = file.skip_to(min(start, last_seek) - run_in)
+        samples = file.read(stop - first, "float32", always_2d=True)
+    if first + len(samples) < stop:
         raise DataError(
-            f"{path} ends at sample {start + len(samples):,}, before its header says. "
+            f"{path} ends at sample {first + len(samples):,}, before its header says. "
             "It was cut short: copy it again."
         )
-    if channel is None and samples.shape[1] > 1:
-        return samples.mean(axis=1)
-    return np.ascontiguousarray(samples[:, channel or 0])
+    samples = samples[start - first :]
+    if channel is not None or samples.shape[1] == 1:
+        return np.ascontiguousarray(samples[:, channel or 0])
+    # A passage may cancel by chance, so the whole file has the last word.
+    if _cancellation(samples) > 0 and _file_cancels(path, before):
+        raise DataError(
+            f"{path} has channels of opposite polarity, whose mean is silence. "
+            "Pick one, as in channel=0."
+        )
+    return samples.mean(axis=1)
+
+
+def _cancellation(samples: np.ndarray) -> float:
+    """Return how far the energy of the channels' sum is below 2% of their own, less 16-bit noise."""
+    own = np.einsum("ij,ij", samples, samples, dtype=float) - samples.size * 2.0**-30
+    total = np.einsum("ij->i", samples)
+    return 0.02 * own - np.einsum("i,i", total, total, dtype=float)
+
+
+@lru_cache(1024)
+def _file_cancels(path: Path, before: tuple[int, int]) -> bool:
+    with _opened(path) as file:
+        return sum(map(_cancellation, _blocks(file))) > 0
