@@ -1,11 +1,14 @@
 """Kaldi archives and script files. Entries are indexed, and their values read on demand."""
 
+import math
 import mmap
 import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +23,15 @@ from dataviz.io.matrices.base import Stored, packed, raw
 _KEY = re.compile(rb"\s*([^\s\0\[]{1,1000})(?:[ \t]|(?=\r?\n))")
 _BINARY = re.compile(rb"\0B(?:([FD])([MV]) |(CM[23]?) |(?=\x04))")
 _TEXT = re.compile(rb"[ \t]*\[([^\]\0]*)\]|([-\d \t\r]*)(?:\n|\Z)")
-_ENTRY = re.compile(
-    r"(?P<key>\S+)\s+(?P<file>.+?)(?::(?P<at>\d+))?(?:\[(?P<first>\d+):(?P<last>\d+)\])?"
-)
+_ENTRY = re.compile(r"(?P<key>\S+)\s+(?P<file>.+?)(?::(?P<at>\d+))?(?:\[(?P<range>[^\[]*)\])?")
+_RANGE = re.compile(r"(?:(\d+):(\d+)|:)(?:,(?:(\d+):(\d+)|:))?")
+_ROW_TOLERANCE = 3  # Kaldi cuts a range that goes this many rows too far, as segments' ends may
+
+
+def is_kaldi(head: bytes) -> bool:
+    """Whether a file's first 300 bytes begin a Kaldi matrix or vector, with or without a key."""
+    start = rb"\s*([^\s\0]+[ \t]+)?(%b|\[\s[-+.\deinfa\s]*(\]|\Z))" % _BINARY.pattern
+    return re.match(start, head) is not None
 
 
 @contextmanager
@@ -54,23 +63,24 @@ def read_ark(path: Path) -> dict[str, Stored]:
 
 def _object(path: Path, data: bytes, at: int, key: str) -> tuple[Stored, int]:
     """Return the matrix or vector at a position, and the position after it."""
-    where = f"{path}, byte {at:,}" + f" (key {shorten(key)!r})" * bool(key)
+    where = f"{path}, byte {at:,}"
+    if key:
+        where += f" (key {shorten(key)!r})"
     if not (mark := _BINARY.match(data, at)):
         if not (text := _TEXT.match(data, at)) or at >= len(data):
             raise DataError(f"{where}: expected a matrix or a vector. The file may be cut short.")
         return _from_text(path, text, where), text.end()
     at, kind = mark.end(), mark[3]
     form = "<ffii" if kind else "<xixi" if mark[2] == b"M" else "<xi"
-    head: Any = struct.unpack(
-        form, data[at : at + struct.calcsize(form)].ljust(struct.calcsize(form), b"\xff")
-    )
-    at += struct.calcsize(form)
+    size = struct.calcsize(form)
+    head: Any = struct.unpack(form, data[at : at + size].ljust(size, b"\xff"))
+    at += size
     shape: Any = head[2:] if kind else head
     dtype = np.dtype(
         {b"F": "<f4", b"D": "<f8", b"CM2": "<u2", None: "u1,<i4"}.get(mark[1] or kind, "u1")
     )
     table = 8 * shape[1] if kind == b"CM" else 0
-    end = at + table + int(np.prod(shape, dtype=object)) * dtype.itemsize
+    end = at + table + math.prod(shape) * dtype.itemsize
     if min(shape) < 0 or end > len(data) or (max(shape) > len(data)):
         raise DataError(
             f"{where}: it claims shape {shape}, more than the file holds. Copy it again."
@@ -130,9 +140,8 @@ def _expand(
 
 def read_scp(path: Path) -> dict[str, Stored]:
     """Follow lines of ``key file:offset``. A line that is a command is refused, never run."""
-    wanted: dict[Path, list[re.Match[str]]] = {}
-    places: dict[str, Path] = {}
-    keys: dict[str, None] = {}
+    entries: dict[str, tuple[Path, re.Match[str], str]] = {}
+    archives: dict[str, Path] = {}
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
         where = f"{path}, line {number} ({shorten(line, 60)!r})"
         if not line:
@@ -142,28 +151,42 @@ def read_scp(path: Path) -> dict[str, Stored]:
                 f"{where} is a shell pipeline, which is never run. Write its output to an .ark "
                 "file."
             )
-        if not (entry := _ENTRY.fullmatch(line)) or entry["key"] in keys:
+        if not (entry := _ENTRY.fullmatch(line)) or entry["key"] in entries:
             raise DataError(f"{where}: expected a new key and file:offset.")
-        if entry["file"] not in places:
-            places[entry["file"]] = _located(path, entry["file"], where)
-        keys[entry["key"]] = None
-        wanted.setdefault(places[entry["file"]], []).append(entry)
+        if entry["file"] not in archives:
+            archives[entry["file"]] = _located(path, entry["file"], where)
+        entries[entry["key"]] = archives[entry["file"]], entry, where
     found = {}
-    for archive, entries in wanted.items():
+    for archive, run in groupby(entries.values(), itemgetter(0)):
         with _mapped(archive) as data:
-            for entry in entries:
+            for _, entry, where in run:
                 values = _object(archive, data, int(entry["at"] or 0), entry["key"])[0].data
-                first, stop = (
-                    (int(entry["first"]), int(entry["last"]) + 1)
-                    if entry["last"]
-                    else (0, len(values))
-                )
-                if not first <= stop <= len(values):
-                    raise DataError(
-                        f"{path}: {entry['key']} has {len(values)} rows, not {first} to {stop - 1}."
-                    )
-                found[entry["key"]] = Stored(part(values, first, stop))
-    return {key: found[key] for key in keys}
+                if entry["range"] is not None:
+                    values = _ranged(values, entry["range"], where)
+                found[entry["key"]] = Stored(values)
+    return found
+
+
+def _ranged(values: Array, text: str, where: str) -> Array:
+    """Apply ``first:last`` to the rows, and maybe another to the columns. Both ends are included."""
+    if match := _RANGE.fullmatch(text):
+        rows, columns = len(values), math.prod(values.shape[1:])
+        top, bottom = int(match[1] or 0), int(match[2] or rows - 1)
+        left, right = int(match[3] or 0), int(match[4] or columns - 1)
+        if top < rows and top <= bottom < rows + _ROW_TOLERANCE and left <= right < columns:
+            values = part(values, top, min(bottom + 1, rows))
+            if right + 1 - left == columns:
+                return values
+            shape = (len(values), right + 1 - left)
+            return LazyArray(shape, partial(_columns, values, slice(left, right + 1)))
+    raise DataError(
+        f"{where}: [{text}] is no range in shape {values.shape}. Give [first:last] for rows, or "
+        "[first:last,first:last] for rows and columns, counted from 0."
+    )
+
+
+def _columns(values: Array, columns: slice, start: int, stop: int) -> np.ndarray:
+    return values[start:stop][:, columns]
 
 
 def _located(script: Path, name: str, where: str) -> Path:

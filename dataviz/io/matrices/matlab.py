@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import scipy
@@ -11,49 +12,67 @@ from dataviz.core.errors import DataError
 from dataviz.io.files import reading, require_unchanged, stamp
 from dataviz.io.matrices.base import Stored, packed, require_plausible
 
-_NUMERIC = {
-    "double",
-    "single",
-    "logical",
-    *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)),
-}
+_NUMERIC = set("double single logical int8 int16 int32 int64 uint8 uint16 uint32 uint64".split())
+_OBJECT_DATA = "__function_workspace__"  # SciPy's name for the bytes behind tables and strings
 
 
 def read(path: Path) -> dict[str, Stored]:
     """List the numeric variables."""
+    return {name: array for name, array in variables(path).items() if array is not None}
+
+
+def variables(path: Path) -> dict[str, Stored | None]:
+    """List all variables, with None for those that are not numeric."""
     with reading(path, "a MATLAB file"):
         if scipy.io.matlab.matfile_version(path)[0] == 2:
             return _read_hdf5(path)
-        variables = scipy.io.whosmat(path)
+        try:
+            listed = scipy.io.whosmat(path)
+        except TypeError:  # it fails on an object, such as a table, which has no shape
+            with path.open("rb") as file:
+                listed = [_whos(*variable) for variable in scipy.io.matlab.varmats_from_mat(file)]
     return {
-        name: packed(path, shape, partial(_variable, path, name))
-        for name, shape, kind in variables
-        if kind in _NUMERIC
+        name: packed(path, shape, partial(_load, path, name)) if kind in _NUMERIC else None
+        for name, shape, kind in listed
+        if name != _OBJECT_DATA
     }
 
 
-def _read_hdf5(path: Path) -> dict[str, Stored]:
-    """Version 7.3 is HDF5, with each matrix stored transposed."""
+def _whos(name: str, file: IO[bytes]) -> tuple[str, tuple[int, ...], str]:
+    try:
+        return scipy.io.whosmat(file)[0]
+    except TypeError:
+        return "a table or other object", (), "object"
+
+
+def _load(path: Path, name: str) -> np.ndarray:
+    return scipy.io.loadmat(path, variable_names=[name])[name]
+
+
+def _read_hdf5(path: Path) -> dict[str, Stored | None]:
+    """Version 7.3 is HDF5, with each array stored transposed."""
     try:
         import h5py
     except ImportError:
         raise DataError(
             f"{path} is a MATLAB 7.3 file. To read those, run: pip install h5py"
         ) from None
-    found = {}
     with h5py.File(path, "r") as file:
+        found: dict[str, Stored | None] = dict.fromkeys(file)
         for name in file:
             item = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
             if not isinstance(item, h5py.Dataset) or item.external or item.is_virtual:
                 continue  # nothing that leads to other files is followed
             kind = np.bytes_(item.attrs.get("MATLAB_class", b"double")).decode()
-            if kind in _NUMERIC and item.ndim == 2 and item.dtype.kind in "biuf":
-                require_plausible(path, item.shape)
-                read = partial(_part, path, stamp(path), name)
-                found[name] = Stored(
-                    LazyArray(item.shape[::-1], partial(read, True)),
-                    LazyArray(item.shape, partial(read, False)),
-                )
+            if kind not in _NUMERIC or item.ndim < 2:
+                continue
+            require_plausible(path, item.shape)
+            upright = partial(_part, path, stamp(path), name, True)
+            if item.ndim == 2 and item.dtype.kind in "biuf":
+                transposed = LazyArray(item.shape, partial(_part, path, stamp(path), name, False))
+                found[name] = Stored(LazyArray(item.shape[::-1], upright), transposed)
+            else:  # listed as in older versions, so that no other variable is taken for it
+                found[name] = packed(path, item.shape[::-1], partial(upright, 0, item.shape[1]))
     return found
 
 
@@ -65,7 +84,3 @@ def _part(
     with reading(path, "a MATLAB file"), h5py.File(path, "r") as file:
         require_unchanged(path, before)
         return file[name][:, start:stop].T if upright else file[name][start:stop]
-
-
-def _variable(path: Path, name: str) -> np.ndarray:
-    return scipy.io.loadmat(path, variable_names=[name])[name]
