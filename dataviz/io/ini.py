@@ -1,8 +1,9 @@
 """Normalizers in an INI file's [Normalization] section. All other lines are left as they are."""
 
 import codecs
+import configparser
+import io
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,112 +13,110 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.io.files import decoded, first_bytes, read_text
 from dataviz.io.writing import atomic
 
-_SECTION = re.compile(r'\s*"?\[(.*?)\]')
-_ENTRY = re.compile(
-    r"(?P<front>\s*(?P<key>[^=:;#\s][^=:]*?)\s*[=:]\s*)(?P<value>.*?)(?P<back>(\s+[;#].*)?\s*)",
-    re.S,
+# configparser drops comments and refuses a file for faults in other sections, so it only verifies.
+_NEXT_LINE = r"(?:\s*[;\#].*+)*+ \s*\n"  # past comments and blank lines
+_SECTION = re.compile(
+    rf"""^[ \t]*"?\[(?P<name>[ ]*normalization[ ]*)\].*
+    (?:{_NEXT_LINE} (?![ \t]*"?\[) [ \t]*\S.*)*  # each line that is no heading
+    (?={_NEXT_LINE} (?P<indent>[ \t]*)\S)?  # the indent of the next heading""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_ENTRY = re.compile(
+    rf"""^(?P<indent>[ \t]*) (?P<key>(?P<kind>mean|std)_(?P<field>.*?)) [ \t]*[=:][ \t]*(?![;\#])
+    (?P<value>.*  # which goes on in lines that are indented further, unless they are entries
+        (?:{_NEXT_LINE} (?P=indent)[ \t]++ (?![^;\#\n]*[=:\[]) .+)*)""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+_COMMENT = re.compile(r"\s+[;#][^\r\n]*")
+_MARKS = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def _entries(text: str) -> list[str]:
-    """Split at line ends, but keep the further-indented lines of a wrapped value with its first."""
-    parts, depth = list[str](), None
-    for line in re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text):
-        indent = len(line) - len(line.lstrip())
-        if (
-            depth is not None
-            and indent > depth
-            and line.strip()
-            and not re.match(r"\s*[#;\[]|.*=", line)
-        ):
-            parts[-1] += line
-        else:
-            parts.append(line)
-            depth = indent if _ENTRY.fullmatch(line) else None
-    return parts
-
-
-def _section(lines: list[str]) -> Iterator[tuple[int, re.Match[str] | None]]:
-    """Yield the place of the heading, and each entry with its place."""
-    inside = False
-    for number, line in enumerate(lines):
-        if heading := _SECTION.match(line):
-            if inside := heading[1].strip().casefold() == "normalization":
-                yield number, None
-        elif inside and (entry := _ENTRY.fullmatch(line)):
-            yield number, entry
+def _entries(text: str) -> list[re.Match[str]]:
+    text = text.replace("\r", "\n")  # of the same length, so that places hold in the original
+    return [
+        e for section in _SECTION.finditer(text) for e in _ENTRY.finditer(text, *section.span())
+    ]
 
 
 def read(path: Path) -> Normalizer:
     """Read each pair ``mean_X`` and ``std_X``."""
     fields: dict[str, dict[str, np.ndarray]] = {}
-    for number, entry in _section(lines := _entries(read_text(path))):
-        if entry and (key := re.fullmatch("(mean|std)_(.+)", entry["key"], re.IGNORECASE)):
-            where = f"{path}, line {''.join(lines[:number]).count(chr(10)) + 1}"
-            try:
-                values = np.array(
-                    [x.replace(",", ".") for x in re.split(r",?\s+", entry["value"].strip("\"'"))],
-                    float,
-                )
-            except ValueError as error:
-                raise DataError(
-                    f"{where}: {entry['key']} must be numbers, not {entry['value']!r}."
-                ) from error
-            lone = (
-                n
-                for n, pair in fields.items()
-                if len(pair) < 2 and n.casefold() == key[2].casefold()
-            )
-            name = key[2] if key[2] in fields else next(lone, key[2])  # INI keys have any case
-            if key[1].lower() in (pair := fields.setdefault(name, {})):
-                raise DataError(f"{where}: {entry['key']} is given twice. Keep one.")
-            pair[key[1].lower()] = values.squeeze()
+    for entry in _entries(read_text(path)):
+        line = entry.string.count("\n", 0, entry.start()) + 1
+        where = f"{path}, line {line}: {entry['key']}"
+        # Up to a comment or blank line, after which version 0.1 could leave part of an old value.
+        value = re.split(r"\s[;#]|\n\s*\n", entry["value"])[0].strip().strip("\"'")
+        try:
+            values = np.array(re.split(r",?\s+", value), float)
+        except ValueError as error:
+            raise DataError(
+                f"{where} must be numbers with decimal points, parted by spaces, not {value!r}."
+            ) from error
+        name, kind = entry["field"], entry["kind"].lower()
+        if name not in fields:  # the two keys of a pair may differ in case
+            halves = {other.casefold(): other for other in fields if len(fields[other]) < 2}
+            name = halves.get(name.casefold(), name)
+        if kind in fields.setdefault(name, {}):
+            raise DataError(f"{where} is given twice. Keep one.")
+        fields[name][kind] = values.squeeze()
     if half := [name for name, pair in fields.items() if len(pair) < 2]:
         raise DataError(f"{path} needs both mean_{half[0]} and std_{half[0]}.")
     if not fields:
         raise DataError(f"{path} has no mean_X and std_X under [Normalization].")
     try:
-        return Normalizer.join(
-            Normalizer(pair["mean"], pair["std"], name) for name, pair in fields.items()
-        )
+        return Normalizer.join(Normalizer(**pair, field=name) for name, pair in fields.items())
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
 
 
 def write(path: Path, normalizer: Normalizer) -> None:
     """Set the entries, keeping the file's comments, key case, encoding and line ends."""
-    entries = {}
+    original = first_bytes(path, path.stat().st_size) if path.is_file() else b""
+    text, encoding = decoded(path) if original else ("", "utf-8")
+    expected = _parsed(path, text)
+    if len({field.lower() for field in normalizer.fields}) < len(normalizer.fields):
+        raise DataError(f"{path}: INI keys have no case, so {normalizer.fields} clash. Use .npz.")
+    mark = original.removesuffix(text.encode(encoding, "replace"))
     for field in normalizer.fields:
-        if re.search(r"[=:\r\n]", field) or field != field.strip():
-            raise DataError(f"{path}: an INI key cannot be named after {field!r}. Use .npz.")
-        for name in ("mean", "std"):
-            values = np.atleast_1d(getattr(normalizer[field], name)).tolist()
-            entries[f"{name}_{field}"] = " ".join(map(repr, values))
-    text, encoding = decoded(path) if path.exists() else ("", "utf-8")
-    start = first_bytes(path, 3) if path.exists() else b""
-    mark = next(filter(start.startswith, _MARKS), b"")
-    end = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
-    lines = _entries(text)
-    if lines and not lines[-1].endswith(("\r", "\n")):
-        lines[-1] += end
-    if not any(_section(lines)):
-        lines += [end] * bool(lines and lines[-1].strip()) + [f"[Normalization]{end}"]
-    spelled, written, last = {key.casefold(): key for key in entries}, set(), 0
-    for last, entry in list(_section(lines)):
-        if entry and (
-            key := entry["key"] if entry["key"] in entries else spelled.get(entry["key"].casefold())
-        ):
-            front = entry["front"].rstrip("\r\n")
-            lines[last] = front + entries[key] + (entry["back"] or end)
-            written.add(key)
-    lines[last + 1 : last + 1] = [
-        f"{key} = {value}{end}" for key, value in entries.items() if key not in written
-    ]
+        for kind in ("mean", "std"):
+            value = " ".join(map(repr, np.ravel(getattr(normalizer[field], kind)).tolist()))
+            text, section = _with_entry(text, f"{kind}_{field}", value)
+            expected[section, f"{kind}_{field}".lower()] = value
+    if _parsed(path, text) != expected:
+        raise DataError(
+            f"{path}: configparser would not read {normalizer.fields} back. Check the names of "
+            "the fields and the indentation under [Normalization], or use .npz."
+        )
+    content = text.encode(encoding, "replace")
+    if mark not in _MARKS or content.decode(encoding) != text:
+        raise DataError(f"{path} would lose letters if written in {encoding}. Save it as UTF-8.")
     with atomic(path) as draft:
-        try:
-            draft.write_bytes(mark + "".join(lines).encode(encoding))
-        except UnicodeEncodeError as error:
-            raise DataError(
-                f"{path} is in {encoding}, which lacks a field's letters. Save it as UTF-8."
-            ) from error
+        draft.write_bytes(mark + content)
+
+
+def _with_entry(text: str, key: str, value: str) -> tuple[str, str]:
+    """Return the text with one entry set, and the section's name as it is spelled there."""
+    end = "\r\n" if "\r\n" in text else "\r" if "\r" in text else "\n"
+    if text and not text.endswith(("\r", "\n")):
+        text += end
+    while not (section := _SECTION.search(text.replace("\r", "\n"))):
+        text += f"{end}[Normalization]{end}" if text else f"[Normalization]{end}"
+    for entry in _entries(text):
+        if entry["key"].lower() == key.lower():
+            start, stop = entry.span("value")
+            comments = "".join(_COMMENT.findall(text[start:stop]))
+            return text[:start] + value + comments + text[stop:], section["name"]
+    # Indented less than the next heading, the entry would take that for more of its value.
+    line = f"{end}{section['indent'] or ''}{key} = {value}"
+    return text[: section.end()] + line + text[section.end() :], section["name"]
+
+
+def _parsed(path: Path, text: str) -> dict[tuple[str, str], str]:
+    """Return each value by section and key, as configparser reads it."""
+    # With no default section, [DEFAULT] is compared like any other.
+    parser = configparser.RawConfigParser(inline_comment_prefixes=(";", "#"), default_section="")
+    try:
+        parser.read_file(io.StringIO(text, newline=None), path.name)
+    except configparser.Error as error:
+        raise DataError(f"{path} is left as it is. Mend it, or use .npz: {error}") from error
+    return {(name, key): value for name in parser.sections() for key, value in parser.items(name)}
