@@ -12,7 +12,7 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io import ini
 from dataviz.io.files import PathLike, existing
-from dataviz.io.matrices import read_arrays
+from dataviz.io.matrices import matlab, npy, read_arrays
 from dataviz.io.matrices.base import Stored
 from dataviz.io.writing import atomic
 
@@ -103,7 +103,24 @@ def require_replaceable(path: PathLike) -> None:
     file = Path(path).expanduser()
     if format_of(path) == ".ini" or not file.is_file() or not file.stat().st_size:
         return
-    if others := [name for name in read_arrays(file) if not name.endswith(("mean", "std"))]:
+    try:
+        if format_of(path) == ".mat":
+            names, arrays = list(matlab.variables(file)), matlab.read(file)
+        else:
+            arrays = npy.read_npz(file)
+            with np.load(file, allow_pickle=False) as archive:
+                names = archive.files
+    except ValueError as error:
+        raise DataError(
+            f"{path} is no normalizer, and would be lost. Name another file."
+        ) from error
+    vectors = {name for name, array in arrays.items() if array.is_vector}
+    statistics = set()
+    for name in vectors:
+        std = re.sub(r"(^|_)mean$", r"\1std", name)
+        if std != name and std in vectors:
+            statistics |= {name, std}
+    if others := [name for name in names if name not in statistics]:
         raise DataError(f"{path} holds {listing(others)}, which would be lost. Name another file.")
 
 
