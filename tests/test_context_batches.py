@@ -99,8 +99,6 @@ def test_one_hot_has_a_column_for_each_class_of_the_corpus():
     assert dv.ContextBatches(corpus, [0], 2, one_hot=True)[0]["targets"].tolist() == [[1, 0, 0]] * 2
     taps = dv.ContextBatches(corpus, [-1, 0], 1, one_hot=True, targets="taps")[0]["targets"]
     assert taps.tolist() == [[[0, 0, 0], [1, 0, 0]]]
-    with pytest.raises(dv.DataError, match="-1"):
-        dv.ContextBatches(dv.Corpus.from_arrays([noise(2, 1)], [[0, -1]]), [0], one_hot=True)
 
 
 def test_a_nan_is_not_passed_on():

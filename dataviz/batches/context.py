@@ -25,6 +25,9 @@ class ContextBatches(ItemBatches):
     for taps beyond the recording's edge, and ``targets`` if the corpus has labels. Where only some
     recordings have labels, the others are left out with a warning, and `coverage` counts them.
 
+    A frame with a negative label is ignored: it is no row's centre. A tap that reaches it is false
+    in ``mask`` and gets its values, with 0 for any that is NaN or infinite.
+
     Parameters
     ----------
     corpus : Corpus
@@ -40,7 +43,8 @@ class ContextBatches(ItemBatches):
     seed : int
     targets : {"centre", "taps"}
         The centre frame's class, shape (rows,), or that of each tap, shape (rows, taps). A tap
-        that is padding gets class 0: weigh the loss by ``mask``.
+        on zero padding or on an ignored frame gets class 0, or all zeros if one-hot: weigh the
+        loss by ``mask``.
     one_hot : bool
         Give targets a last axis with a column for each class of the corpus, as float32.
     edges : {"zero", "repeat", "drop"}
@@ -81,23 +85,22 @@ class ContextBatches(ItemBatches):
         self.edges, self.one_hot = one_of("edges", edges, ("zero", "repeat", "drop")), one_hot
         if normalizer is not None:
             encoding.require_normalizer(normalizer).of("features").require(corpus.dims)
-        self._used = np.array([r.annotation is not None or not corpus.classes for r in corpus])
-        if not self._used.all():
+        used = np.array([r.annotation is not None or not corpus.classes for r in corpus])
+        if not used.all():
             names = [r.name for r in corpus if r.annotation is None]
             message = f"{counted(len(names), 'unlabelled recording')} left out: {listing(names)}."
             warn([Finding("unlabelled", "warning", "", message)])
-        if one_hot and corpus.classes:
-            for name in np.array(corpus.names, object)[self._used]:
-                encoding.require_classes(corpus[name].frame_labels, name)
 
         self._owner = (
             object() if any(isinstance(r.features.data, np.ndarray) for r in corpus) else None
         )
         self._offsets = np.array(self.context.offsets)
-        self._lead = self.context.back * (edges == "drop")
-        lost = self._lead + self.context.ahead * (edges == "drop")
-        self._item_edges = np.r_[0, np.cumsum(np.maximum(corpus.frames - lost, 0) * self._used)]
         self._frame_edges = np.r_[0, np.cumsum(corpus.frames)]
+        ignored = self._labels()[1:] < 0
+        self._ignored_frames = int(np.count_nonzero(ignored))
+        self._unlabelled_frames = int(corpus.frames[~used].sum())
+        self._run_owners, self._run_starts, sizes = self._runs_of_centres(used, ignored)
+        self._item_edges = np.r_[0, np.cumsum(sizes)]
         self._about = {
             "kind": "context",
             "offsets": self.context.offsets,
@@ -110,10 +113,25 @@ class ContextBatches(ItemBatches):
             corpus, int(self._item_edges[-1]), batch_size, shuffle, seed, transform, prefetch
         )
 
+    def _runs_of_centres(self, used: np.ndarray, ignored: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the recording, the first frame and the size of each run of frames that get rows.
+
+        `used` has a value for each recording, and `ignored` for each frame of the corpus.
+        """
+        cuts = np.union1d(self._frame_edges, np.flatnonzero(np.diff(ignored)) + 1)
+        owners = self._frame_edges.searchsorted(cuts[:-1], "right") - 1
+        starts = cuts[:-1] - self._frame_edges[owners]
+        stops = cuts[1:] - self._frame_edges[owners]
+        if self.edges == "drop":
+            starts = np.maximum(starts, self.context.back)
+            stops = np.minimum(stops, self.corpus.frames[owners] - self.context.ahead)
+        kept = used[owners] & ~ignored[cuts[:-1]] & (starts < stops)
+        return owners[kept], starts[kept], (stops - starts)[kept]
+
     def _locate(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the recording and the frame of each item."""
-        owners = self._item_edges.searchsorted(items, "right") - 1
-        return owners, items - self._item_edges[owners] + self._lead
+        runs = self._item_edges.searchsorted(items, "right") - 1
+        return self._run_owners[runs], items - self._item_edges[runs] + self._run_starts[runs]
 
     def _labels(self) -> np.ndarray:
         """Return the class of each row of the store."""
@@ -126,7 +144,7 @@ class ContextBatches(ItemBatches):
                 for p, n in zip(parts, self.corpus.frames, strict=True)
             )
             labels = np.concatenate([np.zeros(1, kind), *parts])
-            return labels.astype(kind) if labels.min() >= -1 else labels
+            return labels.astype(kind) if labels.min() >= np.iinfo(kind).min else labels
 
         return cached(("labels", self.corpus, self._owner), joined)
 
@@ -140,10 +158,14 @@ class ContextBatches(ItemBatches):
             if self.edges == "repeat"
             else (firsts + taps) * mask
         )
+        ignored, about = None, self._about
+        if self._ignored_frames:
+            ignored = self._labels()[rows] < 0
+            about = about | {"ignored": mask & ignored}  # so that pictures tell it from padding
+            mask &= ~ignored
         store = frames_of(self.corpus, self.normalizer, self.shuffle, self._owner)
-        arrays = {
-            "inputs": store.take(rows).reshape(len(items), len(self.context) * self.corpus.dims)
-        }
+        inputs = store.take(rows, ignored)
+        arrays = {"inputs": inputs.reshape(len(items), len(self.context) * self.corpus.dims)}
         if self.corpus.classes:
             wanted = rows if self.targets == "taps" else firsts[:, 0] + frames
             targets = self._labels()[wanted].astype(np.int64)
@@ -151,9 +173,11 @@ class ContextBatches(ItemBatches):
                 targets = encoding.one_hot(
                     np.where(wanted > 0, targets, -1), len(self.corpus.classes)
                 )
+            elif self._ignored_frames:
+                targets = np.maximum(targets, 0)
             arrays["targets"] = targets
         arrays["mask"] = mask
-        return Batch(arrays, partial(self._trace, owners, frames), self._about)
+        return Batch(arrays, partial(self._trace, owners, frames), about)
 
     def _trace(self, owners: np.ndarray, frames: np.ndarray) -> dict[str, Any]:
         distinct, places = np.unique(owners, return_inverse=True)
@@ -172,20 +196,29 @@ class ContextBatches(ItemBatches):
         return self._shares(labels, len(self.corpus.classes))
 
     def coverage(self) -> Coverage:
-        """Return what one epoch delivers, repeats, drops and pads."""
+        """Return what one epoch delivers, repeats, drops and pads.
+
+        Padding is the taps beyond a recording's edge. A tap on an ignored frame is not padding.
+        """
         sizes, frames = self._sizes(), self.corpus.frames
         if self.edges == "drop":
             padded = 0
         elif self._world == 1:
-            padded = sum(np.minimum(frames[self._used], abs(k)).sum() for k in self._offsets)
+            starts, counts = self._run_starts, np.diff(self._item_edges)
+            after = frames[self._run_owners] - starts - counts  # frames that follow each run
+            padded = sum(
+                np.clip(abs(k) - (starts if k < 0 else after), 0, counts).sum()
+                for k in self._offsets
+            )
         else:
             owners, at = self._locate(self._all_items())
             padded = sum(((at + k < 0) | (at + k >= frames[owners])).sum() for k in self._offsets)
-        total, unlabelled = int(frames.sum()), int(frames[~self._used].sum())
+        total = int(frames.sum())
         reasons = {
-            "dropped as unlabelled": unlabelled,
-            "dropped at the edges": total - unlabelled - self._count,
+            "dropped as unlabelled": self._unlabelled_frames,
+            "dropped as ignored": self._ignored_frames,
         }
+        reasons["dropped at the edges"] = total - self._count - sum(reasons.values())
         delivered, empty = int(sizes.sum()), int((sizes == 0).sum())
         slots = delivered * len(self.context)
         return Coverage(
@@ -210,7 +243,7 @@ class ContextBatches(ItemBatches):
             # Stored values are the same on every machine; computed features may differ in a bit.
             data = recording.features.data if recording.audio is None else recording.audio.data
             probes.append(np.round(data[len(data) // 2 : len(data) // 2 + 64], 4))
-        return {
+        identity = {
             "data": encoding.digest(corpus.names, corpus.frames, self._labels(), *probes),
             "features": corpus[0].features.kind,
             "normalizer": encoding.outline(self.normalizer),
@@ -219,3 +252,6 @@ class ContextBatches(ItemBatches):
             "one_hot": bool(self.one_hot),
             "edges": self.edges,
         }
+        if self._ignored_frames:  # only then, so that states saved for other corpora still resume
+            identity["ignored_frames"] = self._ignored_frames
+        return identity

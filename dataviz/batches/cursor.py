@@ -75,7 +75,13 @@ class Cursor(Iterator[Batch]):
         if state["version"] != STATE_VERSION:
             raise DataError(f"This state has format {state['version']!r}. Upgrade the package.")
         saved = state["settings"]
-        if changed := [k for k, now in self._settings.items() if not _same(saved.get(k), now)]:
+        changed = [k for k, now in self._settings.items() if not _same(saved.get(k), now)]
+        if changed == ["ignored_frames"]:
+            raise DataError(
+                "This state was saved when frames with a negative label still got rows. They are "
+                "now ignored, so it would resume at other frames. Start a new cursor."
+            )
+        if changed:
             details = (f"{k} was {saved.get(k)} and is {self._settings[k]}" for k in changed)
             raise DataError(f"This state was saved for other batches: {listing(details, 5, '; ')}.")
         self._first, self.epochs_completed, self.index = (

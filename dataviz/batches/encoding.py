@@ -16,7 +16,7 @@ def require_classes(labels: np.ndarray, where: str) -> None:
 
 
 def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
-    """Return float32 with a new last axis. A negative label, which marks padding, gives zeros."""
+    """Return float32 with a new last axis. A negative label, for no class, gives zeros."""
     return (labels[..., None] == np.arange(classes)).astype(np.float32)
 
 

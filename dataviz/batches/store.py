@@ -43,8 +43,8 @@ class Frames:
         self._run_rows = size * int(np.clip(_RUN // (size * corpus.dims), 1, 6))
         self._runs = np.cumsum(starts % self._run_rows == 0)
 
-    def take(self, rows: np.ndarray) -> np.ndarray:
-        """Return a copy of the given rows, which are all finite."""
+    def take(self, rows: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
+        """Return a finite copy of the given rows. `ignored` says which may hold anything."""
         first, last = self._ends(rows)
         if last - first < 2 * rows.size:  # in order: one window holds all taps
             distinct, places = np.r_[0, first : last + 1], np.maximum(rows - (first - 1), 0)
@@ -63,7 +63,7 @@ class Frames:
             values[part] = self._final(raw[wanted[0] : wanted[-1] + 1] if dense else raw[wanted])
         taken = _gather(values, places)
         if not np.isfinite(values).all():
-            self._require_finite(taken, rows)
+            self._make_finite(taken, rows, ignored)
         return taken
 
     def _ends(self, rows: np.ndarray) -> tuple[int, int]:
@@ -99,7 +99,12 @@ class Frames:
                 else values.astype(np.float32, copy=False)
             )
 
-    def _require_finite(self, values: np.ndarray, rows: np.ndarray) -> None:
+    def _make_finite(
+        self, values: np.ndarray, rows: np.ndarray, ignored: np.ndarray | None
+    ) -> None:
+        """Set non-finite values to 0 in ignored rows, and refuse them in any other."""
+        if ignored is not None:
+            values[ignored] = np.nan_to_num(values[ignored], posinf=0, neginf=0)
         if not np.isfinite(values).all():
             *place, dim = where = tuple(np.argwhere(~np.isfinite(values))[0])
             row = rows[tuple(place)]
@@ -128,12 +133,12 @@ class FrameTable(Frames):
             )
             self.nbytes = self._rows.nbytes
 
-    def take(self, rows: np.ndarray) -> np.ndarray:
-        """Return a copy of the given rows, which are all finite."""
+    def take(self, rows: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
+        """Return a finite copy of the given rows. `ignored` says which may hold anything."""
         suspect = not self._complete and self._prepare(rows)
         values = _gather(self._rows, rows)
         if suspect:
-            self._require_finite(values, rows)
+            self._make_finite(values, rows, ignored)
         return values
 
     def _prepare(self, rows: np.ndarray) -> bool:
