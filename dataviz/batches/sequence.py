@@ -17,6 +17,7 @@ from dataviz.core.column import Column
 from dataviz.core.errors import DataError, one_of, whole
 from dataviz.core.examples import Examples, numbered
 from dataviz.core.normalizer import Normalizer
+from dataviz.core.pieces import as_steps, ignored_targets
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import listing, percent
 
@@ -29,6 +30,11 @@ class SequenceBatches(ItemBatches):
 
     A batch holds ``inputs``, ``mask`` (rows, time), which is true for real steps, and ``lengths``.
     With targets it also holds ``targets`` and ``target_mask``. Floats come as float32.
+
+    An ignored target keeps its row and its value (all zeros if one-hot), and is false in
+    ``target_mask``. That is the integer -100, any negative target where the examples name their
+    classes, and -1 in per-step integers that also hold 0. At such a step, an input that is NaN or
+    infinite is fed as 0.
 
     Parameters
     ----------
@@ -123,7 +129,9 @@ class SequenceBatches(ItemBatches):
             )
         self.classes: tuple[str, ...] = ()
         self._aligned = False
+        self._ignores = False
         if self._labelled:
+            self._ignores = self._ignored_column() is not None
             labels, self.classes = self._target_column()
             self._aligned = labels.edges is not None and np.array_equal(
                 labels.lengths, self.lengths
@@ -164,15 +172,33 @@ class SequenceBatches(ItemBatches):
             )
         return column
 
+    def _ignored_column(self) -> Column | None:
+        field = one_of("targets", self.targets, self.examples.fields)
+        classes = self.examples.classes if field == "targets" else ()
+        return ignored_targets(self.examples[field], classes)
+
+    def ignored_steps(self) -> np.ndarray | None:
+        """Return which steps of all inputs, end to end, have an ignored target; or None if none."""
+        ignored = self._ignored_column() if self._ignores and self._aligned else None
+        return None if ignored is None else ignored.values
+
     def _target_column(self) -> tuple[Column, tuple[str, ...]]:
         field = one_of("targets", self.targets, self.examples.fields)
         column, classes = self.examples[field], tuple[str, ...]()
         if not column.numeric:
             column, classes = numbered(column, self.examples.classes_of(field))
-        elif self.one_hot:
-            encoding.require_classes(class_numbers(column.values, field), field)
-        else:
+        elif not self.one_hot:
             column = self._normalized(field, self.normalize_targets)
+        labels = column.values
+        if (ignored := self._ignored_column()) is not None:
+            column = as_steps(column)
+            labels = column.values[~ignored.values]
+            if self.normalize_targets:
+                values = as_steps(self.examples[field]).values.astype(column.values.dtype)
+                values[~ignored.values] = labels
+                column = replace(column, values=values)
+        if self.one_hot:
+            encoding.require_classes(class_numbers(labels, field), field)
         if self.examples.in_files and (column.lengths == 1).all():
             column = Column(column.values)  # a record keeps even a single label in a list
         if self.one_hot or (column.values.dtype.kind != "f" and column.values.ndim == 1):
@@ -192,24 +218,38 @@ class SequenceBatches(ItemBatches):
 
     def _padder(self) -> Padder:
         def make() -> Padder:
-            return Padder.of(self._input_column(), self._widest, self.pad, self.cut or self.pad)
+            column = self._input_column()
+            if (ignored := self.ignored_steps()) is not None:
+                values = column.values.copy()
+                values[ignored] = np.nan_to_num(values[ignored], posinf=0, neginf=0)
+                column = replace(column, values=values)
+            return Padder.of(column, self._widest, self.pad, self.cut or self.pad)
 
         return cached((self._key, "inputs"), make)
 
     def _labels(self) -> Padder | np.ndarray:
-        def make() -> Padder | np.ndarray:
-            column = self._target_column()[0]
-            if column.edges is None:
-                return column.values.view()
-            widest = (
-                self._widest
-                if self._aligned or self.target_length == "inputs"
-                else column.lengths.max(initial=1)
-            )
-            widest = self.target_length if isinstance(self.target_length, int) else int(widest)
-            return Padder.of(column, widest, self.pad, self.cut or self.pad)
+        return cached((self._key, "targets"), lambda: self._prepared(self._target_column()[0]))
 
-        return cached((self._key, "targets"), make)
+    def _ignored(self) -> Padder | np.ndarray:
+        """Return the flags of ignored targets, in the same form as the targets."""
+
+        def make() -> Padder | np.ndarray:
+            ignored = self._ignored_column()
+            assert ignored is not None
+            return self._prepared(replace(self._target_column()[0], values=ignored.values))
+
+        return cached((self._key, "ignored"), make)
+
+    def _prepared(self, column: Column) -> Padder | np.ndarray:
+        if column.edges is None:
+            return column.values.view()
+        widest = (
+            self._widest
+            if self._aligned or self.target_length == "inputs"
+            else column.lengths.max(initial=1)
+        )
+        widest = self.target_length if isinstance(self.target_length, int) else int(widest)
+        return Padder.of(column, widest, self.pad, self.cut or self.pad)
 
     def _order(self) -> np.ndarray | None:
         if not self.by_length:
@@ -230,12 +270,26 @@ class SequenceBatches(ItemBatches):
         arrays = {"inputs": laid_out(inputs, self.layout), "mask": mask, "lengths": lengths}
         if not padder.finite:
             self._refuse_non_finite(inputs, mask, items, "inputs")
+        about = self._about
         if self._labelled:
-            arrays["targets"], arrays["target_mask"] = self._targets(items, mask)
-        return Batch(arrays, partial(self._trace, items), self._about)
+            targets, known = self._placed(self._labels(), items, mask)
+            if self._ignores:
+                ignored, _ = self._placed(self._ignored(), items, mask)
+                about = about | {"ignored": ignored}  # so that pictures tell it from padding
+                known = known & ~ignored
+            if targets.dtype.kind == "f":
+                self._refuse_non_finite(targets, known, items, "targets")
+            if self.one_hot:
+                targets = encoding.one_hot(np.where(known, targets, -1), len(self.classes))
+            arrays["targets"] = laid_out(targets, about["target_layout"])
+            arrays["target_mask"] = known
+        return Batch(arrays, partial(self._trace, items), about)
 
-    def _targets(self, items: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        labels, length = self._labels(), self.target_length
+    def _placed(
+        self, labels: Padder | np.ndarray, items: np.ndarray, steps: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labels of some examples, padded, and which places are not padding."""
+        length = self.target_length
         if isinstance(labels, Padder):
             shared = steps.shape[1] if self._aligned or length == "inputs" else None
             width = labels.masks.shape[1] if self._about["target_layout"] == "flat" else shared
@@ -249,11 +303,7 @@ class SequenceBatches(ItemBatches):
                 mask = np.diff(steps.astype(np.int8), append=0) < 0
             values = np.zeros((*mask.shape, *labels.shape[1:]), labels.dtype)
             values[mask] = labels[items][mask.any(axis=1)]
-        if values.dtype.kind == "f":
-            self._refuse_non_finite(values, mask, items, "targets")
-        if self.one_hot:
-            values = encoding.one_hot(np.where(mask, values, -1), len(self.classes))
-        return laid_out(values, self._about["target_layout"]), mask
+        return values, mask
 
     def _refuse_non_finite(
         self, values: np.ndarray, mask: np.ndarray, items: np.ndarray, what: str
@@ -276,6 +326,7 @@ class SequenceBatches(ItemBatches):
             "classes": self.classes,
             "one_hot": self.one_hot,
             "layout": self.layout,
+            "aligned": self._aligned,
             "target_layout": self.target_layout or self.layout.replace("flat", "time_last"),
             "normalized": self.normalizer is not None,
             "word_ids": self.examples.vocabulary_size if self._fields == ["inputs"] else None,

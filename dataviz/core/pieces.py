@@ -1,10 +1,12 @@
-"""A corpus cut into tasks of bounded size, the same whoever runs them."""
+"""A corpus cut into tasks of bounded size, the same whoever runs them; and what is ignored."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from dataviz.core.cache import Array, part
+from dataviz.core.classes import IGNORED
+from dataviz.core.column import Column
 from dataviz.core.corpus import Corpus
 from dataviz.core.recording import Recording
 
@@ -54,6 +56,35 @@ class Piece:
     def labels(self) -> np.ndarray:
         """Return its class numbers, which are -1 if it is unlabelled."""
         return np.full(len(self.features), -1) if self.classes is None else self.classes
+
+    def ignored(self) -> np.ndarray:
+        """Return which frames are ignored. In a wholly unlabelled recording none is."""
+        return np.zeros(len(self.features), bool) if self.classes is None else self.classes < 0
+
+
+def as_steps(column: Column) -> Column:
+    """Return fixed-size rows, such as those of a padded array, as sequences of one number a step."""
+    if column.edges is not None or column.values.ndim == 1:
+        return column
+    return Column.ragged(column.values.ravel(), np.full(len(column), column.values.shape[1]))
+
+
+def ignored_targets(targets: Column, classes: tuple[str, ...]) -> Column | None:
+    """Return which targets stand for no label, a flag for each example or step; or None if none.
+
+    Where classes are named, any negative target does. Otherwise floats are values, and of integers
+    IGNORED does, and so does -1 in per-step targets that also hold 0.
+    """
+    if targets.values.dtype.kind not in ("if" if classes else "i"):
+        return None
+    targets = as_steps(targets)
+    values = targets.values
+    ignored = values < 0 if classes else values == IGNORED
+    if values.ndim > 1:
+        ignored = ignored.any(axis=1)
+    elif (targets.lengths > 1).any() and (values == 0).any():
+        ignored |= values == -1
+    return Column(ignored, targets.edges) if ignored.any() else None
 
 
 def joined(parts: list[np.ndarray], out: np.ndarray | None = None) -> np.ndarray:

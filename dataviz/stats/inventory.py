@@ -1,4 +1,4 @@
-"""A row of figures for each recording."""
+"""A row of figures for each recording. Ignored frames count only towards its length."""
 
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,9 @@ def _sums(pieces: list[Piece]) -> list[tuple[str, float, int]]:
     found = []
     for piece in pieces:
         values = np.square(piece.audio[:]) if len(piece.audio) else piece.values()
+        if (ignored := piece.ignored()).any():
+            frames = np.arange(len(values)) * len(ignored) // len(values)  # of each sample or row
+            values = values[~ignored[frames]]
         found.append((piece.name, float(values.sum(dtype=float)), values.size))
     return found
 
@@ -43,10 +46,11 @@ def table(corpus: Corpus, measured: np.ndarray | None) -> "pd.DataFrame":
     classes = np.sort(np.argsort(-corpus.class_counts, kind="stable")[:_MOST_CLASSES])
     shares = np.full((len(corpus), len(classes)), np.nan)
     for row, recording in zip(shares, corpus, strict=True):
-        if (labels := recording.frame_labels) is not None and len(labels):
-            row[:] = np.bincount(labels[labels >= 0], minlength=len(corpus.classes))[classes] / len(
-                labels
-            )
+        if (labels := recording.frame_labels) is None:
+            continue
+        counts = np.bincount(labels[labels >= 0], minlength=len(corpus.classes))
+        if counts.any():
+            row[:] = counts[classes] / counts.sum()
     columns = {
         f"{k}: {shorten(corpus.classes[k], 14)}": share
         for k, share in zip(classes, shares.T, strict=True)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dataviz.core.classes import IGNORED
 from dataviz.core.column import Column
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, one_of
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.pieces import Piece, joined, tasks
+from dataviz.core.pieces import Piece, as_steps, ignored_targets, joined, tasks
 from dataviz.core.ratings import Ratings
 from dataviz.core.signals import floats
 from dataviz.core.wording import listing
@@ -60,11 +61,13 @@ class Summary(Mapping[str, FieldSummary]):
 
         A constant dimension gets a std of 1, so that other code can divide by it too.
         """
-        if empty := [name for name, field in self.items() if np.isnan(field.mean).any()]:
+        # Targets may all be ignored, as in a test set, and the inputs still be of use.
+        fields = {name: f for name, f in self.items() if f.count or name != "targets"}
+        if empty := [name for name, field in fields.items() if np.isnan(field.mean).any()]:
             raise DataError(f"{empty[0]} has a dimension with no finite value to take a mean of.")
         return Normalizer.join(
             Normalizer(field.mean, np.where(field.std > 0, field.std, 1), name)
-            for name, field in self.items()
+            for name, field in fields.items()
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -89,6 +92,9 @@ def summarize(
     data: Any, *, fields: Iterable[str] | None = None, executor: Executor | None = None
 ) -> Summary:
     """Take each dimension's count, mean, std, range and histogram, overall and by class.
+
+    Frames with a negative label are left out, as are ignored targets (see `SequenceBatches`) and
+    the steps that they belong to. Wholly unlabelled recordings and examples count, under no class.
 
     Parameters
     ----------
@@ -136,30 +142,38 @@ def _of_pieces(classes: tuple[str, ...], pieces: list[Piece]) -> FieldSummary:
 def summarize_pieces(
     classes: tuple[str, ...], pieces: list[Piece], values: np.ndarray, unit: str
 ) -> FieldSummary:
-    """Summarize one task's stretches of recordings, given their values end to end."""
+    """Summarize one task's stretches of recordings, given their values end to end.
+
+    Ignored frames are left out.
+    """
     labels = np.concatenate([piece.labels() for piece in pieces] or [np.zeros(0, int)])
-    tallies = tally_by_class(values, labels, classes if len(classes) <= MAX_CLASSES else ())
+    ignored = np.concatenate([piece.ignored() for piece in pieces] or [np.zeros(0, bool)])
+    classes = classes if len(classes) <= MAX_CLASSES else ()
+    tallies = tally_by_class(values, labels, classes, ignored)
     first = None
-    if found := _first_non_finite(values, tallies):
+    if found := _first_non_finite(values, tallies, ignored):
         row, dim = found
         owner, frame = Column.ragged(values, [len(piece.features) for piece in pieces]).place(row)
         first = (pieces[owner].name, pieces[owner].start + frame, dim)
     return FieldSummary(tallies, False, unit, first)
 
 
-def _first_non_finite(values: np.ndarray, tallies: dict[str | None, Tally]) -> list[int] | None:
+def _first_non_finite(
+    values: np.ndarray, tallies: dict[str | None, Tally], ignored: np.ndarray
+) -> list[int] | None:
     """Return its row and dimension. The tallies tell whether there is one to search for."""
     if all(tally.count.min() == tally.rows for tally in tallies.values()):
         return None
-    return np.argwhere(~np.isfinite(values))[0].tolist()
+    return np.argwhere(~np.isfinite(values) & ~ignored[:, None])[0].tolist()
 
 
 def tally_by_class(
-    values: np.ndarray, labels: np.ndarray, classes: tuple[str, ...]
+    values: np.ndarray, labels: np.ndarray, classes: tuple[str, ...], ignored: np.ndarray
 ) -> dict[str | None, Tally]:
-    """Tally the rows of each class, and under None those with a negative label."""
+    """Tally the rows of each class, and under None those of none. Leave out ignored rows."""
     values = np.ascontiguousarray(values)
     labels = np.maximum(labels, -1) if classes else np.full(len(values), -1)
+    labels[ignored] = IGNORED
     empty = Tally.empty(values.shape[1])
     return {
         name: Tally.of(values, rows) if len(rows := np.flatnonzero(labels == number)) else empty
@@ -184,18 +198,30 @@ def _of_examples(examples: Examples, names: list[str] | None, executor: Executor
 def _of_source(names: list[str] | None, examples: Examples) -> Summary:
     summary, first, (source,) = Summary({}), 0, examples.sources
     where = f"{source.name}, record" if source.name else "example"
-    for count, columns in examples.chunks(source, names):
+    for count, columns in examples.chunks(source, names and list({*names, "targets"})):
         labelled = 0 < len(examples.classes) <= MAX_CLASSES and not source.name
-        labels = examples["targets"] if labelled and "targets" in examples else None
-        fields = {
-            name: _of_column(
-                column, where, first, None if name == "targets" else labels, examples.classes
-            )
-            for name, column in columns.items()
-            if column.numeric
-        }
+        labels = columns.get("targets") if labelled else None
+        ignored = None
+        if "targets" in columns:
+            ignored = ignored_targets(columns["targets"], examples.classes)
+        fields = {}
+        for name, column in columns.items():
+            if not column.numeric or (names is not None and name not in names):
+                continue
+            if ignored is not None and (name == "targets" or _aligned(column, ignored)):
+                fields[name] = _of_column(as_steps(column), where, first, ignored=ignored.values)
+            elif name == "targets":
+                fields[name] = _of_column(column, where, first)
+            else:
+                fields[name] = _of_column(column, where, first, labels, examples.classes)
         summary, first = summary.merge(Summary(fields)), first + count
     return summary
+
+
+def _aligned(column: Column, targets: Column) -> bool:
+    """Whether the targets are per step, with one for each step of the column."""
+    per_step = bool((targets.lengths > 1).any())
+    return per_step and np.array_equal(as_steps(column).lengths, targets.lengths)
 
 
 def _of_column(
@@ -204,15 +230,18 @@ def _of_column(
     first: int,
     labels: Column | None = None,
     classes: tuple[str, ...] = (),
+    ignored: np.ndarray | None = None,
 ) -> FieldSummary:
     values = floats(column.values)
     values = values[:, None] if values.ndim == 1 else values
+    if ignored is None:
+        ignored = np.zeros(len(values), bool)
     if labels is not None and labels.values.ndim == 1 and labels.edges is None:
-        tallies = tally_by_class(values, np.repeat(labels.values, column.lengths), classes)
+        tallies = tally_by_class(values, np.repeat(labels.values, column.lengths), classes, ignored)
     else:
-        tallies = {None: Tally.of_all(values)}
+        tallies = {None: Tally.of_all(values[~ignored] if ignored.any() else values)}
     place = None
-    if found := _first_non_finite(values, tallies):
+    if found := _first_non_finite(values, tallies, ignored):
         row, dim = found
         example, step = column.place(row)
         place = (f"{where} {first + example}", step, dim)
