@@ -32,17 +32,26 @@ class Unit:
         return slice(*(round(share * len(recording.features)) for share in (self.start, self.stop)))
 
 
+def _labelled_span(labels: np.ndarray | None) -> slice:
+    """Return the frames from the first labelled one to the last, which leaves out padding."""
+    if labels is None or not len(known := np.flatnonzero(labels >= 0)):
+        return slice(0, 0)
+    return slice(int(known[0]), int(known[-1]) + 1)
+
+
 def deal_units(corpus: Corpus, reach: int, seed: int) -> tuple[list[Unit], list[str]]:
     """Fold by recording or, with too few, by long blocks that lie `reach` frames apart."""
-    usable = [i for i, r in enumerate(corpus) if r.annotation is not None and len(r.features) > 1]
-    total = int(corpus.frames[usable].sum())
+    spans = [_labelled_span(recording.frame_labels) for recording in corpus]
+    frames = np.array([span.stop - span.start for span in spans])
+    usable = np.flatnonzero(frames > 1).tolist()
+    total = int(frames[usable].sum())
     if not usable or np.count_nonzero(corpus.class_counts) < 2:
         raise DataError("The probe needs labels, with frames of at least two classes.")
     parts, notes = list[tuple[int, float, float]](), list[str]()
     if len(usable) >= FOLDS:
         most = max(MAX_FRAMES // min(len(usable), 4 * FOLDS), 1) if total > MAX_FRAMES else total
         for i in usable:  # of a very long recording, the middle
-            share = min(most / corpus.frames[i], 1)
+            share = min(most / frames[i], 1)
             parts.append((i, (1 - share) / 2, (1 + share) / 2))
     else:
         size = min(
@@ -50,26 +59,34 @@ def deal_units(corpus: Corpus, reach: int, seed: int) -> tuple[list[Unit], list[
             MAX_FRAMES / 20,
         )
         for i in usable:
-            edges = np.linspace(0, 1, max(round(corpus.frames[i] / size), 1) + 1)
+            edges = np.linspace(0, 1, max(round(frames[i] / size), 1) + 1)
             parts += [
-                (i, a + (a > 0) * reach / corpus.frames[i], b) for a, b in itertools.pairwise(edges)
+                (i, a + reach / frames[i] if a else 0, b) for a, b in itertools.pairwise(edges)
             ]
         if size < 2 * max(reach, 10):
             raise DataError(
                 f"{counted(total, 'frame')} are too few to fold with a reach of {reach}. Use more "
                 "data."
             )
-    sizes = np.array([(stop - start) * corpus.frames[i] for i, start, stop in parts])
-    order = random_state(seed).permutation(len(parts))
-    kept = np.sort(order[np.cumsum(sizes[order]) <= MAX_FRAMES + 1])
-    units = [Unit(*parts[k]) for k in kept]
 
-    def positive(unit: Unit) -> float:
+    def labels(unit: Unit) -> np.ndarray:
         recording = corpus[unit.recording]
-        return float(np.mean(np.asarray(recording.frame_labels)[unit.frames(recording)] > 0))
+        values = np.asarray(recording.frame_labels)[unit.frames(recording)]
+        return values[values >= 0]
 
+    units = []
+    for i, *shares in parts:  # from shares of the labelled span to shares of the recording
+        start, stop = ((spans[i].start + round(x * frames[i])) / corpus.frames[i] for x in shares)
+        if len(labels(unit := Unit(i, start, stop))):
+            units.append(unit)
+    if len(units) < 2:
+        raise DataError("The labelled frames lie too close together to fold. Label more data.")
+    sizes = np.array([(unit.stop - unit.start) * corpus.frames[unit.recording] for unit in units])
+    order = random_state(seed).permutation(len(units))
+    kept = np.sort(order[np.cumsum(sizes[order]) <= MAX_FRAMES + 1])
+    units = [units[k] for k in kept]
     ranks = np.argsort(
-        np.argsort([positive(unit) for unit in units], kind="stable")
+        np.argsort([np.mean(labels(unit) > 0) for unit in units], kind="stable")
     )  # folds get like mixes
     noun = "recording" if len(usable) >= FOLDS else "block"
     gap = f" that lie {reach} frames apart" * (noun == "block")
@@ -105,16 +122,22 @@ def load(
             if snr is None
             else _noisy(corpus, recording, frames, snr, (seed, number))
         )
-        if not np.isfinite(values).all():
+        labels = np.asarray(recording.frame_labels)[frames][: len(values)]
+        span = _labelled_span(labels)
+        values, labels = values[span], labels[span]
+        finite = np.isfinite(values)
+        if not finite[labels >= 0].all():
             raise DataError(
                 f"{recording.name} has values that are not finite. Mend it or leave it out."
             )
+        if not finite.all():  # taps may reach into ignored frames
+            values = np.where(finite, values, values[labels >= 0].mean(axis=0))
         if group > 1:
             starts = np.arange(0, corpus.dims, group)
             values = np.add.reduceat(values, starts, axis=1) / np.diff(
                 starts, append=corpus.dims
             ).astype(values.dtype)
-        return values, np.asarray(recording.frame_labels)[frames][: len(values)]
+        return values, labels
 
     return list(run(one, range(len(units)), "Reading features"))
 

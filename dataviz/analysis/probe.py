@@ -2,6 +2,7 @@
 
 Taps past the end of a unit wrap round to its start. Every frame then looks like an inner one,
 so padding tells nothing about position, and the product of two taps depends only on their lag.
+That fails in a unit with ignored frames, so its labelled rows are stacked for each context.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from dataviz.core.work import progress
 
 PENALTY = 0.01  # for each training frame, on standardized inputs
 MAX_CLASSES = 20
+_Sums = tuple[np.ndarray, np.ndarray, np.ndarray]  # of rows, their products, and those with targets
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class Probe:
         )
         self._margin = max(self._lags[-1], -self._offsets[0], self._offsets[-1])
         # Any shift and scale cancel when each fold standardizes; these only keep float32 accurate.
-        sample = np.concatenate([values[:: 1 + len(values) // 50] for values, _ in units])
+        known = (values[labels >= 0] for values, labels in units)
+        sample = np.concatenate([values[:: 1 + len(values) // 50] for values in known])
         shift, scale = (
             sample.mean(axis=0),
             np.where(np.ptp(sample, axis=0) > 0, sample.std(axis=0), 1),
@@ -68,6 +71,7 @@ class Probe:
             .take(np.arange(-self._margin, len(values) + self._margin), axis=0, mode="wrap")
             for values, _ in units
         ]
+        self._gapped = [unit for unit, (_, labels) in enumerate(units) if (labels < 0).any()]
         self._sum_up()
 
     def _tap(self, unit: int, offset: int) -> np.ndarray:
@@ -75,6 +79,12 @@ class Probe:
         return self._wrapped[unit][self._margin + offset :][
             : self.edges[unit + 1] - self.edges[unit]
         ]
+
+    def _targets(self, unit: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return which of a unit's frames are labelled, and their classes, one-hot."""
+        labels = self.labels[self.edges[unit] : self.edges[unit + 1]]
+        known = labels >= 0
+        return known, (labels[known, None] == self.classes).astype(np.float32)
 
     def _sum_up(self) -> None:
         folds, dims, classes = self.folds.max() + 1, self._wrapped[0].shape[1], len(self.classes)
@@ -85,58 +95,74 @@ class Probe:
         for unit, fold in progress(
             enumerate(self.folds), len(self.folds), "Summing lagged products"
         ):
-            x = self._tap(unit, 0)
-            y = (self.labels[self.edges[unit] : self.edges[unit + 1], None] == self.classes).astype(
-                np.float32
-            )
-            self._counts[fold] += len(x)
-            self._sums[fold] += x.sum(axis=0, dtype=float)
+            x, (_, y) = self._tap(unit, 0), self._targets(unit)
+            self._counts[fold] += len(y)
             self._positives[fold] += y.sum(axis=0)
+            if unit in self._gapped:
+                continue
+            self._sums[fold] += x.sum(axis=0, dtype=float)
             for lag, products in self._products.items():
                 products[fold] += x.T @ self._tap(unit, lag)
             for offset, crosses in self._crosses.items():
                 crosses[fold] += self._tap(unit, offset).T @ y
 
-    def _fit(self, offsets: Sequence[int], held_out: int) -> tuple[np.ndarray, np.ndarray]:
+    def _stacked_sums(self, offsets: Sequence[int]) -> dict[int, _Sums]:
+        """Return each fold's sums over the labelled rows of its units with ignored frames."""
+        found: dict[int, _Sums] = {}
+        for unit in self._gapped:
+            known, y = self._targets(unit)
+            x = np.hstack([self._tap(unit, offset)[known] for offset in offsets])
+            sums, products, crosses = found.get(self.folds[unit], (0, 0, 0))
+            found[self.folds[unit]] = (
+                sums + x.sum(axis=0, dtype=float),
+                products + x.T @ x,
+                crosses + x.T @ y,
+            )
+        return found
+
+    def _fit(
+        self, offsets: Sequence[int], held_out: int, stacked: dict[int, _Sums]
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return weights (taps, dims, classes) and a bias, from the other folds alone."""
         from scipy.linalg import cho_factor, cho_solve
 
         train = np.arange(len(self._counts)) != held_out
         count = self._counts[train].sum()
-        mean, prior = (
-            self._sums[train].sum(axis=0) / count,
-            self._positives[train].sum(axis=0) / count,
-        )
+        prior = self._positives[train].sum(axis=0) / count
         lags = {0, *(abs(a - b) for a in offsets for b in offsets)}
-        blocks = {
-            lag: self._products[lag][train].sum(axis=0) / count - np.outer(mean, mean)
-            for lag in lags
-        }
-        variance = np.diag(blocks[0])
-        variance = np.where(variance > 1e-6, variance, 1)
+        blocks = {lag: self._products[lag][train].sum(axis=0) / count for lag in lags}
+        mean = np.tile(self._sums[train].sum(axis=0) / count, len(offsets))
         gram = np.block(
             [[blocks[b - a] if b >= a else blocks[a - b].T for b in offsets] for a in offsets]
         )
-        gram[np.diag_indices_from(gram)] += PENALTY * np.tile(variance, len(offsets))
-        cross = np.vstack(
-            [self._crosses[k][train].sum(axis=0) / count - np.outer(mean, prior) for k in offsets]
-        )
+        cross = np.vstack([self._crosses[k][train].sum(axis=0) / count for k in offsets])
+        for fold, (sums, products, crosses) in stacked.items():
+            if fold != held_out:
+                mean += sums / count
+                gram += products / count
+                cross += crosses / count
+        gram -= np.outer(mean, mean)
+        cross -= np.outer(mean, prior)
+        variance = np.diag(gram)
+        gram[np.diag_indices_from(gram)] += PENALTY * np.where(variance > 1e-6, variance, 1)
         weights = cho_solve(cho_factor(gram, overwrite_a=True, check_finite=False), cross)
         # Zero lies midway between the two sides' mean scores. The usual intercept is the training
         # folds' class share, which runs against the held-out fold's and would bias a pooled AUC.
         gap = (weights * cross).sum(axis=0) / np.maximum(prior * (1 - prior), 1e-12)
-        bias = -np.tile(mean, len(offsets)) @ weights - gap * (0.5 - prior)
-        return weights.reshape(len(offsets), len(mean), -1).astype(np.float32), bias
+        bias = -mean @ weights - gap * (0.5 - prior)
+        return weights.reshape(len(offsets), -1, len(prior)).astype(np.float32), bias
 
     def scores(self, offsets: Sequence[int]) -> np.ndarray:
         """Return each frame's score for each class, from a fit that did not see its fold."""
-        fits = [self._fit(offsets, fold) for fold in range(len(self._counts))]
+        stacked = self._stacked_sums(offsets)
+        fits = [self._fit(offsets, fold, stacked) for fold in range(len(self._counts))]
         out = np.empty((len(self.labels), len(self.classes)), np.float32)
         for unit, fold in enumerate(self.folds):
             (weights, bias), part = fits[fold], out[self.edges[unit] : self.edges[unit + 1]]
             part[:] = bias
             for offset, projected in zip(offsets, self._wrapped[unit] @ weights, strict=True):
                 part += projected[self._margin + offset :][: len(part)]
+        out[self.labels < 0] = 0  # undecided, so that smoothing takes nothing from them
         return out
 
     def smoothed(self, scores: np.ndarray, width: int) -> np.ndarray:
