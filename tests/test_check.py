@@ -90,7 +90,7 @@ def test_real_folders(real):
     expected = {
         "meetings": ["unlabelled"],
         "conversation": [],
-        "birds": [],
+        "birds": ["overlapping_labels"],
         "bdnn": ["normalizer_mismatch"],
     }
     for name, kinds in expected.items():

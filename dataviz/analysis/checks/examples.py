@@ -1,19 +1,22 @@
 """The checks of sequences, text and records."""
 
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
 
-from dataviz.analysis.checks import values
+from dataviz.analysis.checks import classes, duplicates, values
 from dataviz.analysis.findings import Findings, grouped
+from dataviz.core.classes import IGNORED
 from dataviz.core.errors import DataError, Finding
 from dataviz.core.examples import UNKNOWN, Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted, listing, percent
+from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import Summary, summarize
+
+_FEW_VALUES = 20
 
 
 def check(
@@ -48,12 +51,16 @@ def check(
         )
         found.append(Finding("labels_out_of_range", "error", "", message, top))
     for name, field in summary.items():
-        found += [*values.basics(name, field), *values.heavy_tails(name, field)]
+        found += [*values.basics(name, field), *_heavy_tails(examples, name, field)]
         if normalizer is not None and (
             name in normalizer.fields or (name, normalizer.fields) == ("inputs", ("features",))
         ):
             found += values.normalization(name, field, normalizer.of(name))
     found = grouped(found)
+    for name, field in summary.items():
+        if field.first_non_finite:
+            found += values.non_finite(name, _non_finite(examples, name))
+    found += [*classes.spellings(examples.classes), *duplicates.of_examples(examples, against)]
     if "inputs" in summary:
         found += [*_lengths(examples, batches), *_unknown(examples, "")]
     elif batches is not None:
@@ -65,18 +72,55 @@ def check(
         chance = np.sqrt(1 / max(len(examples), 1) + 1 / max(len(against), 1))
         for name in (name for name in summary if name in other and not summary[name].integral):
             found += values.shift(name, summary[name], other[name], chance)
-        found += [
-            *values.class_shift(counts, _class_counts(against, other)),
-            *_duplicates(examples, against),
-        ]
+        found += values.class_shift(counts, _class_counts(against, other))
         found += _unknown(against, " in the other split") if "inputs" in other else []
     return Findings.ranked(found)
+
+
+def _non_finite(examples: Examples, name: str) -> Iterator[values.NonFinite]:
+    files = examples.trace(np.arange(len(examples)))["file"]
+    for source in examples.sources:
+        first = 0
+        for count, columns in examples.chunks(source, [name]):
+            if name in columns and len((column := columns[name]).values):
+                bad = ~np.isfinite(column.values).reshape(len(column.values), -1)
+                rows, dims = np.nonzero(bad)
+                owners = np.repeat(np.arange(count), column.lengths)[rows]
+                _, starts, counts = np.unique(owners, return_index=True, return_counts=True)
+                for start, total in zip(starts, counts.tolist(), strict=True):
+                    example, step = column.place(int(rows[start]))
+                    where = f"{source.name}, record" if source.name else "example"
+                    file = source.name or str(files[example])
+                    yield values.NonFinite(
+                        f"{where} {first + example}", total, int(step), int(dims[start]), file
+                    )
+            first += count
+
+
+def _heavy_tails(examples: Examples, name: str, field: FieldSummary) -> list[Finding]:
+    """Return the worst tail, leaving out flags and levels, whose rare values are no tail."""
+    tails = list(values.heavy_tails(name, field))
+    if not tails:
+        return []
+    distinct = [np.zeros(0) for _ in tails]
+    for source in examples.sources:
+        for _, columns in examples.chunks(source, [name]):
+            if name not in columns:
+                continue
+            matrix = columns[name].values.reshape(-1, field.dims)
+            for i, tail in enumerate(tails):
+                if len(distinct[i]) <= _FEW_VALUES:
+                    distinct[i] = np.union1d(distinct[i], matrix[:, tail.dimension])
+            if len(distinct[0]) > _FEW_VALUES:
+                return tails[:1]
+    return [tail for tail, seen in zip(tails, distinct, strict=True) if len(seen) > _FEW_VALUES][:1]
 
 
 def _class_counts(examples: Examples, summary: Summary) -> dict[str, int]:
     if "targets" not in summary or not summary["targets"].integral or not summary["targets"].scalar:
         return {}
-    numbers, counts = np.unique(examples["targets"].values, return_counts=True)
+    targets = examples["targets"].values
+    numbers, counts = np.unique(targets[targets != IGNORED], return_counts=True)
     names = [examples.classes[n] if 0 <= n < len(examples.classes) else str(n) for n in numbers]
     return dict.fromkeys(examples.classes, 0) | dict(zip(names, counts.tolist(), strict=True))
 
@@ -116,39 +160,3 @@ def _unknown(examples: Examples, where: str) -> Iterator[Finding]:
             "on more text."
         )
         yield Finding("unknown_words", "warning" if share > 0.2 else "info", "", message, share)
-
-
-def _fingerprints(examples: Examples, fields: list[str]) -> Iterator[int]:
-    for source in examples.sources:
-        for count, columns in examples.chunks(source, fields):
-            for i in range(count):
-                if examples.vocabulary and "inputs" in columns:  # each file may have its own ids
-                    yield hash(tuple(examples.words(columns["inputs"][i])))
-                    continue
-                parts = (np.asarray(columns[name][i]) for name in fields if name in columns)
-                yield hash(
-                    tuple(
-                        x.astype(float).tobytes() if x.dtype.kind in "biuf" else repr(x.tolist())
-                        for x in parts
-                    )
-                )
-
-
-def _duplicates(examples: Examples, against: Examples) -> Iterator[Finding]:
-    fields = ["inputs"] if "inputs" in examples else list(examples.fields)
-    theirs = Counter(_fingerprints(against, fields))
-    ours = {
-        mark: i
-        for i, mark in reversed(list(enumerate(_fingerprints(examples, fields))))
-        if mark in theirs
-    }
-    if ours:
-        count = sum(theirs[mark] for mark in ours)
-        message = (
-            f"{count:,} of the other split's {counted(len(against), 'example')} are in this one "
-            "too, so held-out scores will be too good. Remove duplicates before splitting."
-        )
-        severity = (
-            "error" if count > 0.02 * len(against) else "warning"
-        )  # short texts recur by chance
-        yield Finding("duplicate", severity, f"example {min(ours.values())}", message, count)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dataviz.analysis.checks.survey import Profiles
+from dataviz.analysis.checks.survey import Profiles, frame_number
 from dataviz.analysis.findings import grouped
 from dataviz.core.classes import QUIET
 from dataviz.core.corpus import Corpus
@@ -57,26 +57,24 @@ class _Segments:
         return np.asarray(gains)
 
 
-def _segments(corpus: Corpus, profiles: Profiles) -> _Segments | None:
+def sounding_classes(corpus: Corpus) -> np.ndarray:
+    """Return whether each class should be louder than the rest, and last False for label -1."""
     sounding = np.array([name.casefold() not in QUIET for name in corpus.classes] + [False])
     if len(present := np.flatnonzero(corpus.class_counts)) == 2 and sounding[present].all():
         sounding[present[0]] = not all(
             corpus.classes[k].isdigit() for k in present
         )  # numbered from 1
     sounding[0] = False
-    labels = [corpus[name].frame_labels for name in profiles.names]
-    flags = [np.empty(0, bool) if y is None else sounding[np.maximum(y, -1)] for y in labels]
-    mixed = np.array([0 < np.count_nonzero(on) < len(on) for on in flags], bool)
-    if not mixed.any():
+    return sounding
+
+
+def _segments(profiles: Profiles, sounding: np.ndarray) -> _Segments | None:
+    counts = np.add.reduceat(sounding[profiles.labels], profiles.starts, dtype=int)
+    profiles = profiles.where((counts > 0) & (counts < profiles.frames))
+    if not len(profiles.names):
         return None
-    on = np.concatenate([on for on, used in zip(flags, mixed, strict=True) if used])
-    profiles = profiles.where(mixed)
-    starts, frames = profiles.starts, profiles.frames
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return (np.add.reduceat(values, starts, dtype=float) / frames).astype(np.float32)
-
-    level = profiles.level - np.repeat(mean(profiles.level), frames)
+    starts, frames, mean = profiles.starts, profiles.frames, profiles.mean
+    on, level = sounding[profiles.labels], profiles.centred()
     share, spread = mean(on), np.maximum(np.sqrt(mean(level**2)), 1e-20)
     gap = mean(level * on) / (share * (1 - share))
     level -= np.repeat(gap * (0.5 - share), frames)
@@ -110,25 +108,28 @@ def _peak(curves: np.ndarray) -> np.ndarray:
     return _LAGS[uniform_filter1d(curves, 7, mode="nearest").argmax(axis=-1)]
 
 
-def check(corpus: Corpus, profiles: Profiles) -> tuple[list[Finding], list[str]]:
+def check(
+    corpus: Corpus, profiles: Profiles, sounding: np.ndarray
+) -> tuple[list[Finding], list[str]]:
     """Return findings of kind label_lag, and a note on what was measured."""
-    if (segments := _segments(corpus, profiles)) is None:
+    if (segments := _segments(profiles, sounding)) is None:
         return [], [
             "Label timing was not checked: no recording has both labelled and unlabelled frames."
-        ] * bool(corpus.classes)
+        ]
     if inverted := _inverted(corpus, segments):
         return inverted, []
     gains, count = segments.gains(_LAGS), len(segments.owners)
     lag = int(_peak(gains.sum(axis=0)))
     draws = np.random.RandomState(0).multinomial(count, np.full(count, 1 / count), 100)
     low, high = np.percentile(_peak(draws @ gains), [5, 95], method="nearest")
-    if drift := _drift(segments, gains[:, lag + REACH]):
+    low, high = min(low, lag), max(high, lag)  # with few segments, the draws may miss it
+    if drift := _drift(corpus, segments, gains[:, lag + REACH]):
         return drift, []
     evidence = _evidence(gains[:, lag + REACH])
     measured = f"90% interval {low:+d} to {high:+d}, from {counted(count, 'segment')}"
     # Labellers pad both ends of a segment, which looks like a lag where only one end shows.
     frames = np.diff(segments.firsts)[segments.owners]
-    whole = np.count_nonzero((segments.edges[0] > 0) & (segments.edges[1] < frames))
+    whole = int(np.sum((segments.edges[0] > 0) & (segments.edges[1] < frames)))
     sure = high - low <= 30 and whole >= (5 if abs(lag) >= 15 else 8)
     if (
         abs(lag) < TOLERANCE
@@ -136,9 +137,9 @@ def check(corpus: Corpus, profiles: Profiles) -> tuple[list[Finding], list[str]]
         or whole < 5
         or evidence < (2 if sure else 6)
     ):
-        verdict = "no sign of a lag" if sure else "too little evidence to judge"
+        verdict = _verdict(lag, low, high, sure)
         note = f"Label timing: {verdict}. The best fit is {lag:+d} frames, where + is late ({measured})."
-        return _single_files(segments, gains), [note]
+        return _single_files(corpus, segments, gains), [note]
     grid = corpus[0].features.grid
     ms = f" ({1e3 * abs(lag) * grid.hop / grid.rate:.0f} ms)" if grid else ""
     message = (
@@ -148,9 +149,22 @@ def check(corpus: Corpus, profiles: Profiles) -> tuple[list[Finding], list[str]]
         "that much."
     )
     clearest = int(gains[:, lag + REACH].argmax())
-    name, frame = segments.names[segments.owners[clearest]], int(segments.edges[:, clearest].max())
+    name = segments.names[segments.owners[clearest]]
+    frame = frame_number(corpus[name], segments.edges[1, clearest])
     severity = "error" if abs(lag) >= 10 and evidence >= 4 else "warning"
     return [Finding("label_lag", severity, "", message, lag, frame, example=name)], []
+
+
+def _verdict(lag: int, low: int, high: int, sure: bool) -> str:
+    """Put a lag that is not raised into words that agree with it and its interval."""
+    could_be_zero = low <= 0 <= high
+    if abs(lag) >= TOLERANCE and not could_be_zero:
+        return "a lag is possible, but the evidence is too weak to raise it"
+    if abs(lag) >= TOLERANCE or not sure:
+        return "too little evidence to judge"
+    if could_be_zero:
+        return "no sign of a lag"
+    return "a slight offset, such as framing conventions cause"
 
 
 def _inverted(corpus: Corpus, segments: _Segments) -> list[Finding]:
@@ -186,7 +200,7 @@ def _inverted(corpus: Corpus, segments: _Segments) -> list[Finding]:
     )
 
 
-def _drift(segments: _Segments, shifted: np.ndarray) -> list[Finding]:
+def _drift(corpus: Corpus, segments: _Segments, shifted: np.ndarray) -> list[Finding]:
     """Try stretching the labels from each recording's start, against the best constant shift."""
     longest = segments.edges.max()
     fine = 1 + np.arange(-REACH, REACH + 1, 2) / max(longest, 4 * REACH)
@@ -202,17 +216,18 @@ def _drift(segments: _Segments, shifted: np.ndarray) -> list[Finding]:
         or _evidence(gain - shifted) < 2.5
     ):
         return []
+    name = segments.names[segments.owners[segments.edges[1].argmax()]]
+    frame = frame_number(corpus[name], longest)
     message = (
         f"The labels drift: they run {abs(stretch - 1):.2%} {'slow' if stretch > 1 else 'fast'}, "
         f"and so are {abs(at_end):,.0f} frames {'late' if at_end > 0 else 'early'} by frame "
-        f"{longest:,}. Likely cause: they were made for another sample rate or hop. Divide their "
+        f"{frame:,}. Likely cause: they were made for another sample rate or hop. Divide their "
         f"times by {stretch:.4f}."
     )
-    name = segments.names[segments.owners[segments.edges[1].argmax()]]
-    return [Finding("label_lag", "error", "", message, round(at_end), int(longest), example=name)]
+    return [Finding("label_lag", "error", "", message, round(at_end), frame, example=name)]
 
 
-def _single_files(segments: _Segments, gains: np.ndarray) -> list[Finding]:
+def _single_files(corpus: Corpus, segments: _Segments, gains: np.ndarray) -> list[Finding]:
     """Name a recording only if nearly all of its segments gain nearly all that they could."""
     found, starts = [], np.flatnonzero(np.diff(segments.owners, prepend=-1))
     # A few segments suffice only where the other recordings show that labels follow the level.
@@ -231,14 +246,7 @@ def _single_files(segments: _Segments, gains: np.ndarray) -> list[Finding]:
                 f"{len(own)} segments, unlike the rest. Was it trimmed after labelling? Move its "
                 "labels."
             )
-            found.append(
-                Finding(
-                    "label_lag",
-                    "warning",
-                    segments.names[owner],
-                    message,
-                    lag,
-                    int(segments.edges[0, first]),
-                )
-            )
+            name = segments.names[owner]
+            frame = frame_number(corpus[name], segments.edges[0, first])
+            found.append(Finding("label_lag", "warning", name, message, lag, frame))
     return grouped(found)

@@ -5,13 +5,12 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from dataviz.analysis.checks import lag, values
-from dataviz.analysis.checks.survey import Profiles, Survey, survey
+from dataviz.analysis.checks import classes, duplicates, lag, mismatch, values
+from dataviz.analysis.checks.survey import Profiles, Survey, frame_number, survey
 from dataviz.analysis.findings import Findings, grouped
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import Finding
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.recording import SLACK
 from dataviz.core.wording import percent
 
 
@@ -24,21 +23,26 @@ def check(
     finite = finite.where(np.logical_and.reduceat(np.isfinite(finite.level), finite.starts))
     scrambled = _scrambled(finite) if corpus.extractor is None else []
     found = [*_noted(corpus, ours.failures), *scrambled]
-    timing, notes = ([], []) if scrambled else lag.check(corpus, finite)
-    found += timing
-    labelled = sum(len(r.features) for r in corpus if r.annotation is not None)
-    if (
-        corpus.class_counts.sum() > 0.9 * labelled
-    ):  # else negative labels are a class in all but name
-        found += values.balance(corpus.class_counts, corpus.classes, "frame")
-    found += [*_silence(finite), *_clipping(corpus, ours.profiles), *_outliers(finite)]
+    notes: list[str] = []
+    if corpus.classes and not scrambled:
+        sounding = lag.sounding_classes(corpus)
+        swaps = mismatch.check(finite, sounding)
+        swapped = [name for swap in swaps for name in (swap.recording, swap.example)]
+        timing, notes = lag.check(corpus, finite.where(~np.isin(finite.names, swapped)), sounding)
+        found += swaps + timing
+    found += [*classes.spellings(corpus.classes), *classes.overlaps(corpus)]
+    found += values.balance(corpus.class_counts, corpus.classes, "frame")
+    found += [*_silence(corpus, finite), *_clipping(corpus, ours.profiles), *_outliers(finite)]
+    found += values.non_finite("features", ours.non_finite)
+    theirs = None if against is None else survey(against, executor)
+    found += duplicates.of_recordings(ours.profiles, theirs.profiles if theirs else None)
     if ours.summary.count:
         found += values.basics("features", ours.summary)
         if normalizer is not None:
             stds = np.sqrt(finite.variances).mean(axis=0) if len(finite.names) > 1 else None
             found += values.normalization("features", ours.summary, normalizer.of("features"), stds)
-        if against is not None:
-            found += _between(corpus, ours, finite, against, survey(against, executor))
+        if against is not None and theirs is not None:
+            found += _between(corpus, ours, finite, against, theirs)
     return Findings.ranked(found, notes)
 
 
@@ -79,7 +83,7 @@ def _scrambled(profiles: Profiles) -> list[Finding]:
     )
 
 
-def _silence(profiles: Profiles) -> list[Finding]:
+def _silence(corpus: Corpus, profiles: Profiles) -> list[Finding]:
     lowest = profiles.level == np.repeat(
         np.minimum.reduceat(profiles.level, profiles.starts), profiles.frames
     )
@@ -93,16 +97,9 @@ def _silence(profiles: Profiles) -> list[Finding]:
                 "in a row. They sit at the logarithm's floor, distort the statistics and are "
                 "trivial to classify. Trim them, or add faint noise."
             )
-            found.append(
-                Finding(
-                    "digital_silence",
-                    "warning",
-                    profiles.names[i],
-                    message,
-                    counts[i],
-                    int(starts[(stops - starts).argmax()]),
-                )
-            )
+            name = profiles.names[i]
+            frame = frame_number(corpus[name], starts[(stops - starts).argmax()])
+            found.append(Finding("digital_silence", "warning", name, message, counts[i], frame))
     return grouped(found)
 
 
@@ -110,7 +107,9 @@ def _clipping(corpus: Corpus, profiles: Profiles) -> list[Finding]:
     found = []
     for i in np.flatnonzero(profiles.clipped[:, 0]):
         name, (count, frame) = profiles.names[i], profiles.clipped[i]
-        if (share := count / len(corpus[name].audio or [0])) >= 0.001:
+        recording = corpus[name]
+        samples = len(recording.audio or [0]) * profiles.frames[i] / len(recording.features)
+        if (share := count / samples) >= 0.001:
             message = (
                 f"{percent(share)} of its samples are clipped, which spreads energy over all "
                 "bands. The gain was too high: export it again lower."
@@ -150,7 +149,6 @@ def _outliers(profiles: Profiles) -> list[Finding]:
 def _between(
     corpus: Corpus, ours: Survey, finite: Profiles, against: Corpus, theirs: Survey
 ) -> Iterator[Finding]:
-    yield from _duplicates(ours.profiles, theirs.profiles)
     one, other = corpus[0].features, against[0].features
     if one.grid and other.grid and str(one.grid) != str(other.grid):
         message = (
@@ -176,36 +174,3 @@ def _between(
             "The splits number their classes differently. Read the second with "
             "classes=train.classes.",
         )
-
-
-def _duplicates(ours: Profiles, theirs: Profiles) -> list[Finding]:
-    """Find recordings of nearly one length whose level moves alike, whatever their gain or codec."""
-    shapes: list[dict[int, list[tuple[str, np.ndarray]]]] = [{}, {}]
-    for side, profiles in zip(shapes, (ours, theirs), strict=True):
-        for name, level in zip(
-            profiles.names, np.split(profiles.level, profiles.starts[1:]), strict=False
-        ):
-            steps = np.nan_to_num(np.diff(level), posinf=0, neginf=0)
-            if np.count_nonzero(steps[: -2 * SLACK]) >= 10:
-                side.setdefault(len(steps), []).append((name, steps))
-    found = []
-    for length, own in shapes[0].items():
-        if not (
-            near := [
-                x for n in range(length - SLACK, length + SLACK + 1) for x in shapes[1].get(n, ())
-            ]
-        ):
-            continue
-        names, matrix = (
-            [name for name, _ in near],
-            np.array([steps[: length - SLACK] for _, steps in near]),
-        )
-        matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
-        for name, steps in own:
-            if (alike := matrix @ steps[:-SLACK]).max() > 0.999 * np.linalg.norm(steps[:-SLACK]):
-                message = (
-                    f"It is the same as {names[alike.argmax()]} in the other split, so held-out "
-                    "scores will be too good. Remove one."
-                )
-                found.append(Finding("duplicate", "error", name, message, 1))
-    return grouped(sorted(found, key=lambda finding: finding.recording))

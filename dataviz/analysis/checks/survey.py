@@ -1,4 +1,7 @@
-"""The one pass over a corpus: what the checks need to know of each recording."""
+"""The one pass over a corpus: what the checks need to know of each recording.
+
+Frames with a negative label are dropped here, so that no check sees them.
+"""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass, fields, replace
@@ -6,9 +9,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from dataviz.analysis.checks.values import NonFinite
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding
 from dataviz.core.pieces import Piece, joined, tasks
+from dataviz.core.recording import Recording
 from dataviz.core.work import run
 from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import summarize_pieces
@@ -27,19 +32,34 @@ class Profiles:
     clipped: np.ndarray  # (entries, 2): the samples, and the frame of the first
     scrambled: np.ndarray  # how rough another memory order is; 1 if no smoother
     level: np.ndarray  # all frames end to end: the mean log energy, if the features are such
+    labels: np.ndarray  # of the same frames; -1 in an unlabelled recording
 
     @cached_property
     def starts(self) -> np.ndarray:
         """Where each entry's frames start in `level`."""
         return np.cumsum(self.frames) - self.frames
 
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        """Cut a value a frame into the part of each entry."""
+        return [values[a : a + n] for a, n in zip(self.starts, self.frames, strict=True)]
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Return each entry's mean of a value a frame."""
+        return (np.add.reduceat(values, self.starts, dtype=float) / self.frames).astype(np.float32)
+
+    def centred(self) -> np.ndarray:
+        """Return the level less each entry's mean."""
+        return self.level - np.repeat(self.mean(self.level), self.frames)
+
     def where(self, keep: np.ndarray) -> "Profiles":
         """Return some of the entries."""
         if keep.all():
             return self
-        kept = {each.name: getattr(self, each.name)[keep] for each in fields(self)[:-1]}
-        return Profiles(**kept, level=self.level[np.repeat(keep, self.frames)])
+        kept = {each.name: getattr(self, each.name)[keep] for each in fields(self)[:-2]}
+        frames = np.repeat(keep, self.frames)
+        return Profiles(**kept, level=self.level[frames], labels=self.labels[frames])
 
+    @np.errstate(invalid="ignore")  # non-finite values are a finding of their own
     def pooled(self) -> "Profiles":
         """Join the pieces of each recording."""
         firsts = np.flatnonzero(np.r_[True, self.names[1:] != self.names[:-1]])
@@ -61,6 +81,7 @@ class Profiles:
             clipped,
             self.scrambled[firsts],
             self.level,
+            self.labels,
         )
 
 
@@ -71,6 +92,15 @@ class Survey:
     summary: FieldSummary
     profiles: Profiles
     failures: list[Finding]
+    non_finite: list[NonFinite]
+
+
+def frame_number(recording: Recording, place: int) -> int:
+    """Return the frame that lies at a place in a recording's profile, or its end."""
+    if recording.frame_labels is None:
+        return int(place)
+    kept = np.flatnonzero(recording.frame_labels >= 0)
+    return int(kept[place] if place < len(kept) else kept[-1] + 1)
 
 
 def survey(corpus: Corpus, executor: Executor | None) -> Survey:
@@ -78,31 +108,46 @@ def survey(corpus: Corpus, executor: Executor | None) -> Survey:
     features = corpus[0].features
     loud = 1 if features.name.startswith("MFCC") else features.block_dims
     summary, parts, failed = None, [], dict[str, Finding]()
+    non_finite = []
     for part in run(
         partial(_survey_pieces, corpus.classes, loud), tasks(corpus), "Checking", executor
     ):
         summary = summary.merge(part.summary) if summary else part.summary
         failed |= {note.recording: note for note in part.failures}
         parts.append(part.profiles)
+        non_finite += part.non_finite
     profiles = Profiles(
         *(np.concatenate([getattr(p, each.name) for p in parts]) for each in fields(Profiles))
     )
     whole = np.array([name not in failed for name in profiles.names], bool)
     assert summary is not None
-    return Survey(summary, profiles.where(whole).pooled(), list(failed.values()))
+    return Survey(summary, profiles.where(whole).pooled(), list(failed.values()), non_finite)
 
 
 def _survey_pieces(classes: tuple[str, ...], loud: int, pieces: list[Piece]) -> Survey:
-    good, failures, clipped = [], [], []
+    good, failures, clipped, places = [], [], [], []
     for piece in pieces:
         try:
-            (count, share), values = _clipping(piece.audio[:]), piece.values()
+            samples, values = piece.audio[:], piece.values()
         except DataError as error:
             failures.append(replace(error.finding, recording=piece.name))
             continue
+        place = piece.start + np.arange(len(values))
+        if piece.classes is not None and piece.classes.min(initial=0) < 0:
+            keep = piece.classes >= 0
+            edges = np.arange(len(keep) + 1) * len(samples) // len(keep)
+            samples, values, place = (
+                samples[np.repeat(keep, np.diff(edges))],
+                values[keep],
+                place[keep],
+            )
+            left = piece.frames - int(np.sum(~keep))
+            piece = replace(piece, frames=left, classes=piece.classes[keep])
         if len(values):
+            count, share = _clipping(samples)
             good.append(replace(piece, features=values))
-            clipped.append((count, piece.start + share * len(values) if count else np.nan))
+            clipped.append((count, place[int(share * len(place))] if count else np.nan))
+            places.append(place)
     values = joined([piece.values() for piece in good] or [pieces[0].features[:0]])
     frames = np.array([len(piece.features) for piece in good], int)
     starts, means, variances = (
@@ -119,10 +164,20 @@ def _survey_pieces(classes: tuple[str, ...], loud: int, pieces: list[Piece]) -> 
             values, starts, frames, np.array([piece.frames for piece in good], int)
         )
     names = np.array([piece.name for piece in good], object)
+    labels = np.concatenate([piece.labels() for piece in good] or [np.zeros(0)]).astype(np.int32)
     profiles = Profiles(
-        names, frames, means, variances, np.reshape(clipped, (-1, 2)), scrambled, level
+        names, frames, means, variances, np.reshape(clipped, (-1, 2)), scrambled, level, labels
     )
-    return Survey(summarize_pieces(classes, good, values, pieces[0].unit), profiles, failures)
+    summary = summarize_pieces(classes, good, values, pieces[0].unit)
+    non_finite = []
+    if summary.first_non_finite:
+        for piece, place in zip(good, places, strict=True):
+            rows, dims = np.nonzero(~np.isfinite(piece.values()))
+            if len(rows):
+                non_finite.append(
+                    NonFinite(piece.name, len(rows), int(place[rows[0]]), int(dims[0]))
+                )
+    return Survey(summary, profiles, failures, non_finite)
 
 
 def _clipping(samples: np.ndarray) -> tuple[int, float]:

@@ -1,6 +1,7 @@
 """Checks on statistics, which serve every kind of data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,26 +11,49 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted, listing, percent, shorten
 from dataviz.stats.field import FieldSummary
 
+_MOST_ROWS = 20
 
-def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
-    """Find values that are not finite, and dimensions that never change."""
-    if field.first_non_finite:
-        where, frame, dim = field.first_non_finite
+
+@dataclass(frozen=True)
+class NonFinite:
+    """How many values of a recording or example are NaN or infinite, and where the first is."""
+
+    where: str
+    count: int
+    frame: int
+    dimension: int
+    file: str = ""  # that holds the example
+
+
+def non_finite(name: str, parts: Iterable[NonFinite]) -> Iterator[Finding]:
+    """Give a finding for each file, or else for each example, until they are too many to read."""
+    joined: dict[str, NonFinite] = {}
+    for part in parts:
+        key = part.file or part.where
+        if key in joined:
+            part = replace(joined[key], count=joined[key].count + part.count)
+        joined[key] = part
+    cause = "Likely cause: a logarithm of 0 or a division by 0. Add a floor."
+    for part in list(joined.values())[:_MOST_ROWS]:
+        within = f" in {part.file}" if part.file else ""
         message = (
-            f"{counted(total := field.non_finite.sum(), 'value')} of {name} are NaN or infinite, "
-            f"the first at frame {frame:,}, dimension {dim}. Likely cause: a logarithm of 0 or a "
-            "division by 0. Add a floor."
+            f"NaN or infinity in {counted(part.count, 'value')} of {name}{within}, the first at "
+            f"frame {part.frame:,}, dimension {part.dimension}. {cause}"
         )
         yield Finding(
-            "non_finite",
-            "error",
-            where,
-            message,
-            total,
-            frame,
-            dim,
-            name,
+            "non_finite", "error", part.where, message, part.count, part.frame, part.dimension, name
         )
+    if rest := list(joined)[_MOST_ROWS:]:
+        total = sum(joined[key].count for key in rest)
+        message = (
+            f"NaN or infinity in {counted(total, 'more value')} of {name}, in "
+            f"{listing(rest, _MOST_ROWS)}. {cause}"
+        )
+        yield Finding("non_finite", "error", "", message, total, field=name)
+
+
+def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
+    """Find dimensions that never change."""
     if len(dims := field.constant) and field.count > 1:
         which = (
             name
@@ -39,9 +63,9 @@ def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
         message = (
             f"{which}: always the same value. It carries nothing, and code that divides by its "
             "std gets NaN. Leave it out."
-            + " An empty mel band does this: use fewer bands."
-            * (field.unit == "dB")
         )
+        if field.unit == "dB":
+            message += " An empty mel band does this: use fewer bands."
         severity = "info" if field.integral else "warning"
         yield Finding(
             "constant_dimension", severity, "", message, len(dims), None, int(dims[0]), name
@@ -49,14 +73,15 @@ def basics(name: str, field: FieldSummary) -> Iterator[Finding]:
 
 
 def heavy_tails(name: str, field: FieldSummary) -> Iterator[Finding]:
-    """Find a dimension whose std comes mostly from the outermost hundredth of its values."""
+    """Find the dimensions whose std comes mostly from their outermost values, worst first."""
+    if field.integral or field.count < 200:
+        return
     counts, edges = field.histograms()
     mean, std = field.moments()
     with np.errstate(all="ignore"):
         z = ((edges[:, 1:] + edges[:, :-1]) / 2 - mean[:, None]) / std[:, None]
         shares = np.nan_to_num((counts * z**2 * (np.abs(z) > 5)).sum(axis=1) / field.count)
-    if not field.integral and field.count >= 200 and shares.max() > 0.25:
-        dim = int(shares.argmax())
+    for dim in np.argsort(-shares)[: np.count_nonzero(shares > 0.25)].tolist():
         far = float(np.abs(z[dim][counts[dim] > 0]).max())
         message = (
             f"{name} has a heavy tail: values beyond 5 σ, out to {far:.0f} σ, make "
