@@ -55,13 +55,17 @@ class Tier(Described):
         return [f"{self.name}: {counted(len(self), 'label')} ({texts})"]
 
     def named(self, classes: Sequence[str]) -> "Tier":
-        """Replace class numbers by class names."""
-        numbers = (self.implied.get(text) for text in self.texts)
-        texts = (
-            classes[n] if isinstance(n, int) and 0 <= n < len(classes) else text
-            for text, n in zip(self.texts, numbers, strict=True)
-        )
-        return replace(self, texts=tuple(texts))
+        """Replace class numbers by class names, and negative numbers by "unlabelled"."""
+        texts, implied = [], dict(self.implied)
+        for text in self.texts:
+            number = self.implied.get(text)
+            if isinstance(number, int) and number < 0:
+                text = "unlabelled"
+                implied[text] = number  # which tells it from a class of that name
+            elif isinstance(number, int) and number < len(classes):
+                text = classes[number]
+            texts.append(text)
+        return replace(self, texts=tuple(texts), implied=implied)
 
     def beside(self, span: Span, direction: int) -> Span | None:
         """Return the label after (1) or before (-1) a span, in order of start and end."""

@@ -17,7 +17,7 @@ from matplotlib.transforms import Bbox, IdentityTransform
 from numpy.typing import ArrayLike
 
 from dataviz.plot.pooling import peaks_between
-from dataviz.plot.style import Theme, dress
+from dataviz.plot.style import NEUTRAL, UNLABELLED, Theme, dress
 
 NON_FINITE = "#00E676"  # in none of the colour maps
 
@@ -142,6 +142,13 @@ def rectangles(left: ArrayLike, right: ArrayLike, bottom: ArrayLike, top: ArrayL
     return Path(corners, np.tile(codes, len(x0)))
 
 
+def runs_of_false(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the row, start and stop of each run of false cells."""
+    steps = np.diff(mask.astype(np.int8), prepend=1, append=1)
+    (rows, starts), (_, stops) = np.nonzero(steps < 0), np.nonzero(steps > 0)
+    return rows, starts, stops
+
+
 def segments(x0: ArrayLike, x1: ArrayLike, y0: ArrayLike, y1: ArrayLike) -> Path:
     """Return many straight lines as one path."""
     a, b, c, d = np.broadcast_arrays(*np.atleast_1d(x0, x1, y0, y1))
@@ -165,11 +172,12 @@ def hatched(ax: Axes, theme: Theme) -> PathPatch:
 
 
 class Shapes(PathCollection):
-    """A path for each colour, either filled or outlined."""
+    """A path for each colour, either filled or outlined. A fill of UNLABELLED is cross-hatched."""
 
     def __init__(self, ax: Axes, line: float = 0, alpha: float | None = None) -> None:
         super().__init__([], linewidths=line, alpha=alpha, snap=True, facecolors="none", zorder=2)
         self._line = line
+        self._hatches: list[PathPatch] = []
         ax.add_collection(self, autolim=False)
 
     def show(self, paths: Sequence[tuple[str, Path]]) -> None:
@@ -180,3 +188,17 @@ class Shapes(PathCollection):
         self.set_paths([path for _, path in paths])
         paint = self.set_edgecolor if self._line else self.set_facecolor
         paint([colour for colour, _ in paths])
+        # A collection can only hatch all of its paths.
+        style = {"fill": False, "hatch": "xxxx", "edgecolor": NEUTRAL, "linewidth": 0, "snap": True}
+        self._hatches = [
+            PathPatch(path, transform=self.get_transform(), clip_box=self.get_clip_box(), **style)
+            for colour, path in paths
+            if colour == UNLABELLED and not self._line
+        ]
+
+    def draw(self, renderer: Any) -> None:
+        """Draw the paths, and then their hatching."""
+        if self.get_visible():
+            super().draw(renderer)
+            for hatch in self._hatches:
+                hatch.draw(renderer)

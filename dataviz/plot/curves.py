@@ -13,6 +13,7 @@ from dataviz.plot.artists import Raster, Shapes, patch, rectangles, steps
 from dataviz.plot.lanes import Bars
 from dataviz.plot.picture import Picture, set_limits
 from dataviz.plot.pooling import needs_pass, peaks_between, pool
+from dataviz.plot.scale import ignored_frames
 from dataviz.plot.style import ALARM
 from dataviz.plot.ticks import set_ticks
 
@@ -126,18 +127,23 @@ class Overview(Picture):
             self.ax.set_xlim(whole)
             self._level.set_visible(not backdrop[1])  # it comes with the pass over the recording
             if not backdrop[1]:
-                self._level.set_path(_level(features, int(width / 2)))
+                self._level.set_path(_level(recording, int(width / 2)))
             targets = recording.targets
             bars = targets and Bars.of(targets.tier(), targets.vocabulary, whole, width)
             self._labels.show(bars.blocks(0, 0.17) if bars else [])
         self._frame.set_path(rectangles(max(span[0], 0), min(span[1], whole[1]), 0, 1))
 
 
-def _level(features: Features, columns: int) -> Path:
+def _level(recording: Recording, columns: int) -> Path:
     """Return the outline of the mean over the dimensions, or over those of the lowest block."""
+    features = recording.features
     pooled = pool(features.data, 0, len(features), columns)
     lowest = pooled.values[:, : features.block_dims]
     level = np.where(np.isfinite(lowest), lowest, 0).mean(axis=1)
+    labelled = level[~pooled.holds(ignored_frames(recording))]
+    if len(labelled):  # padding must not flatten the rest
+        level = np.clip(level, labelled.min(), labelled.max())
+        level[~np.isfinite(lowest).any(axis=1)] = labelled.min()
     level -= level.min(initial=np.inf)
     times = features.clock.frames_to_seconds(pooled.edges - 0.5)
     return steps(0.27 + 0.68 * level / (level.max(initial=0) or 1), times, floor=0.22)

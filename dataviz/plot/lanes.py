@@ -14,7 +14,7 @@ from dataviz.core.wording import shorten
 from dataviz.plot.artists import Shapes, patch, rectangles, segments
 from dataviz.plot.captions import LETTER, Captions
 from dataviz.plot.picture import Picture, set_limits
-from dataviz.plot.style import ALARM, ON_COLOUR, colour_of
+from dataviz.plot.style import ALARM, ON_COLOUR, UNLABELLED, colour_of
 from dataviz.plot.ticks import hertz_to_rows
 
 ROW = 14  # points
@@ -40,7 +40,9 @@ class Bars:
         chosen = np.flatnonzero((tier.end >= span[0]) & (tier.start <= span[1]))
         chosen = chosen[(tier.end[chosen] > span[0]) | (tier.start[chosen] == span[0])]
         present, codes = np.unique(tier.codes[chosen], return_inverse=True)
-        own = FAULTS if tier.name == "errors" else {}
+        own = {text: UNLABELLED for text, n in tier.implied.items() if isinstance(n, int) and n < 0}
+        if tier.name == "errors":
+            own |= FAULTS
         found = [own.get(t := tier.texts[c]) or colour_of(t, vocabulary) for c in present.tolist()]
         names, shades = np.unique(np.array(found, "U7"), return_inverse=True)
         shades = shades[codes]
@@ -72,6 +74,10 @@ class Bars:
         )
         edges = np.broadcast_arrays(self.left - grow, self.right + grow, bottom, top)
         return [(colour, rectangles(*(e[mine] for e in edges))) for colour, mine in self.groups()]
+
+    def unlabelled(self, bottom: float, top: float) -> list[tuple[str, Path]]:
+        """Return the rectangles of the unlabelled stretches alone."""
+        return [block for block in self.blocks(bottom, top) if block[0] == UNLABELLED]
 
     def captions(self, heights: np.ndarray | float) -> list[tuple[float, float, str]]:
         """Return the text of each interval in which some of it fits."""
@@ -114,12 +120,15 @@ class Lanes:
         self._rules = patch(self.ax, edgecolor=theme.face, linewidth=1.5)
         beside = offset_copy(self.ax.get_yaxis_transform(), self.ax.figure, -5 / 72)  # type: ignore[arg-type]
         self._names = Captions(self.ax, theme.muted, beside, ha="right")
+        self._unlabelled = picture.move(Shapes(self.ax))
         self._bars = picture.move(Shapes(self.ax))
         self._texts = picture.move(Captions(self.ax, ON_COLOUR, ha="center"))
         self._point_texts = picture.move(Captions(self.ax, theme.ink, ha="left"))
 
-    def update(self, tiers: Sequence[Tier], vocabulary: tuple[str, ...], span: Span) -> object:
-        """Draw the tiers. Return what the backdrop depends on."""
+    def update(
+        self, band: Tier | None, tiers: Sequence[Tier], vocabulary: tuple[str, ...], span: Span
+    ) -> object:
+        """Draw the tiers over the band's unlabelled stretches. Return what the backdrop depends on."""
         total, (width, height) = row_count(tiers), self._picture.points(self.ax)
         set_limits(self.ax, span, (max(total, 1), 0))
         readable = height / max(total, 1) > 9
@@ -134,6 +143,8 @@ class Lanes:
             titles = sorted(tier.texts) if own_rows else [tier.name]
             names += [(0.0, top + k + 0.5, shorten(title, 11)) for k, title in enumerate(titles)]
             top += count
+        behind = Bars.of(band or Tier.of("", [], [], []), vocabulary, span, width)
+        self._unlabelled.show(behind.unlabelled(0.07, total - 0.07))
         self._bars.show(blocks)
         self._texts.show(texts)
         self._point_texts.show(points)

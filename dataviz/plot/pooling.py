@@ -33,6 +33,11 @@ class Pooled:
         """The first row of each column, and the end of the last."""
         return self.start + np.arange(len(self.values) + 1) * self.step
 
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        """Return which columns hold any of the rows that a mask marks."""
+        edges = self.edges.astype(int)
+        return np.logical_or.reduceat(rows[: edges[-1]], edges[:-1])
+
 
 @dataclass(frozen=True)
 class _Pyramid:

@@ -8,6 +8,7 @@ import numpy as np
 from dataviz.core.cache import cached
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError
+from dataviz.core.recording import Recording
 from dataviz.core.signals import Features
 
 _RECORDINGS, _STRETCHES, _FRAMES = 8, 4, 300  # few reads: each may be a seek for every column
@@ -38,19 +39,19 @@ class Scale:
 
 
 NORMALIZED = Scale(-3.0, 3.0, "normalized (σ)")
-ScaleSource = Scale | Corpus | Features | tuple[float, float]
+ScaleSource = Scale | Corpus | Recording | Features | tuple[float, float]
 
 
 def scale_of(source: ScaleSource, unit: str = "") -> Scale:
-    """Return the scale for some data, or that between two given values."""
+    """Return the scale for some data, without its ignored frames, or that between two values."""
     if isinstance(source, Scale):
         return source
     if isinstance(source, Features):
+        return _sampled([Recording("", source)])
+    if isinstance(source, Recording):
         return _sampled([source])
     if isinstance(source, Corpus):
-        return cached(
-            ("scale", source), lambda: _sampled([source[i].features for i in sampled(source)])
-        )
+        return cached(("scale", source), lambda: _sampled([source[i] for i in sampled(source)]))
     if np.shape(source) != (2,) or not source[0] < source[1]:
         raise DataError(f"scale must be a Corpus or (low, high), not {source!r}.")
     return Scale(float(source[0]), float(source[1]), unit or "value")
@@ -63,14 +64,30 @@ def sampled(corpus: Corpus) -> tuple[int, ...]:
     )
 
 
-def _sampled(sources: list[Features]) -> Scale:
-    first, parts = sources[0], [np.empty((0, sources[0].dims), np.float32)]
-    for features in sources:
-        starts = np.linspace(
-            0, max(len(features) - _FRAMES, 0), min(_STRETCHES, 1 + len(features) // _FRAMES)
-        ).astype(int)
+def ignored_frames(recording: Recording) -> np.ndarray:
+    """Return which frames have a negative label."""
+    # Outside a corpus, intervals have no class numbers.
+    numbered = recording.classes.names or isinstance(recording.annotation, np.ndarray)
+    if not numbered or recording.frame_labels is None:
+        return np.zeros(len(recording.features), bool)
+    return recording.frame_labels < 0
+
+
+def _sampled(recordings: list[Recording]) -> Scale:
+    first = recordings[0].features
+    parts = [np.empty((0, first.dims), np.float32)]
+    masks = [~ignored_frames(recording) for recording in recordings]
+    if not any(mask.any() for mask in masks):  # the ignored frames are all there is to show
+        masks = [~mask for mask in masks]
+    for recording, mask in zip(recordings, masks, strict=True):
+        frames, data = np.flatnonzero(mask), recording.features.data
+        if not len(frames):
+            continue
+        count = min(_STRETCHES, 1 + len(frames) // _FRAMES)
+        places = np.linspace(0, max(len(frames) - _FRAMES, 0), count).astype(int)
+        starts = np.unique(frames[places]).tolist()
         try:
-            parts += [features.data[at : at + _FRAMES] for at in np.unique(starts).tolist()]
+            parts += [data[at : at + _FRAMES][mask[at : at + _FRAMES]] for at in starts]
         except DataError:
             continue  # that recording shows its fault when it is drawn
     return scale_for(np.concatenate(parts), first.unit, len(first.blocks))

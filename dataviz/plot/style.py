@@ -15,6 +15,7 @@ SIZE = 8.5  # points
 PALETTE = ("#56B4E9", "#E69F00", "#2FB58F", "#CC79A7", "#F0E442", "#EE8866", "#9999EE", "#BBCC33")
 PALETTE += ("#99DDFF", "#FFAABB")  # type: ignore[assignment]
 NEUTRAL, ALARM = "#9AA0A6", "#E8433B"
+UNLABELLED = "#CDD1D6"  # cross-hatched wherever it fills a shape, so that it is unlike class 0
 ON_COLOUR = "#14171A"  # text on a coloured patch, in either theme
 COLOURMAPS = ("magma", "viridis", "cividis", "gray_r")
 DIVERGING = "RdBu_r"

@@ -16,14 +16,22 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording, aligned
 from dataviz.core.signals import Audio, Features
 from dataviz.features import log_mel
-from dataviz.plot.artists import ColourBar, Raster, patch, segments
+from dataviz.plot.artists import (
+    ColourBar,
+    Raster,
+    Shapes,
+    patch,
+    rectangles,
+    runs_of_false,
+    segments,
+)
 from dataviz.plot.captions import Captions
 from dataviz.plot.curves import ScoreCurve, Waveform
 from dataviz.plot.lanes import ROW, Lanes, Overlay, row_count
 from dataviz.plot.picture import Picture, axes_for
-from dataviz.plot.pooling import peaks, pool
-from dataviz.plot.scale import NORMALIZED, ScaleSource, scale_of
-from dataviz.plot.style import DIVERGING
+from dataviz.plot.pooling import Pooled, peaks, pool
+from dataviz.plot.scale import NORMALIZED, ScaleSource, ignored_frames, scale_of
+from dataviz.plot.style import DIVERGING, UNLABELLED
 from dataviz.plot.ticks import Ruler, dimension_axis, set_ticks, time_ticks
 
 _GAP, _WAVE, _SCORES = 3, 42, 46  # points
@@ -56,6 +64,7 @@ class Timeline(Picture):
         super().__init__(ax)
         ax.spines["left"].set_visible(False)  # it would hide the first column
         self._image = self.move(Raster(ax))
+        self._blank = self.move(Shapes(ax))
         self._rules = self.move(patch(ax, edgecolor=self.theme.face, linewidth=0.6))
         self._bar = ColourBar(self.panel(), self._image, self.theme)
         self._overlay, self._lanes = Overlay(self), Lanes(self)
@@ -105,7 +114,7 @@ class Timeline(Picture):
         colouring = self._draw_features(view)
         vocabulary = labels.vocabulary if labels is not None else ()
         self._overlay.update(band, tiers, vocabulary, features, span, view.shade)
-        lanes = self._lanes.update(tiers, vocabulary, span)
+        lanes = self._lanes.update(band, tiers, vocabulary, span)
         wave = curve = None
         if self._wave and audio is not None:
             wave = self._wave.update(audio, span, view.estimate)
@@ -160,10 +169,21 @@ class Timeline(Picture):
         colours = view.colours or ("magma" if view.normalizer is None else DIVERGING)
         times = features.clock.frames_to_seconds(pooled.edges[[0, -1]] - 0.5)
         self._image.show(values, (*times, 0, features.dims), limits, colours)
+        self._cover_blanks(view.recording, pooled)
         self._bar.label(scale.label)
         self._message.show([] if len(values) else [(0.5, 0.5, "no frames here")])
         self.estimated = pooled.estimated
         return limits, colours, scale.label
+
+    def _cover_blanks(self, recording: Recording, pooled: Pooled) -> None:
+        """Hatch ignored frames that are not finite: they are padding, and no fault to flag."""
+        blank = ~np.isfinite(pooled.values).all(axis=1)
+        if blank.any():
+            blank &= pooled.holds(ignored_frames(recording))
+        _, start, stop = runs_of_false(~blank[None])
+        times = recording.features.clock.frames_to_seconds(pooled.edges - 0.5)
+        path = rectangles(times[start], times[stop], 0, recording.features.dims)
+        self._blank.show([(UNLABELLED, path)] if len(start) else [])
 
     def _draw_taps(self, view: View) -> None:
         features = view.recording.features
@@ -219,7 +239,8 @@ def spectrogram(
 ) -> Axes:
     """Draw features with their labels over them, and a lane for each tier below.
 
-    Where many frames share a pixel it shows their greatest value.
+    Where many frames share a pixel it shows their greatest value. Frames with a negative label are
+    marked as unlabelled, and do not count towards the colour limits.
 
     Parameters
     ----------
@@ -258,7 +279,7 @@ def spectrogram(
     one_of("colours", colours or "magma", colormaps)
     if scores is not None:
         scores = checked_scores(scores, recording)
-    source = recording.features if scale is None else scale
+    source = recording if scale is None else scale
     view = View(recording, span, source, normalizer, colours, shade, scores, threshold)
     rows = row_count(recording.labels.tiers) if recording.labels is not None else 0
     extra = ROW * min(rows, 16) + _WAVE * (recording.audio is not None) + 60 * (scores is not None)

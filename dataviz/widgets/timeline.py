@@ -39,8 +39,8 @@ def readout(
                 phrases.append(f"{normalizer(values)[dim]:+.2f} σ".replace("-", "−"))
         if recording.frame_labels is not None:
             number, names = recording.frame_labels[frame], recording.classes.names
-            target = names[number] if number >= 0 else str(number)
-            phrases.append(f"target: {shorten(target)}")
+            target = names[number] if number >= 0 else "unlabelled"
+            phrases.append(f"target: {shorten(target)}" if number >= 0 else target)
     if recording.labels is None:
         return [*phrases, "unlabelled"]
     texts = recording.labels.at(time) if recording.labels is not recording.targets else []

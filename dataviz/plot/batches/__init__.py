@@ -21,6 +21,8 @@ PICTURES: dict[str, Any] = {
 def batch(batch: Batch, *, ax: Axes | None = None) -> Axes:
     """Draw a batch as an image, with its targets alongside and its padding hatched.
 
+    Ignored taps and targets are cross-hatched, as unlabelled.
+
     Parameters
     ----------
     batch : Batch

@@ -2,20 +2,31 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.path import Path
 
 from dataviz.core.batch import Batch
+from dataviz.core.classes import IGNORED
 from dataviz.core.grid import FRAMES
 from dataviz.core.labels import Tier
 from dataviz.core.wording import shorten
-from dataviz.plot.artists import ColourBar, Raster, Shapes, hatched, patch, rectangles, segments
-from dataviz.plot.batches.parts import class_keys, colouring, runs_of_false
+from dataviz.plot.artists import (
+    ColourBar,
+    Raster,
+    Shapes,
+    hatched,
+    patch,
+    rectangles,
+    runs_of_false,
+    segments,
+)
+from dataviz.plot.batches.parts import VEIL, class_keys, colouring, ignored_cells, unlabelled_key
 from dataviz.plot.captions import LETTER, Captions
 from dataviz.plot.lanes import ROW, Bars
 from dataviz.plot.legend import Legend
 from dataviz.plot.picture import Picture
 from dataviz.plot.pooling import means
 from dataviz.plot.scale import ScaleSource
-from dataviz.plot.style import plain
+from dataviz.plot.style import UNLABELLED, plain
 from dataviz.plot.ticks import index_axis, set_ticks
 
 
@@ -39,6 +50,7 @@ class ContextPicture(Picture):
         super().__init__(ax)
         theme, self._image = self.theme, self.move(Raster(ax))
         self._padding = self.move(hatched(ax, theme))
+        self._ignored = self.move(Shapes(ax, alpha=VEIL))
         self._rules = self.move(patch(ax, edgecolor=theme.face, linewidth=0.75))
         self._files = self.move(patch(ax, edgecolor=theme.ink, linewidth=1.1))
         self._names = self.move(Captions(ax, theme.ink, ax.get_xaxis_transform(), va="bottom"))
@@ -67,7 +79,8 @@ class ContextPicture(Picture):
         """Show a batch, and mark one of its rows."""
         cube, mask, offsets = _cube(batch), np.asarray(batch["mask"]), batch.about["offsets"]
         (rows, taps, dims), (width, height) = cube.shape, self.size
-        targets = self._classes(batch)
+        ignored = ignored_cells(batch, mask)
+        targets = self._classes(batch, ignored)
         lane = 0 if targets is None else ROW * (1 if targets.shape[1] == 1 else 2)
         width, below = width - ColourBar.ROOM, lane and lane + 3
         main = height - below - 28
@@ -79,18 +92,22 @@ class ContextPicture(Picture):
         index_axis(self.ax.xaxis, rows, 8)
         _tap_ticks(self.ax.yaxis, offsets, main / 12)
 
-        cube = cube[:: 1 + rows // (2 * int(self.ax.bbox.width))]
-        values, limits, colours, label = colouring(cube, mask, batch, scale)
+        every = 1 + rows // (2 * int(self.ax.bbox.width))
+        cube = cube[::every]
+        values, limits, colours, label = colouring(cube, mask[::every], batch, scale)
         values = means(values, max(int(self.ax.bbox.height) // taps, 1), axis=2)
         values = means(
             values.reshape(len(cube), taps * values.shape[2]), int(self.ax.bbox.width), axis=0
         )
         self._image.show(values, (0, rows, 0, taps), limits, colours)
         self._bar.label(label)
-        tap, start, stop = runs_of_false(mask.T)
-        self._padding.set_path(
-            rectangles(start, np.maximum(stop, start + rows / width), tap, tap + 1)
-        )
+
+        def cells(marked: np.ndarray) -> Path:
+            tap, start, stop = runs_of_false(~marked.T)
+            return rectangles(start, np.maximum(stop, start + rows / width), tap, tap + 1)
+
+        self._padding.set_path(cells(~mask & ~ignored))
+        self._ignored.show([(UNLABELLED, cells(ignored))] if ignored.any() else [])
         rules = np.arange(1, taps if taps < main / 8 else 0)
         self._rules.set_path(segments(0, rows, rules, rules))
         self._draw_files(batch, width)
@@ -99,17 +116,19 @@ class ContextPicture(Picture):
         grow = max(rows / width - 0.5, 0)
         self._chosen.set_path(rectangles(marked - grow, marked + 1 + grow, 0, taps))
         self._pointer.set_data(marked + 0.5, np.full(len(marked), taps * (1 - 3 / main)))
-        keys = self._legend.update([*class_keys(batch), ("▨ padding", "none")], height - 10)
+        keys = self._legend.update(
+            [*class_keys(batch), *unlabelled_key(batch), ("▨ padding", "none")], height - 10
+        )
         self.backdrop = rows, offsets, dims, lane, limits, colours, label, keys
 
     @staticmethod
-    def _classes(batch: Batch) -> np.ndarray | None:
+    def _classes(batch: Batch, ignored: np.ndarray) -> np.ndarray | None:
         """Return the targets as class numbers, (rows, 1 or taps)."""
         if "targets" not in batch:
             return None
         targets = np.asarray(batch["targets"])
         targets = targets.argmax(axis=-1) if batch.about["one_hot"] else targets
-        return targets[:, None] if targets.ndim == 1 else targets
+        return targets[:, None] if targets.ndim == 1 else np.where(ignored, IGNORED, targets)
 
     def _draw_targets(self, batch: Batch, targets: np.ndarray | None, width: float) -> None:
         classes, blocks = batch.about["classes"], []
@@ -145,6 +164,7 @@ class PatchPicture(Picture):
         super().__init__(ax)
         self._image = self.move(Raster(ax))
         self._padding = self.move(hatched(ax, self.theme))
+        self._ignored = self.move(Shapes(ax, alpha=VEIL))
         ax.set(xlabel="tap", ylabel="dimension")
         self.regions = {"patch": ax}
 
@@ -156,8 +176,10 @@ class PatchPicture(Picture):
         self._image.show(
             means(values[0], int(self.ax.bbox.height), axis=1), (0, taps, 0, dims), limits, colours
         )
-        padded = np.flatnonzero(~mask[row])
+        ignored = ignored_cells(batch, mask)[row]
+        padded, veiled = np.flatnonzero(~mask[row] & ~ignored), np.flatnonzero(ignored)
         self._padding.set_path(rectangles(padded, padded + 1, 0, dims))
+        self._ignored.show([(UNLABELLED, rectangles(veiled, veiled + 1, 0, dims))])
         self.ax.set(xlim=(0, taps), ylim=(0, dims))
         _tap_ticks(self.ax.xaxis, offsets, self.points(self.ax)[0] / 20)
         index_axis(self.ax.yaxis, dims, 4)

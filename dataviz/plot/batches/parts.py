@@ -8,9 +8,10 @@ from dataviz.core.wording import shorten
 from dataviz.plot.artists import ColourBar, Shapes, patch, rectangles
 from dataviz.plot.picture import Picture
 from dataviz.plot.scale import NORMALIZED, ScaleSource, scale_for, scale_of
-from dataviz.plot.style import ALARM, DIVERGING, NEUTRAL, class_colours, plain
+from dataviz.plot.style import ALARM, DIVERGING, NEUTRAL, UNLABELLED, class_colours, plain
 from dataviz.plot.ticks import index_axis
 
+VEIL = 0.4  # the opacity of the mark on ignored inputs, which are fed and so must show through
 _MOST_CLASSES = 10
 
 
@@ -41,11 +42,17 @@ def class_keys(batch: Batch) -> list[tuple[str, str]]:
     )[1:]
 
 
-def runs_of_false(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the row, start and stop of each run of false cells."""
-    steps = np.diff(mask.astype(np.int8), prepend=1, append=1)
-    (rows, starts), (_, stops) = np.nonzero(steps < 0), np.nonzero(steps > 0)
-    return rows, starts, stops
+def ignored_cells(batch: Batch, mask: np.ndarray) -> np.ndarray:
+    """Return where a batch's mask is false for want of a label, and not for padding."""
+    ignored = batch.about.get("ignored")
+    if ignored is None or ignored.shape != mask.shape:  # a transform may have reshaped the batch
+        return np.zeros(mask.shape, bool)
+    return ignored & ~mask
+
+
+def unlabelled_key(batch: Batch) -> list[tuple[str, str]]:
+    """Return the legend's entry for ignored frames or targets, if the data has any."""
+    return [("unlabelled", UNLABELLED)] if "ignored" in batch.about else []
 
 
 class EpochStrip(Picture):
@@ -102,6 +109,9 @@ class EpochStrip(Picture):
                 blocks.append(
                     (colours[k], rectangles(left, right, bottom, bottom := bottom + means[:, k]))
                 )
+            rest = 1 - means.sum(axis=1)
+            if flag == "one class" and (rest > 1e-6).any():
+                blocks.append((UNLABELLED, rectangles(left, right, 1 - rest, 1)))
             flagged = np.logical_or.reduceat(pure, left)
             blocks.append((ALARM, rectangles(left[flagged], right[flagged], 1.07, 1.25)))
         self._shares.show(blocks)

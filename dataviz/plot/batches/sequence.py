@@ -16,16 +16,17 @@ from dataviz.plot.artists import (
     hatched,
     patch,
     rectangles,
+    runs_of_false,
     segments,
     steps,
 )
-from dataviz.plot.batches.parts import class_keys, colouring, runs_of_false
+from dataviz.plot.batches.parts import VEIL, class_keys, colouring, ignored_cells, unlabelled_key
 from dataviz.plot.captions import LETTER, Captions
 from dataviz.plot.legend import Legend
 from dataviz.plot.picture import Picture
 from dataviz.plot.pooling import means
 from dataviz.plot.scale import ScaleSource, scale_for
-from dataviz.plot.style import ALARM, NEUTRAL, ON_COLOUR, class_colours
+from dataviz.plot.style import ALARM, NEUTRAL, ON_COLOUR, UNLABELLED, class_colours
 from dataviz.plot.ticks import index_axis
 
 Speller = Callable[[Iterable[int]], list[str]]
@@ -37,6 +38,14 @@ def time_first(values: np.ndarray, mask: np.ndarray, layout: str) -> np.ndarray:
     if values.ndim == 3 and layout == "time_last":
         return values.transpose(0, 2, 1)
     return values.reshape(*shape, int(np.prod(values.shape[1:])) // shape[1])
+
+
+def ignored_steps(batch: Batch) -> np.ndarray:
+    """Return which steps of the inputs have an ignored target."""
+    shape = np.shape(batch["mask"])
+    if not batch.about["aligned"] or np.shape(batch.get("target_mask", ())) != shape:
+        return np.zeros(shape, bool)
+    return ignored_cells(batch, np.asarray(batch["target_mask"]))
 
 
 def _rows_down(cube: np.ndarray, height: float) -> np.ndarray:
@@ -53,6 +62,7 @@ class SequencePicture(Picture):
         theme, self._side = self.theme, self.panel(("bottom",))
         self._image, self._values = self.move(Raster(ax)), self.move(Raster(self._side))
         self._unknown = self.move(patch(ax, facecolor=ALARM, linewidth=0))
+        self._ignored = self.move(Shapes(ax, alpha=VEIL))
         self._classes = self.move(Shapes(self._side))
         self._padding = [self.move(hatched(a, theme)) for a in (ax, self._side)]
         for padding in self._padding:
@@ -93,6 +103,9 @@ class SequencePicture(Picture):
         index_axis(self.ax.xaxis, length, 8)
         index_axis(self.ax.yaxis, rows, 6)
 
+        ignored = ignored_steps(batch)
+        at, start, stop = runs_of_false(~ignored)
+        self._ignored.show([(UNLABELLED, rectangles(start, stop, at, at + 1))] if len(at) else [])
         unknown = (cube[..., 0] == UNKNOWN) & mask & bool(about["word_ids"])
         if about["word_ids"]:
             values, colours, label = np.log10(np.maximum(cube, 1)), "YlGn", "log10 of the word id"
@@ -101,7 +114,10 @@ class SequencePicture(Picture):
                 round(1.7 * float(np.log10(max(about["word_ids"], 10))), 1),
             )  # light under text
         else:
-            values, limits, colours, label = colouring(cube, mask, batch, scale)
+            labelled = mask & ~ignored  # ignored steps may hold any padding
+            values, limits, colours, label = colouring(
+                cube, labelled if labelled.any() else mask, batch, scale
+            )
         self._image.show(
             _rows_down(values, self.ax.bbox.height), (0, length, 0, rows), limits, colours
         )
@@ -123,7 +139,9 @@ class SequencePicture(Picture):
             if 0 < len(about["classes"]) <= 10
             else []
         )
-        keys = [("▨ padding", "none"), *[("unknown word", ALARM)] * bool(about["word_ids"]), *named]
+        keys = [("▨ padding", "none"), *unlabelled_key(batch)]
+        if about["word_ids"]:
+            keys.append(("unknown word", ALARM))
         self.backdrop = (
             cube.shape,
             side,
@@ -131,7 +149,7 @@ class SequencePicture(Picture):
             limits,
             colours,
             label,
-            self._legend.update(keys, height + 5),
+            self._legend.update([*keys, *named], height + 5),
         )
 
     def _dress(self, panel: int, mask: np.ndarray, height: float) -> None:
@@ -145,10 +163,11 @@ class SequencePicture(Picture):
         about, mask = batch.about, np.asarray(batch["target_mask"])
         cube = time_first(batch["targets"], mask, about["target_layout"])
         (rows, length, _), classes = cube.shape, about["classes"]
+        ignored = ignored_cells(batch, mask).reshape(rows, length)
         mask = mask.reshape(rows, length)
         self._side.set(xlim=(0, length), ylim=(max(rows, 1), 0))
         index_axis(self._side.xaxis, length * timed, 3)
-        self._dress(1, mask, height)
+        self._dress(1, mask | ignored, height)
         blocks, names = [], []
         self._values.set_visible(False)
         if classes:
@@ -162,12 +181,16 @@ class SequencePicture(Picture):
                 names = [
                     (0.5, r + 0.5, shorten(text, int(width / LETTER) - 1))
                     for r, text in enumerate(texts)
+                    if not ignored[r, 0]
                 ]
         else:
             values, limits = scale_for(cube[mask]).apply(cube)
             self._values.show(
                 _rows_down(values, self._side.bbox.height), (0, length, 0, rows), limits, "viridis"
             )
+        if ignored.any():
+            at, start, stop = runs_of_false(~ignored)
+            blocks.append((UNLABELLED, rectangles(start, stop, at, at + 1)))
         self._classes.show(blocks)
         self._names.show(names)
         return length

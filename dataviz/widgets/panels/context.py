@@ -9,6 +9,7 @@ from dataviz.core.batch import Batch
 from dataviz.core.recording import Recording
 from dataviz.core.wording import counted, listing
 from dataviz.plot.batches.context import ContextPicture, PatchPicture
+from dataviz.plot.batches.parts import ignored_cells
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.timeline import Timeline, View, span_about
 from dataviz.widgets.controls import bar, dots, line, visible
@@ -70,14 +71,19 @@ class ContextPanel(Panel):
             "in its recording, with the taps marked",
         )
         patch.update(batch, session.scale, row)
-        padded = np.array(context.offsets)[~np.asarray(batch["mask"][row])]
+        offsets, mask = np.array(context.offsets), np.asarray(batch["mask"])
+        ignored = ignored_cells(batch, mask)[row]
+        padded = offsets[~mask[row] & ~ignored]
         padding = (
             f"padding at taps {listing(padded, 8)}"
             if len(padded)
             else f"{counted(len(context), 'tap')}, no padding"
         )
         place = readout(recording, recording.features.clock.frames_to_seconds(frame), None)
-        self._trace.value = f"<b>Row {row}</b> · {dots([recording.name, *place, padding])}"
+        phrases = [recording.name, *place, padding]
+        if ignored.any():
+            phrases.append(f"unlabelled at taps {listing(offsets[ignored], 8)}")
+        self._trace.value = f"<b>Row {row}</b> · {dots(phrases)}"
 
     def point(self, kind: str, region: str, x: float, y: float, batch: Batch) -> str | None:
         """Trace the row under the pointer."""
@@ -100,11 +106,10 @@ class ContextPanel(Panel):
             offsets, dims = batch.about["offsets"], recording.features.dims
             tap, dim = (int(y), int(y % 1 * dims)) if region == "batch" else (int(x), int(y))
             value = np.reshape(batch["inputs"][row], (len(offsets), -1))[tap, dim]
-            phrases += [
-                f"tap {offsets[tap]:+d}",
-                f"dim {dim}",
-                f"{value:.4g}" + " (padding)" * (not batch["mask"][row][tap]),
-            ]
+            text, mask = f"{value:.4g}", np.asarray(batch["mask"])
+            if not mask[row, tap]:
+                text += " (unlabelled)" if ignored_cells(batch, mask)[row, tap] else " (padding)"
+            phrases += [f"tap {offsets[tap]:+d}", f"dim {dim}", text]
         return " · ".join(phrases)
 
     def _open(self) -> None:

@@ -8,8 +8,11 @@ import numpy as np
 
 from dataviz.core.batch import Batch
 from dataviz.core.examples import UNKNOWN
+from dataviz.core.pieces import as_steps
 from dataviz.core.wording import counted, percent
-from dataviz.plot.batches.sequence import LengthPicture, SequencePicture, time_first
+from dataviz.plot.batches.parts import ignored_cells
+from dataviz.plot.batches.sequence import LengthPicture, SequencePicture, ignored_steps, time_first
+from dataviz.plot.scale import Scale, scale_for
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.controls import bar, dots, line, visible
 from dataviz.widgets.examples import ExamplesSession
@@ -74,7 +77,8 @@ class SequencePanel(Panel):
         for control in (self._inputs, self._targets):
             visible(control, not set(examples.fields) <= {"inputs", "targets"})
         spell = examples.words if examples.vocabulary and batch.about["word_ids"] else None
-        whole.update(batch, session.scale, session.row if self.rows(batch) else None, spell)
+        scale = session.memo("labelled scale", batches, self._scale)
+        whole.update(batch, scale, session.row if self.rows(batch) else None, spell)
         coverage = session.memo("coverage", batches, batches.coverage)
         cut, padded = coverage.cut_share, coverage.padded_share
         lengths.update(
@@ -83,6 +87,15 @@ class SequencePanel(Panel):
             f"{percent(cut)} of examples cut short, {percent(padded)} padding",
         )
         self._trace.value = self._traced(batch, session.row) if self.rows(batch) else ""
+
+    def _scale(self) -> Scale | None:
+        """Return the inputs' colour scale, leaving out the steps whose target is ignored."""
+        batches = self.session.batches
+        ignored = batches.ignored_steps()
+        if ignored is None or ignored.all() or not isinstance(batches.inputs, str):
+            return self.session.scale
+        values = as_steps(batches.examples[batches.inputs]).values[~ignored]
+        return scale_for(values.reshape(len(values), -1))
 
     def _traced(self, batch: Batch, row: int) -> str:
         source = {name: column[row] for name, column in batch.trace().items()}
@@ -133,7 +146,9 @@ class SequencePanel(Panel):
             min(int((1 - y % 1) * values.shape[1]), values.shape[1] - 1),
             batch.about["classes"],
         )
-        if not np.ravel(mask[row])[step]:
+        if region == "targets" and np.ravel(ignored_cells(batch, mask)[row])[step]:
+            found = "unlabelled"
+        elif not np.ravel(mask[row])[step]:
             found = "padding"
         elif region == "targets" and classes:
             number = values[step].argmax() if batch.about["one_hot"] else values[step, 0]
@@ -144,4 +159,6 @@ class SequencePanel(Panel):
             )
         else:
             found = f"dim {dim} · " * (values.shape[1] > 1) + f"{values[step, dim]:.4g}"
+        if region == "batch" and ignored_steps(batch)[row, step]:
+            found += " (unlabelled)"
         return f"row {row} · step {step} · {found}"
