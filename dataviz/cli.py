@@ -5,7 +5,6 @@ import itertools
 import os
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 from dataviz import commands
@@ -16,13 +15,9 @@ def main(arguments: list[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(
-                f"dataviz: {message}", file=sys.stderr
-            )
-            if arguments and arguments[0] in commands.COMMANDS:
-                return commands.run(arguments[0], arguments[1:])
-            return _open(arguments)
+        if arguments and arguments[0] in commands.COMMANDS:
+            return commands.run(arguments[0], arguments[1:])
+        return _open(arguments)
     except DataError as error:
         print(f"dataviz: {error}", file=sys.stderr)
         return 2

@@ -2,14 +2,19 @@
 
 import argparse
 import json
+import sys
 import textwrap
 from collections.abc import Callable
 from functools import reduce
+from typing import TYPE_CHECKING, Any
 
 import dataviz as dv
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.wording import between, listing
-from dataviz.io.files import existing, splits
+from dataviz.io.files import existing
+
+if TYPE_CHECKING:
+    from dataviz.io.splits import Splits
 
 Action = Callable[[argparse.Namespace], int]
 
@@ -21,10 +26,23 @@ def run(name: str, arguments: list[str]) -> int:
     return action(parser.parse_args(arguments))
 
 
-def _read(path: str, **options: object) -> object:
-    from dataviz.io.kinds import read_any
+def _splits(path: str, **options: Any) -> "Splits[Any]":
+    from dataviz.io.kinds import splits_of
 
-    return read_any(existing(path), **options)
+    return splits_of(existing(path), **options)
+
+
+def _training(path: str, **options: Any) -> Any:
+    """Read the training split of a path, and print what is left out."""
+    data = _splits(path, **options).pick(None, None)
+    _report(data)
+    return data
+
+
+def _report(data: Any) -> None:
+    for note in data.notes:
+        if note.kind != "assumed":
+            print(f"dataviz: {note.text}", file=sys.stderr)
 
 
 def _stats_command(parser: argparse.ArgumentParser) -> Action:
@@ -47,13 +65,6 @@ def _stats_command(parser: argparse.ArgumentParser) -> Action:
     return _stats
 
 
-def _training(path: str) -> str:
-    """Return the training folder of one that holds splits."""
-    if folders := splits(existing(path)):
-        print(f"{path} holds splits, so only {next(iter(folders))} counts.")
-    return str(next(iter(folders.values()), path))
-
-
 def _stats(options: argparse.Namespace) -> int:
     from dataviz.io.normalizers import format_of, require_replaceable
 
@@ -66,7 +77,7 @@ def _stats(options: argparse.Namespace) -> int:
         require_replaceable(path)  # refused before the long part
     names = options.fields and [name for field in options.fields for name in field.split(",")]
     given = {name: getattr(options, name) for name in ("sample", "seed", "features")}
-    data = (_read(_training(path), **given) for path in paths)
+    data = (_training(path, **given) for path in paths)
     summary = reduce(dv.Summary.merge, (dv.summarize(part, fields=names) for part in data))
     if not names:
         if not summary.floats():
@@ -97,6 +108,7 @@ def _features_command(parser: argparse.ArgumentParser) -> Action:
     add("out", help="a new or empty folder")
     add("--features", default="mrcg", help="mrcg (the default), log_mel, mfcc or spectrogram")
     add("--labels", help="a folder or file of labels, if they lie elsewhere")
+    add("--split", help="which split to write, where there are several")
     add("--tier", help="the tier that frame labels come from")
     add("--rate", type=int, help="resample to this rate")
     return _features
@@ -104,12 +116,10 @@ def _features_command(parser: argparse.ArgumentParser) -> Action:
 
 def _features(options: argparse.Namespace) -> int:
     given = {name: getattr(options, name) for name in ("features", "labels", "tier", "rate")}
-    if folders := splits(existing(options.path)):
-        raise DataError(
-            f"{options.path} holds {listing(folders)}. Write each alone, or one normalizer would "
-            "pool them."
-        )
-    corpus = dv.read_corpus(options.path, **{k: v for k, v in given.items() if v is not None})
+    if len(names := _splits(options.path, **given).names) > 1 and options.split is None:
+        raise DataError(f"{options.path} holds {listing(names)}. Write each alone, with --split.")
+    corpus = dv.read_corpus(options.path, split=options.split, **given)
+    _report(corpus)
     dv.write_corpus(options.out, corpus)
     print(f"Wrote {options.out}: {' · '.join(corpus.facts())}")
     return 0
@@ -118,7 +128,7 @@ def _features(options: argparse.Namespace) -> int:
 def _check_command(parser: argparse.ArgumentParser) -> Action:
     """List what is wrong with a data set. The exit status is 1 if there is an error."""
     add = parser.add_argument
-    add("path", help="a folder or file; train and valid folders are checked against each other")
+    add("path", help="a folder or file; its splits are checked against each other")
     add("--against", help="another split, to look for shifts and duplicates")
     add("--normalizer", help="a normalizer to hold against the data; by default the stored one")
     add("--labels", help="a folder or file of labels, if they lie elsewhere")
@@ -127,11 +137,14 @@ def _check_command(parser: argparse.ArgumentParser) -> Action:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from dataviz.io.kinds import read_splits_of
-
-    parts = read_splits_of(existing(options.path), options.labels)
+    failures: list[Finding] = []
+    parts = _splits(options.path, labels=options.labels, errors="skip").each(None, failures)
+    if failures:
+        raise DataError(failures[0])
     if options.against:
-        parts = {"": next(iter(parts.values()))} | {"other": _read(options.against, errors="skip")}
+        train = next(iter(parts.values()))
+        other = _splits(options.against, errors="skip").pick(None, None)
+        parts = {"": train, "other": other.numbered_like(train)}
     normalizer = dv.read_normalizer(options.normalizer) if options.normalizer else None
     (first, train), *others = parts.items()
     checked = {

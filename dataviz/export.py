@@ -13,8 +13,7 @@ from dataviz.core.wording import listing
 from dataviz.core.work import run
 from dataviz.io.files import PathLike
 from dataviz.io.matrices.bdnn import DESCRIPTION, spec_of
-from dataviz.io.normalizers import is_normalizer, write_normalizer
-from dataviz.io.pairing import named_as_labels
+from dataviz.io.normalizers import write_normalizer
 from dataviz.io.writing import atomic
 from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import Summary, summarize_pieces
@@ -36,12 +35,8 @@ def write_corpus(folder: PathLike, corpus: Corpus, *, executor: Executor | None 
     """
     if not isinstance(corpus, Corpus):
         raise DataError("Give the folder, then the Corpus.")
-    if odd := [
-        n
-        for n in corpus.names
-        if named_as_labels(Path(f"{n}.bin")) or is_normalizer(Path(f"{n}.bin"))
-    ]:
-        raise DataError(f"{listing(odd)} would be read back as labels or statistics. Rename them.")
+    if odd := [name for name in corpus.names if name.casefold().startswith("labels/")]:
+        raise DataError(f"{listing(odd)} would be read back as labels. Rename them.")
     features = corpus[0].features
     if len({recording.features.grid for recording in corpus}) > 1:
         raise DataError("These recordings have different grids. Read them at one rate, with rate=.")

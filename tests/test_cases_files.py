@@ -15,6 +15,7 @@ import soundfile
 from makers import kaldi, noise, write
 
 import dataviz as dv
+from dataviz.io.files import File
 from dataviz.io.matrices.kaldi import is_kaldi
 from dataviz.io.writing import atomic
 
@@ -261,12 +262,15 @@ def test_ranges_that_kaldi_refuses(tmp_path, ranges):
         dv.read_features(script(tmp_path, ranges))
 
 
-def test_kaldi_files_are_known_by_their_start():
+def test_kaldi_files_are_known_by_their_start(tmp_path):
+    def starts_so(head):
+        return is_kaldi(File(write(tmp_path / "a", head)))
+
     for form in ("FM", "DM", "text", "CM2"):
-        assert is_kaldi(kaldi(X, form)[:300]) and is_kaldi((b"u " + kaldi(X, form))[:300])
-    assert is_kaldi(b"u " + kaldi([1, 2], "ints"))
+        assert starts_so(kaldi(X, form)) and starts_so(b"u " + kaldi(X, form))
+    assert starts_so(b"u " + kaldi([1, 2], "ints"))
     for head in (b"", b"MATLAB 5.0", b"[Section]", b"[\n 1,\n 2]", b"a [ noise ]", b"\0B\0\0"):
-        assert not is_kaldi(head)
+        assert not starts_so(head)
 
 
 # Writing

@@ -114,7 +114,8 @@ def texts(tmp_path, seed, more):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_copies_of_an_example_but_not_short_texts(tmp_path, seed):
-    assert not found("duplicate", texts(tmp_path, seed, ["ok", "very good"] * 20))
+    assert not found("duplicate", texts(tmp_path, seed, ["ok"] * 20 + ["very good"] * 5))
+    assert found("duplicate", texts(tmp_path, seed, ["very good"] * 10))[0].severity == "info"
     (finding,) = found("duplicate", texts(tmp_path, seed, ["it broke on the first day"] * 10))
     assert (finding.recording, finding.value) == ("example 500", 9)
     categories = np.random.default_rng(seed).integers(0, 3, (2000, 5)) + 3 * np.arange(5)

@@ -126,7 +126,7 @@ def test_a_state_from_when_ignored_frames_were_fed_is_refused():
     state = json.loads(json.dumps(cursor.state()))
     assert np.array_equal(next(batches.cursor(state))["inputs"], next(cursor)["inputs"])
     del state["settings"]["ignored_frames"]
-    with pytest.raises(dv.DataError, match="negative label"):
+    with pytest.raises(dv.DataError, match="ignored_frames"):
         batches.cursor(state)
 
 

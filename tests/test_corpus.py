@@ -133,7 +133,7 @@ def test_times_in_samples_are_recognized(tmp_path):
 def test_short_and_empty_recordings_are_reported(tmp_path):
     for name, seconds in (("empty", 0), ("short", 0.01), ("fine", 0.1)):
         wav(tmp_path / f"{name}.wav", seconds)
-    with pytest.warns(dv.DataWarning, match="(?s)empty: no frames.*short: no frames"):
+    with pytest.warns(dv.DataWarning, match=r"(?s)empty: no frames.*short: no frames"):
         corpus = dv.read_corpus(tmp_path)
     assert dv.summarize(corpus)["features"].count == 8
     assert dv.ContextBatches(corpus, [-19, 0])[0]["mask"].tolist() == [[False, True]] * 8
@@ -172,11 +172,6 @@ def test_a_part_of_a_corpus_keeps_its_classes(demo):
         demo["lj_01_claen"]
 
 
-def test_splits_are_not_joined_silently():
-    with pytest.warns(dv.DataWarning, match="train and valid are read as one"):
-        assert len(dv.read_corpus(dv.demo.path())) == 12
-
-
 def test_real_bdnn(real, answers):
     corpus, answer = dv.read_corpus(real / "bdnn"), answers["bdnn/"]
     summary = dv.summarize(corpus)["features"]
@@ -188,7 +183,7 @@ def test_real_bdnn(real, answers):
 
 
 def test_real_meetings(real, answers):
-    with pytest.warns(dv.DataWarning, match="trñ00: unlabelled.*'trn00'"):
+    with pytest.warns(dv.DataWarning, match=r"trñ00: unlabelled.*'trn00'"):
         corpus = dv.read_corpus(real / "meetings")
     turns = answers["meetings/debug.train.rttm"] | answers["meetings/debug.development.rttm"]
     assert corpus["trñ00"].frame_labels is None
@@ -267,7 +262,7 @@ def test_written_corpora_of_any_shape_read_back_and_unlike_ones_are_not_joined(t
         dv.write_corpus(tmp_path / split, corpus)
     assert dv.read_corpus(tmp_path / "valid")["s/a"].frame_labels.tolist() == [1, 1]
     with pytest.raises(dv.DataError, match="differ in features or classes"):
-        dv.read_corpus(tmp_path)
+        dv.read_corpus(tmp_path, split="all")
 
 
 @pytest.mark.parametrize("sides", ["AB", "12", "01", "ab"])

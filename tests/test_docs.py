@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import nbformat
@@ -37,6 +38,12 @@ def test_examples_run(page, tmp_path, monkeypatch):
             pytest.importorskip(optional)
     monkeypatch.chdir(tmp_path)
     assert "dv" in run(code)
+
+
+def test_the_list_of_formats_is_that_of_the_registry():
+    script = runpy.run_path(str(ROOT / "scripts/refresh_formats.py"))
+    page = script["PAGE"].read_text("utf-8")
+    assert script["refreshed"](page) == page and "| RTTM |" in page
 
 
 def test_links_lead_somewhere():

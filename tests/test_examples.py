@@ -152,9 +152,11 @@ def test_imdb_npz(tmp_path):
         x_test=x_test,
         y_test=TEST[1],
     )
-    for split, expected in (("train", TRAIN), ("test", TEST)):
-        examples = dv.read_examples(tmp_path / "imdb.npz", split=split)
-        assert (lists(examples["inputs"]), lists(examples["targets"])) == expected
+    for split, (ranks, labels) in (("train", TRAIN), ("test", TEST)):
+        examples = dv.read_examples(tmp_path / "imdb.npz", split=split, vocabulary_size=11)
+        # As Keras's load_data(num_words=11) gives them.
+        ids = [[1] + [rank + 3 if rank + 3 < 11 else 2 for rank in row] for row in ranks]
+        assert (lists(examples["inputs"]), lists(examples["targets"])) == (ids, labels)
 
 
 def test_a_pickle_never_runs_code(tmp_path):
@@ -267,7 +269,7 @@ def test_real_sequences(real, answers):
 
 def test_text_with_more_columns_needs_a_header(tmp_path):
     body = "101\t0.5\tgood film\n102\t0.25\tbad\n"
-    with pytest.raises(dv.DataError, match="more than two columns"):
+    with pytest.raises(dv.DataError, match=r"which column.*columns="):
         dv.read_examples(write(tmp_path / "a.tsv", body))
     examples = dv.read_examples(write(tmp_path / "a.tsv", "id\tscore\treview_text\n" + body))
     assert (sentences(examples), lists(examples["targets"])) == (["good film", "bad"], [0.5, 0.25])

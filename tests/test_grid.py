@@ -53,6 +53,7 @@ def test_a_frame_with_a_little_speech_is_not_speech():
     assert labelled([(0, 200 / 16000, "speech")], 1)[0].frame_labels.tolist() == [1]
 
 
+@pytest.mark.filterwarnings("ignore::dataviz.DataWarning")  # labels may start before 0
 @given(
     st.lists(
         st.tuples(st.integers(-5, 60), st.integers(0, 25), st.sampled_from("abc")), min_size=1
@@ -68,7 +69,12 @@ def test_frame_labels_equal_a_count_of_samples(events, window, hop, offset):
     for k, found in enumerate(corpus[0].frame_labels):
         samples = set(range(offset + k * hop, offset + k * hop + window))
         mostly = 2 * len(samples & set().union(*covered)) >= window
-        assert found == (np.argmax([len(samples & c) for c in covered]) if mostly else 0)
+        touching = [(n, t) for a, n, t in events if samples & set(range(a, a + n))]
+        ranks = [
+            (-len(samples & covered[corpus.classes.index(t)]), n, corpus.classes.index(t))
+            for n, t in touching
+        ]
+        assert found == (min(ranks)[2] if mostly else 0)
 
 
 @pytest.mark.parametrize(

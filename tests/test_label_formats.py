@@ -4,6 +4,8 @@ import pytest
 from makers import GRID, noise, pixels, rows, wav, write
 
 import dataviz as dv
+from dataviz.io import formats
+from dataviz.io.files import File
 
 CLEAN = [(0.5, 61.25, "café, noir"), (62.0, 63.0, "b")]
 SHORT = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n-0\n64\n<exists>\n1
@@ -38,7 +40,7 @@ FORMS = [
     ),
     (
         "a.rttm",
-        "SPEAKER;a;1;0,5;60,75;<NA>;<NA>;café, noir;<NA>\nspeaker;a;1;62;1;<NA>;<NA>;b;<NA>\n",
+        'SPEAKER\ta  1 0,5 60,75 <NA> <NA> "café, noir" <NA>\nspeaker a 1 62 1 <NA> <NA> b <NA>\n',
     ),
     ("a.ctm", ';; words\na 1 0.5 60.75 "café, noir" 0.9\na 1 * * <ALT>\na 1 62 1 b\n'),
     ("a.PHN", "8000 980000 café, noir\n992000 1008000 b\n"),
@@ -53,10 +55,8 @@ FORMS = [
 )
 @pytest.mark.parametrize(("name", "text"), FORMS, ids=range(len(FORMS)))
 def test_every_form_gives_the_clean_result(tmp_path, name, text, encoding, end):
-    assert (
-        rows(dv.read_labels(write(tmp_path / name, text.replace("\n", end).encode(encoding))))
-        == CLEAN
-    )
+    path = write(tmp_path / name, text.replace("\n", end).encode(encoding))
+    assert rows(dv.read_labels(path, encoding="cp1252")) == CLEAN
 
 
 @pytest.mark.parametrize(("name", "text"), FORMS, ids=range(len(FORMS)))
@@ -76,8 +76,8 @@ def test_every_form_serves_a_corpus_and_an_app(tmp_path, name, text):
         ("a.csv", "0,5,1,25,x\n", "more than two numbers"),
         ("a.csv", "start,end,label\n0,5,1,25,x\n", "line 2.*more cells"),
         ("a.csv", "start;end;label\n900;1,500;x\n", "decimals or thousands"),
-        ("a.csv", "t_a,t_b,what\n1,2,x\n", "column names are not known"),
-        ("a.csv", "start,end,who,what\n1,2,x,y\n", "'who', 'what' could hold the labels"),
+        ("a.csv", "t_a,t_b,what\n1,2,x\n", "holds the start.*'t_a', 't_b', 'what'"),
+        ("a.csv", "start,end,who,what\n1,2,x,y\n", "holds the label.*'who', 'what'"),
         ("a.csv", "start (min),end (min),label\n1,2,x\n", "Use seconds"),
         ("a.csv", 'start,end,label\n1,2,"x\n3,4,y\n', "line 2: a quote is not closed"),
         ("a.txt", "1\toops\tx\n2\t3\ty\n", "line 1"),
@@ -180,15 +180,14 @@ def agrees(frame, answer):
 
 
 def test_real_label_files(real, answers):
-    from dataviz.io.labels import READERS, read_label_file
-
     for name, answer in answers.items():
         path = real / name
-        if path.suffix.lower() not in READERS or name.startswith(("ratings", "sequences")):
+        format = path.is_file() and formats.identify(File(path), ["labels"])
+        if not format or format.role != "labels" or name.startswith(("ratings", "sequences")):
             continue
         frames = {
             key: dv.read_labels(path, recording=key or None).to_frame()
-            for key in read_label_file(path).recordings or [""]
+            for key in format.read(File(path)).recordings or [""]
         }
         if "tiers" in answer:
             for tier, expected in zip(dv.read_labels(path).tiers, answer["tiers"], strict=True):

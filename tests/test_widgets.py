@@ -45,11 +45,11 @@ def test_the_demo_opens_as_splits_with_the_training_normalizer(demo):
 
 
 def test_splits_share_class_numbers_and_may_keep_labels_apart(tmp_path):
-    for split, text in (("train", "dog"), ("valid", "cat")):
+    for split, text in (("train", "0\t0.5\tcat\n0.5\t1\tdog"), ("valid", "0\t1\tdog")):
         wav(tmp_path / split / "1.wav")
-        write(tmp_path / "labels" / split / "1.txt", f"0\t1\t{text}")
+        write(tmp_path / "labels" / split / "1.txt", text)
     app = dv.explore(tmp_path, split="valid")
-    assert app.data.classes == ("none", "dog", "cat")
+    assert app.data.classes == ("none", "cat", "dog")
     assert set(run(app.code())["batches"][0]["targets"]) == {2}
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dataviz.core.classes import frame_classes
 from dataviz.core.context import Context
 from dataviz.core.corpus import Corpus
+from dataviz.core.framing import frame_classes
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
 from dataviz.core.signals import Features

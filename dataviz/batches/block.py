@@ -10,7 +10,7 @@ from dataviz.batches import encoding
 from dataviz.batches.protocol import Batches, Coverage, Transform, bounds
 from dataviz.core.batch import Batch
 from dataviz.core.cache import cached
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, warn, whole
 from dataviz.core.ratings import SPLITS, Ratings, split_number
 from dataviz.core.seeding import random_state
 
@@ -25,7 +25,7 @@ class _Sides:
 
     @classmethod
     def of(cls, ratings: Ratings) -> "_Sides":
-        train = ratings.matrix()
+        train = (ratings.training or ratings).matrix("train")
         return cls(train, train.T.tocsr(), 16 * train.nnz)
 
 
@@ -97,11 +97,13 @@ class BlockBatches(Batches):
     shape : (int, int)
         Users and items in a block. Blocks at the edges are smaller.
     split : {"train", "valid", "test"}
-        Where the targets come from.
+        Where the targets come from. Held-out ratings that were read apart are one split already.
     rating_range : (float, float), optional
         The ratings that become -1 and 1. By default, the least and greatest training rating.
     shuffle : bool, optional
         Whether users and items are dealt to blocks anew each epoch. By default, for training only.
+    like : Ratings, optional
+        The training part. The data gets its rows and columns, which are matched by name.
     seed, transform, prefetch
         As for `ContextBatches`.
 
@@ -121,6 +123,7 @@ class BlockBatches(Batches):
         rating_range: tuple[float, float] | None = None,
         shuffle: bool | None = None,
         seed: int = 0,
+        like: Ratings | None = None,
         transform: Transform | None = None,
         prefetch: int = 0,
     ) -> None:
@@ -128,6 +131,12 @@ class BlockBatches(Batches):
             raise DataError(f"Expected Ratings, not {type(ratings).__name__}. Use dv.read_ratings.")
         if np.shape(shape) != (2,):
             raise DataError(f"shape must be (users, items), not {shape!r}.")
+        if like is not None and len(ratings.splits) == 1:  # several bring their own training part
+            known, ratings = ratings.notes, ratings.numbered_like(like)
+            warn(note for note in ratings.notes if note not in known)
+        training = ratings.training or ratings
+        if ratings.training is not None:
+            split = next(iter(ratings.splits))
         self.ratings, self.split = ratings, SPLITS[split_number(split)]
         self.shape = whole("shape", shape[0]), whole("shape", shape[1])
         super().__init__(
@@ -137,8 +146,8 @@ class BlockBatches(Batches):
             transform,
             prefetch,
         )
-        for needed in ("train", self.split):
-            if needed not in ratings.splits:
+        for part, needed in ((training, "train"), (ratings, self.split)):
+            if needed not in part.splits:
                 raise DataError(
                     f"There are no {needed} ratings. Hold some out with ratings.split()."
                 )
@@ -146,7 +155,7 @@ class BlockBatches(Batches):
             np.shape(rating_range) != (2,) or not np.isfinite(rating_range).all()
         ):
             raise DataError(f"rating_range must be (low, high), not {rating_range!r}.")
-        self.rating_range, known = rating_range, ratings.values[ratings.among("train")]
+        self.rating_range, known = rating_range, training.values[training.among("train")]
         self._range = tuple(
             map(float, (known.min(), known.max()) if rating_range is None else rating_range)
         )
@@ -238,7 +247,7 @@ class BlockBatches(Batches):
         """Return the whole matrix as one batch of SciPy sparse matrices."""
         ratings, rows, targets = (
             self.ratings,
-            self.ratings.matrix(),
+            (self.ratings.training or self.ratings).matrix("train"),
             self.ratings.matrix(self.split),
         )
         mask, numbers = targets.copy(), np.flatnonzero(ratings.among(self.split))

@@ -49,6 +49,8 @@ class ContextBatches(ItemBatches):
         Give targets a last axis with a column for each class of the corpus, as float32.
     edges : {"zero", "repeat", "drop"}
         Taps beyond the edge are zeros, or repeat the edge frame, or their rows are dropped.
+    like : Corpus, optional
+        The training part. The data gets its class numbers, which are matched by name.
     transform : callable, optional
         Called with each batch. What it returns is handed out, and a dict keeps its ``source``.
     prefetch : int
@@ -73,11 +75,20 @@ class ContextBatches(ItemBatches):
         targets: str = "centre",
         one_hot: bool = False,
         edges: str = "zero",
+        like: Corpus | None = None,
         transform: Transform | None = None,
         prefetch: int = 0,
     ) -> None:
         if not isinstance(corpus, Corpus):
             raise DataError(f"Expected a Corpus, not {type(corpus).__name__}. Use dv.read_corpus.")
+        notes = []
+        if like is not None:
+            given, corpus = corpus, corpus.numbered_like(like)
+            notes = [
+                note
+                for note in corpus.notes
+                if note.kind == "unknown_class" and corpus is not given
+            ]
         self.corpus, self.context, self.normalizer = corpus, as_context(context), normalizer
         self.targets = one_of(
             "targets", {"center": "centre"}.get(targets, targets), ("centre", "taps")
@@ -89,7 +100,8 @@ class ContextBatches(ItemBatches):
         if not used.all():
             names = [r.name for r in corpus if r.annotation is None]
             message = f"{counted(len(names), 'unlabelled recording')} left out: {listing(names)}."
-            warn([Finding("unlabelled", "warning", "", message)])
+            notes.append(Finding("unlabelled", "warning", "", message))
+        warn(notes)
 
         self._owner = (
             object() if any(isinstance(r.features.data, np.ndarray) for r in corpus) else None

@@ -76,11 +76,6 @@ class Cursor(Iterator[Batch]):
             raise DataError(f"This state has format {state['version']!r}. Upgrade the package.")
         saved = state["settings"]
         changed = [k for k, now in self._settings.items() if not _same(saved.get(k), now)]
-        if changed == ["ignored_frames"]:
-            raise DataError(
-                "This state was saved when frames with a negative label still got rows. They are "
-                "now ignored, so it would resume at other frames. Start a new cursor."
-            )
         if changed:
             details = (f"{k} was {saved.get(k)} and is {self._settings[k]}" for k in changed)
             raise DataError(f"This state was saved for other batches: {listing(details, 5, '; ')}.")

@@ -181,9 +181,12 @@ class Batches(Described, ABC):
         return view
 
     def settings(self) -> dict[str, Any]:
-        """Return the arguments, after the data, that this batcher was made with."""
+        """Return the arguments, after the data, under which other data is fed alike.
+
+        Among them is ``like``, so that its classes, words or ids get the numbers that they have here.
+        """
         names = list(inspect.signature(type(self)).parameters)[1:]
-        return {name: getattr(self, name) for name in names}
+        return {name: self.data if name == "like" else getattr(self, name) for name in names}
 
     @property
     def position(self) -> tuple[int, int, int]:

@@ -12,9 +12,9 @@ from dataviz.batches.padding import Padder, laid_out
 from dataviz.batches.protocol import Coverage, ItemBatches, Transform
 from dataviz.core.batch import Batch
 from dataviz.core.cache import cached
-from dataviz.core.classes import class_numbers
+from dataviz.core.classes import IGNORED, class_numbers, renumbered, unknown_classes
 from dataviz.core.column import Column
-from dataviz.core.errors import DataError, one_of, whole
+from dataviz.core.errors import DataError, one_of, warn, whole
 from dataviz.core.examples import Examples, numbered
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import as_steps, ignored_targets
@@ -63,6 +63,8 @@ class SequenceBatches(ItemBatches):
     normalize_targets : bool
     by_length : bool
         Put examples of similar length together, and pad only to the longest in each batch.
+    like : Examples, optional
+        The training part. The data gets its word ids and class numbers, which are matched by name.
     shuffle, seed, transform, prefetch
         As for `ContextBatches`.
 
@@ -93,11 +95,15 @@ class SequenceBatches(ItemBatches):
         by_length: bool = False,
         shuffle: bool = False,
         seed: int = 0,
+        like: Examples | None = None,
         transform: Transform | None = None,
         prefetch: int = 0,
     ) -> None:
         if not isinstance(examples, Examples):
             raise DataError(f"Expected Examples, not {type(examples).__name__}. Use dv.Examples.")
+        if like is not None:
+            known, examples = examples.notes, examples.numbered_like(like)
+            warn(note for note in examples.notes if note not in known)
         super().__init__(examples, len(examples), batch_size, shuffle, seed, transform, prefetch)
         self.examples, self.inputs, self.targets = examples, inputs, targets
         self.max_length = None if max_length is None else whole("max_length", max_length)
@@ -131,6 +137,8 @@ class SequenceBatches(ItemBatches):
         self._aligned = False
         self._ignores = False
         if self._labelled:
+            if lacking := self._class_numbers()[2]:
+                warn([unknown_classes(lacking)])
             self._ignores = self._ignored_column() is not None
             labels, self.classes = self._target_column()
             self._aligned = labels.edges is not None and np.array_equal(
@@ -172,10 +180,23 @@ class SequenceBatches(ItemBatches):
             )
         return column
 
-    def _ignored_column(self) -> Column | None:
+    def _class_numbers(self) -> tuple[Column, tuple[str, ...], list[str]]:
+        """Return the targets as numbers, the names of any classes, and those that training lacks."""
         field = one_of("targets", self.targets, self.examples.fields)
+        column = self.examples[field]
+        if not column.numeric:
+            classes, (column, own) = self.examples.classes_of(field), numbered(column)
+            labels, lacking = renumbered(column.values, own, {x: i for i, x in enumerate(classes)})
+            return replace(column, values=labels), classes, lacking
         classes = self.examples.classes if field == "targets" else ()
-        return ignored_targets(self.examples[field], classes)
+        if classes or not self.one_hot or self.examples.training is None:
+            return column, classes, []
+        unseen = column.values >= len(self.examples.classes_of(field))
+        lacking = list(map(str, np.unique(column.values[unseen])))
+        return replace(column, values=np.where(unseen, IGNORED, column.values)), (), lacking
+
+    def _ignored_column(self) -> Column | None:
+        return ignored_targets(*self._class_numbers()[:2])
 
     def ignored_steps(self) -> np.ndarray | None:
         """Return which steps of all inputs, end to end, have an ignored target; or None if none."""
@@ -184,10 +205,8 @@ class SequenceBatches(ItemBatches):
 
     def _target_column(self) -> tuple[Column, tuple[str, ...]]:
         field = one_of("targets", self.targets, self.examples.fields)
-        column, classes = self.examples[field], tuple[str, ...]()
-        if not column.numeric:
-            column, classes = numbered(column, self.examples.classes_of(field))
-        elif not self.one_hot:
+        column, classes, _ = self._class_numbers()
+        if self.examples[field].numeric and not self.one_hot:
             column = self._normalized(field, self.normalize_targets)
         labels = column.values
         if (ignored := self._ignored_column()) is not None:
@@ -199,21 +218,23 @@ class SequenceBatches(ItemBatches):
                 column = replace(column, values=values)
         if self.one_hot:
             encoding.require_classes(class_numbers(labels, field), field)
-        if self.examples.in_files and (column.lengths == 1).all():
-            column = Column(column.values)  # a record keeps even a single label in a list
+        training = self.examples if self.examples.training is None else self.examples.training
+        if self.examples.from_records and field in training:
+            single = (training[field].lengths == 1).all() and (column.lengths == 1).all()
+            # A record keeps even a single label in a list.
+            column = Column(column.values) if single else column
         if self.one_hot or (column.values.dtype.kind != "f" and column.values.ndim == 1):
-            labels, classes = (
-                column.values.astype(np.int64).ravel(),
-                classes or self.examples.classes_of(field),
-            )
-            if classes and labels.max(initial=0) >= len(classes):
+            column = replace(column, values=column.values.astype(np.int64).ravel())
+            highest = column.values.max(initial=0)
+            if classes and highest >= len(classes):
                 raise DataError(
-                    f"{field} has the label {labels.max()}, but there are {len(classes)} classes."
+                    f"{field} has the label {highest}, but there are {len(classes)} classes."
                 )
-            column, classes = (
-                replace(column, values=labels),
-                classes * (self.one_hot or len(classes) <= 1000),
-            )
+            classes = classes or self.examples.classes_of(field)
+            if not self.one_hot and not highest < len(classes) <= 1000:
+                classes = ()  # they are counts or ids
+        elif self.examples[field].numeric:
+            classes = ()
         return column, classes
 
     def _padder(self) -> Padder:
@@ -329,6 +350,7 @@ class SequenceBatches(ItemBatches):
             "aligned": self._aligned,
             "target_layout": self.target_layout or self.layout.replace("flat", "time_last"),
             "normalized": self.normalizer is not None,
+            "unknown": self.examples.unknown,
             "word_ids": self.examples.vocabulary_size if self._fields == ["inputs"] else None,
         }
 
@@ -385,7 +407,7 @@ class SequenceBatches(ItemBatches):
             x[:: 1 + len(x) // 1000] if x.dtype.kind in "biuf" else x[:1000].tolist()
             for x in values
         ]
-        skipped = ("batch_size", "shuffle", "seed", "transform", "prefetch")
+        skipped = ("batch_size", "shuffle", "seed", "like", "transform", "prefetch")
         settings = {name: value for name, value in self.settings().items() if name not in skipped}
         return settings | {
             "inputs": self._fields,

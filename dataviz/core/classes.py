@@ -1,26 +1,27 @@
-"""From label texts to class numbers, and from intervals to a class a frame."""
+"""From labels to class numbers: fitted on the training part, and applied to any part."""
 
 import numbers
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from dataviz.core.column import ranges
 from dataviz.core.errors import DataError, Finding, assumed
-from dataviz.core.grid import FrameGrid
-from dataviz.core.labels import Labels, Tier, is_timed
+from dataviz.core.labels import UNNAMED, Labels, Tier, is_timed
 from dataviz.core.signals import numeric
 from dataviz.core.wording import listing, natural
 
 MAX_CLASSES = 1_000_000
 IGNORED = -100  # the label of what has none, as PyTorch's losses take it
-NONE = "none"
+NONE, SPEECH = "none", "speech"
 QUIET = frozenset(
     "sil silence pau pause h# epi <sil> <p:> nonspeech non-speech non_speech no_speech noenergy".split()
 )
 _REST = QUIET | {NONE, "noise", "background", "no speech", "not speech"}
+_WHOLE = re.compile(r"\s*(-?[0-9]{1,4})([.,]0*)?\s*")
+Annotations = Mapping[str, Labels | np.ndarray]  # by recording
 ClassSpec = Mapping[str, int | str] | Sequence[str] | None
 
 
@@ -50,127 +51,271 @@ def as_annotation(labels: Any, what: str = "Labels") -> Labels | np.ndarray | No
     return Labels(labels) if is_timed(labels) else class_numbers(labels, what)
 
 
-class _Names(tuple[str, ...]):
-    """Class names that remember which texts led to them, so that they can number another corpus."""
+def whole_number(text: str) -> int | None:
+    """Return the class number that a text such as ``3`` or ``3.0`` spells, if it does."""
+    match = _WHOLE.fullmatch(text)
+    return int(match[1]) if match else None
 
-    of_text: Mapping[str, str] = {}
+
+def renumbered(
+    labels: np.ndarray, names: Sequence[str], numbers: Mapping[str, int]
+) -> tuple[np.ndarray, list[str]]:
+    """Give labels the numbers that their names have elsewhere. Also return the names with none."""
+    lookup = np.array([numbers.get(name, IGNORED) for name in names])
+    lacking = [names[k] for k in np.unique(labels[labels >= 0]) if names[k] not in numbers]
+    return np.where(labels < 0, IGNORED, lookup[np.maximum(labels, 0)]), lacking
+
+
+def unknown_classes(names: Iterable[str]) -> Finding:
+    """Return the finding for labels that the training part lacks."""
+    message = (
+        f"The training part has no class {listing(map(repr, sorted(names, key=natural)))}, so "
+        "these labels are ignored. Give it such data, or name all classes with classes=."
+    )
+    return Finding("unknown_class", "warning", "", message)
+
+
+class _Names(tuple[str, ...]):
+    """Class names that remember which texts led to them, for ``classes=train.classes``."""
+
+    of_text: Mapping[str, int] = {}
 
 
 @dataclass(frozen=True)
 class Classes:
-    """A corpus-wide numbering: the tier that targets come from, and each text's class."""
+    """How a corpus's labels become class numbers.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The name of each class number.
+    numbers : dict
+        The class of each label text.
+    tier : str or None
+        The tier that targets come from.
+    vocabulary : tuple of str
+        The texts of all tiers, which keep their colours from file to file.
+    given : list or dict or None
+        What the user gave as ``classes=``.
+    numeric : bool
+        Whether texts such as "2" are class numbers.
+    signed : bool
+        Whether -1 is class 0, as among labels of -1 and 1. Otherwise it is ignored.
+    voice : bool
+        Whether class 1 was called speech, since arrays of labels had no other.
+    """
 
     names: tuple[str, ...] = ()
     numbers: Mapping[str, int] = field(default_factory=dict)
     tier: str | None = None
     vocabulary: tuple[str, ...] = ()
+    given: ClassSpec = None
+    numeric: bool = False
+    signed: bool = False
+    voice: bool = False
+
+    @classmethod
+    def fit(
+        cls, annotations: Annotations, tier: str | None, given: ClassSpec, voice: bool = False
+    ) -> "Classes":
+        """Number the classes that some recordings have, or those that the user gave.
+
+        With `voice`, arrays of 0 and 1 are taken for voice activity.
+        """
+        if not isinstance(given, Mapping | list | tuple | None):
+            raise DataError(f"classes must be a list of names or a dict, not {given!r}.")
+        tier = _common_tier(annotations) if tier is None else tier
+        tiers = _tiers(annotations, tier)
+        texts = {text for each in tiers.values() for text in each.texts if text not in each.implied}
+        numeric = _are_numbers(texts, given)
+        meanings = _meanings(tiers.values(), numeric)
+        values = _values(annotations, meanings)
+        words = {x for x in meanings.values() if isinstance(x, str)}
+        highest = max([0, *values]) if values else -1
+        voice = voice and given is None and highest in (0, 1) and not words and not numeric
+        if voice:
+            names = [NONE, SPEECH]
+        elif given is None:
+            _require_one_kind(annotations, tiers, numeric)
+            names = [str(number) for number in range(highest + 1)]
+            if tiers and not names:
+                names = [NONE]
+            names += sorted(words - {NONE}, key=natural)
+        else:
+            names = _given_names(given, highest)
+        named = _Names(names)
+        named.of_text = _given_numbers(given, names)
+        by_name = {name: number for number, name in enumerate(names)}
+        numbers = {NONE: 0} | by_name | named.of_text
+        if given is not None and words and numbers.keys().isdisjoint(words | meanings.keys()):
+            labels = listing(map(repr, sorted(meanings, key=natural)), 10)
+            raise DataError(f"classes names none of the labels, which are {labels}.")
+        signed = values - {IGNORED} == {-1, 1}
+        return cls(named, numbers, tier, (), given, numeric, signed, voice)
+
+    def applied(self, annotations: Annotations) -> tuple["Classes", list[Finding]]:
+        """Return this numbering with a class for each text of some recordings, and notes."""
+        tiers = _tiers(annotations, self.tier)
+        numbers, lacking = dict(self.numbers), []
+        for text, meaning in _meanings(tiers.values(), self.numeric).items():
+            if text in self.numbers and (self.given is not None or meaning == text):
+                continue
+            if isinstance(meaning, int):
+                numbers[text] = int(self.of_numbers(np.array(meaning)))
+            elif meaning in self.numbers:
+                numbers[text] = self.numbers[str(meaning)]
+            else:
+                numbers[text] = IGNORED if self.given is None else 0
+                lacking.append(text)
+        notes = self._notes(annotations, tiers, lacking)
+        intervals = [labels for labels in annotations.values() if isinstance(labels, Labels)]
+        texts = {text for labels in intervals for tier in labels.tiers for text in tier.texts}
+        vocabulary = (*self.names[1:], *sorted(texts.difference(self.names)))
+        return replace(self, numbers=numbers, vocabulary=vocabulary), notes
+
+    def _notes(
+        self, annotations: Annotations, tiers: dict[str, Tier], lacking: list[str]
+    ) -> list[Finding]:
+        meanings = _meanings(tiers.values(), self.numeric)
+        notes, values = [], _values(annotations, meanings)
+        unknown = [str(number) for number in values if number >= len(self.names)]
+        if self.given is None:
+            unknown += lacking
+        elif lacking:
+            notes.append(assumed(f"not in classes, so class 0: {listing(map(repr, lacking))}"))
+        used = {*meanings, *meanings.values()}
+        if self.given and self.names[1:] == tuple(self.given) and self.names[1] not in used:
+            notes.append(assumed(f"no label is {self.names[1]!r}, yet it is class 1"))
+        if unknown:
+            notes.append(unknown_classes(unknown))
+        if self.voice:
+            notes.append(assumed("label 1 is called speech; classes= renames it"))
+        if self.signed:
+            notes.append(assumed("labels of -1 and 1 are the classes 0 and 1"))
+        elif min(values, default=0) < 0:
+            notes.append(assumed("frames with a negative label are ignored"))
+        if any(isinstance(x, Labels) and len(x.tiers) > 1 for x in annotations.values()):
+            names = listing(dict.fromkeys(repr(tier.name) for tier in tiers.values()))
+            notes.append(assumed(f"targets come from the tier {names}; tier= picks another"))
+        return notes
+
+    def of_numbers(self, labels: np.ndarray) -> np.ndarray:
+        """Return the classes of labels that are numbers already."""
+        labels = labels.astype(np.int32, copy=False)
+        if self.signed:
+            labels = np.where(labels == -1, 0, labels)
+        if self.names and labels.max(initial=0) >= len(self.names):
+            labels = np.where(labels < len(self.names), labels, IGNORED)
+        return labels
 
 
-def number_classes(
-    tiers: Sequence[Tier], highest: int, spec: ClassSpec
-) -> tuple[tuple[str, ...], dict[str, int], list[Finding]]:
-    """Return class names, each text's number, and notes. `highest` is that of any frame array."""
-    if not isinstance(spec, Mapping | list | tuple | None):
-        raise DataError(f"classes must be a list of names or a dict, not {spec!r}.")
-    wanted = {text: tier.implied.get(text, text.strip()) for tier in tiers for text in tier.texts}
-    if spec is None and wanted and wanted.keys() <= {"0", "1"}:
-        wanted = {text: int(text) for text in wanted}
-    wanted |= {text: name for text, name in getattr(spec, "of_text", {}).items() if text in wanted}
-    fixed = [n for n in wanted.values() if isinstance(n, int)]
-    highest = max([highest, *fixed])
-    texts = [text for text, value in wanted.items() if isinstance(value, str)]
-    unused = []
-    if isinstance(spec, Mapping):
-        spec = {str(text): value for text, value in spec.items()}
-        if highest >= 0:
-            raise DataError("These labels are class numbers already. Name them with a list.")
-        names = _names_of_mapping(spec)
-        wanted = {text: spec.get(text, spec.get(str(own), "")) for text, own in wanted.items()}
-    elif spec is not None:
+def _common_tier(annotations: Annotations) -> str | None:
+    """Return the first tier that all label files have, or None if each file's only kind will do."""
+    tiered = {name: x for name, x in annotations.items() if isinstance(x, Labels) and x.tiers}
+    names = [[tier.name for tier in labels.ranked] for labels in tiered.values()]
+    for name in names[0] if names else ():
+        if all(name in own for own in names):
+            return name
+    firsts = {labels.tier().name: name for name, labels in tiered.items()}
+    firsts.pop(UNNAMED, None)
+    if len(firsts) > 1:
+        found = listing(f"{name} has {tier!r}" for tier, name in firsts.items())
+        raise DataError(
+            f"No tier is in all label files: {found}. Name one with tier=, or several with a "
+            "pattern; tier='*' takes the first of each file."
+        )
+    return None
+
+
+def _tiers(annotations: Annotations, tier: str | None) -> dict[str, Tier]:
+    tiers = {}
+    for name, labels in annotations.items():
+        if isinstance(labels, Labels):
+            try:
+                tiers[name] = labels.tier(tier)
+            except DataError as error:
+                raise DataError(f"{name}: {error}") from error
+    return tiers
+
+
+def _values(annotations: Annotations, meanings: dict[str, int | str]) -> set[int]:
+    """Return the labels that are numbers, in arrays and as texts."""
+    arrays = [labels for labels in annotations.values() if isinstance(labels, np.ndarray)]
+    values = {meaning for meaning in meanings.values() if isinstance(meaning, int)}
+    if arrays and not any(map(len, arrays)):
+        values.add(0)
+    for labels in filter(len, arrays):
+        changes = labels[1:][labels[1:] != labels[:-1]]  # far fewer than there are frames
+        values.update([int(labels[0])], changes.tolist())
+    return values
+
+
+def _are_numbers(texts: set[str], given: ClassSpec) -> bool:
+    """Whether label texts are class numbers, and not names that the user numbers otherwise."""
+    if not texts or isinstance(given, Mapping) or None in map(whole_number, texts):
+        return False
+    return not given or str(given[0]) == "0" or texts.isdisjoint(map(str, given))
+
+
+def _meanings(tiers: Iterable[Tier], numeric: bool) -> dict[str, int | str]:
+    """Return the class name, or the class number, that each text stands for."""
+    meanings: dict[str, int | str] = {}
+    for tier in tiers:
+        for text in set(tier.texts) - meanings.keys():
+            number = whole_number(text) if numeric else None
+            meanings[text] = tier.implied.get(text, text.strip() if number is None else number)
+    return meanings
+
+
+def _require_one_kind(annotations: Annotations, tiers: dict[str, Tier], numeric: bool) -> None:
+    """Refuse labels under which one thing would have a different class from file to file."""
+    kinds = {}
+    for name in sorted(annotations.keys() - tiers.keys())[:1]:
+        kinds["class numbers"] = name
+    for name, tier in tiers.items():
+        for text, meaning in _meanings([tier], numeric).items():
+            if isinstance(meaning, int):
+                kinds["class numbers"] = name
+            elif meaning == SPEECH != text:
+                kinds["speakers, who are all speech"] = name
+            elif meaning != NONE:
+                kinds["class names" if meaning != SPEECH else SPEECH] = name
+    if "class numbers" not in kinds:
+        kinds.pop(SPEECH, None)  # it goes with speakers, and with other names
+    if len(kinds) > 1:
+        found = listing(f"{name} has {kind}" for kind, name in kinds.items())
+        raise DataError(
+            f"The labels are of several kinds: {found}. Pick one kind with labels= or tier=, or "
+            "give them common classes with classes=."
+        )
+
+
+def _given_names(given: Mapping[str, int | str] | Sequence[str], highest: int) -> list[str]:
+    """Return the class names for ``classes=``. `highest` is that of labels that are numbers."""
+    if not isinstance(given, Mapping):
+        names = list(map(str, given))
         # By its name alone, since two splits must be numbered alike whichever labels they have.
-        from_zero = highest >= 0 or any(str(name).casefold() in _REST for name in spec[:1])
-        names = [*([] if from_zero else [NONE]), *map(str, spec)]
-        if not from_zero and spec and spec[0] not in {*wanted, *wanted.values()}:
-            unused = [assumed(f"no label is {spec[0]!r}, yet it is class 1; class 0 is {NONE!r}")]
+        if highest < 0 and not (names and names[0].casefold() in _REST):
+            names.insert(0, NONE)
         if len(names) <= highest or len(set(names)) < len(names):
             raise DataError(f"classes needs a name of its own for each class 0 to {highest}.")
-        wanted = {text: text if text in spec else own for text, own in wanted.items()}
-    else:
-        names = [str(n) for n in range(highest + 1)] or [NONE] * bool(tiers)
-        names += sorted({str(wanted[text]) for text in texts} - set(names), key=natural)
-
-    index: dict[int | str, int] = {name: n for n, name in enumerate(names)}
-    if isinstance(spec, Mapping):
-        index.pop("", None)
-    found = {t: index.get(v) if isinstance(v, str) else int(v) for t, v in wanted.items()}
-    missed = [repr(text) for text, number in found.items() if number is None]
-    if missed and len(missed) == len(found):
-        raise DataError(f"classes names none of the labels, which are {listing(missed, 10)}.")
-    notes = [assumed(f"not in classes, so class 0: {listing(missed)}")] if missed else []
-    named = _Names(names)
-    if isinstance(spec, Mapping):
-        named.of_text = {text: v if isinstance(v, str) else names[v] for text, v in spec.items()}
-    return named, {text: number or 0 for text, number in found.items()}, notes + unused
-
-
-def _names_of_mapping(spec: Mapping[str, int | str]) -> list[str]:
-    if all(isinstance(value, str) for value in spec.values()):
-        return list(dict.fromkeys([NONE, *map(str, spec.values())]))
-    if not all(isinstance(n, numbers.Integral) and 0 <= n < MAX_CLASSES for n in spec.values()):
+        return names
+    if highest >= 0:
+        raise DataError("These labels are class numbers already. Name them with a list.")
+    if all(isinstance(value, str) for value in given.values()):
+        return list(dict.fromkeys([NONE, *map(str, given.values())]))
+    if not all(isinstance(n, numbers.Integral) and 0 <= n < MAX_CLASSES for n in given.values()):
         raise DataError("classes must map texts either all to names or all to numbers from 0.")
     texts: dict[int, list[str]] = {}
-    for text, number in spec.items():
-        texts.setdefault(int(number), []).append(text)
+    for text, number in given.items():
+        texts.setdefault(int(number), []).append(str(text))
     return [NONE, *("+".join(texts.get(n, [str(n)])) for n in range(1, max(texts) + 1))]
 
 
-def frame_classes(tier: Tier, numbers: Mapping[str, int], grid: FrameGrid, count: int) -> Any:
-    """Give each frame that is at least half labelled the class that covers most of it, else 0."""
-    classes = np.array([numbers[text] for text in tier.texts], np.int64)[tier.codes]
-    low, high = grid.offset, int(grid.frames_to_samples(count)) + grid.window
-    start, end = (
-        grid.seconds_to_samples(np.clip(times, low / grid.rate, high / grid.rate)) - low
-        for times in (tier.start, tier.end)
-    )
-    keep = (classes != 0) & (end > start)
-    result = np.zeros(count, np.int32)
-    if not keep.any() or not count:
-        return result
-    start, end, classes = start[keep], end[keep], classes[keep]
-    frames = np.arange(count) * grid.hop
-    labelled = 2 * _covered(*_union(start, end), frames, grid.window) >= grid.window
-    if classes.min() == classes.max():
-        result[labelled] = classes[0]
-        return result
-
-    # Each class gets a stretch of its own on one long axis, so one pass serves them all.
-    stretch, lowest = high - low + grid.window, classes.min()
-    start, end = _union(start + (classes - lowest) * stretch, end + (classes - lowest) * stretch)
-    first = np.maximum((start % stretch - grid.window) // grid.hop + 1, 0)
-    touched = np.maximum(np.minimum(-(-(end % stretch) // grid.hop), count) - first, 0)
-    frame = ranges(first, touched)
-    owner = np.repeat(start // stretch, touched)
-    cover = _covered(start, end, owner * stretch + frames[frame], grid.window)
-    best = np.zeros(count, np.int64)
-    top = 2 * MAX_CLASSES
-    np.maximum.at(best, frame, cover * top + (top - 1 - owner))  # a tie goes to the lower class
-    result[labelled] = (top - 1 - best % top + lowest)[labelled]
-    return result
-
-
-def _union(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    order = np.argsort(start, kind="stable")
-    start, end = start[order], np.maximum.accumulate(end[order])
-    apart = start[1:] > end[:-1]
-    return start[np.r_[True, apart]], end[np.r_[apart, True]]
-
-
-def _covered(start: np.ndarray, end: np.ndarray, at: np.ndarray, window: int) -> np.ndarray:
-    """Count the samples of each window that disjoint, sorted intervals cover."""
-    before = np.cumsum(end - start) - (end - start)
-
-    def up_to(samples: np.ndarray) -> np.ndarray:
-        i = np.maximum(np.searchsorted(start, samples, "right") - 1, 0)
-        return before[i] + np.clip(samples - start[i], 0, end[i] - start[i])
-
-    return up_to(at + window) - up_to(at)
+def _given_numbers(given: ClassSpec, names: list[str]) -> dict[str, int]:
+    if not isinstance(given, Mapping):
+        return dict(getattr(given, "of_text", {}))
+    return {
+        str(text): names.index(value) if isinstance(value, str) else int(value)
+        for text, value in given.items()
+    }

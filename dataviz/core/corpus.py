@@ -7,20 +7,29 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from dataviz.core.cache import LazyArray
-from dataviz.core.classes import Classes, ClassSpec, as_annotation, number_classes
-from dataviz.core.errors import DataError, Finding, assumed, warn
+from dataviz.core.classes import (
+    Annotations,
+    Classes,
+    ClassSpec,
+    as_annotation,
+    renumbered,
+    unknown_classes,
+)
+from dataviz.core.errors import DataError, Finding, warn
 from dataviz.core.grid import FrameGrid
-from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording, aligned, require_spanning
 from dataviz.core.seeding import deal
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import Described, counted, duration, listing, natural, percent, shorten
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Extractor = Callable[[Audio], Features]
 
@@ -35,8 +44,8 @@ class Corpus(Described):
     ----------
     classes : tuple of str
         The name of each class number.
-    normalizer : Normalizer or None
-        The statistics stored with the files, if any. They are never applied unasked.
+    stored : Normalizer or None
+        The statistics stored with the files, if they describe the training part and no more.
     """
 
     def __init__(
@@ -45,19 +54,59 @@ class Corpus(Described):
         *,
         tier: str | None = None,
         classes: ClassSpec = None,
-        normalizer: Normalizer | None = None,
+        like: "Corpus | None" = None,
+        voice: bool = False,
         notes: Iterable[Finding] = (),
     ) -> None:
-        recordings = sorted(recordings, key=lambda recording: natural(recording.name))
-        _check_members(recordings)
-        numbering, more = _number(recordings, tier, classes)
-        self._recordings = [replace(recording, classes=numbering) for recording in recordings]
-        self._notes = [*notes, *more]
-        self.classes = numbering.names
-        self.normalizer = normalizer
+        self._recordings = sorted(recordings, key=lambda recording: natural(recording.name))
+        _check_members(self._recordings)
+        self._notes = list(notes)
+        self.inventory: list[tuple[str, str, str]] = []  # the rows of `files`
+        self.stored: Normalizer | None = None
+        self.refit: Callable[[Corpus], Normalizer] | None = None  # stands in for a stored one
+        self.training: Corpus | None = None  # the other corpus that this one is numbered like
         self.extractor: Extractor | None = None  # what computes its features from its audio
         self.origin: dict[str, Any] | None = None  # the arguments of read_corpus that rebuild it
         self.taken = ""  # the Python that takes this part out of that corpus
+        self.numbering = Classes()
+        if like is None or classes is not None:
+            self._number(Classes.fit(self._annotations(), tier, classes, voice))
+        if like is not None:
+            self._follow(like, tier)
+
+    def _annotations(self) -> Annotations:
+        return {r.name: r.annotation for r in self if r.annotation is not None}
+
+    def _number(self, numbering: Classes) -> None:
+        self.numbering, self._class_notes = numbering.applied(self._annotations())
+        self.classes = numbering.names
+        self._recordings = [replace(r, classes=self.numbering) for r in self]
+
+    def _follow(self, train: "Corpus", tier: str | None = None) -> None:
+        """Take the classes and the normalizer of a training part."""
+        if not isinstance(train, Corpus):
+            raise DataError(f"like= must be a Corpus, not {type(train).__name__}.")
+        if train.classes:
+            lacking = self._rename_arrays(train.numbering)
+            self._number(replace(train.numbering, tier=tier or train.numbering.tier))
+            if lacking:
+                self._class_notes.append(unknown_classes(lacking))
+        else:  # there is no numbering to keep to
+            self._number(Classes.fit(self._annotations(), tier, None))
+        self.training, self.stored, self.refit = train.training or train, train.stored, train.refit
+
+    def _rename_arrays(self, numbering: Classes) -> set[str]:
+        """Give arrays of labels the numbers that their class names have elsewhere. Return the rest."""
+        names, lacking = self.numbering.names, set[str]()
+        if self.numbering.given is None or names == numbering.names:
+            return lacking
+        known = {names[0]: 0, **numbering.numbers}  # class 0 goes by many names
+        for place, recording in enumerate(self):
+            if isinstance(recording.annotation, np.ndarray):
+                labels, own = renumbered(np.asarray(recording.frame_labels), names, known)
+                self._recordings[place] = replace(recording, annotation=labels)
+                lacking.update(own)
+        return lacking
 
     @classmethod
     def from_arrays(
@@ -68,6 +117,7 @@ class Corpus(Described):
         *,
         tier: str | None = None,
         classes: ClassSpec = None,
+        like: "Corpus | None" = None,
     ) -> "Corpus":
         """Make a corpus of arrays in memory, without copying them.
 
@@ -82,7 +132,7 @@ class Corpus(Described):
             DataFrame or Labels; or None if it is unlabelled.
         grid : FrameGrid, optional
             The time base of the features.
-        tier, classes
+        tier, classes, like
             As for `read_corpus`.
 
         Examples
@@ -104,7 +154,7 @@ class Corpus(Described):
             _of_arrays(name, matrix, annotations.get(name), grid)
             for name, matrix in matrices.items()
         ]
-        corpus = cls(recordings, tier=tier, classes=classes)
+        corpus = cls(recordings, tier=tier, classes=classes, like=like)
         warn(corpus.notes)
         return corpus
 
@@ -132,10 +182,12 @@ class Corpus(Described):
     def _part(self, places: Iterable[int], how: str = "") -> "Corpus":
         part = self._with([self._recordings[place] for place in places])
         part.taken += how or f"[{list(part.names)!r}]"
+        if self.training is None and len(part) < len(self):
+            part.stored = None  # it describes the other recordings too
         return part
 
     def split(self, valid: float | str = 0.1, seed: int = 0) -> tuple["Corpus", "Corpus"]:
-        """Hold out whole recordings. Both parts keep the class numbers.
+        """Hold out whole recordings. Both parts get the classes and normalizer of the first.
 
         Parameters
         ----------
@@ -166,7 +218,35 @@ class Corpus(Described):
                 f"{listing(self.names)}. Each part needs a recording."
             )
         train, rest = (self._part(np.flatnonzero(held == i), f"{how}[{i}]") for i in (0, 1))
+        if self.training is None:
+            if self.numbering.given is None and train._annotations():
+                tier, voice = self.numbering.tier, self.numbering.voice
+                train._number(Classes.fit(train._annotations(), tier, None, voice))
+            rest._follow(train)
         return train, rest
+
+    def numbered_like(self, train: "Corpus") -> "Corpus":
+        """Return this corpus with the class numbers of another, which are matched by name.
+
+        Parameters
+        ----------
+        train : Corpus
+            The training part. A label whose class it lacks is ignored.
+
+        Examples
+        --------
+        >>> train = Corpus.from_arrays([[[0.0]]], [[0]], classes=["none", "cat", "dog"])
+        >>> valid = Corpus.from_arrays([[[0.0]]], [[1]], classes=["none", "dog"])
+        >>> valid.numbered_like(train)[0].frame_labels.tolist()
+        [2]
+        """
+        if isinstance(train, Corpus) and (not self.classes or self.classes == train.classes):
+            return self
+        corpus = self._with(list(self))
+        corpus._follow(train)
+        whole = self.origin is not None and not self.taken
+        corpus.origin = {**(self.origin or {}), "like": train} if whole else None
+        return corpus
 
     def index(self, key: int | str) -> int:
         """Return the place of a recording given by name or number."""
@@ -202,6 +282,23 @@ class Corpus(Described):
         return self[0].features.dims
 
     @cached_property
+    def normalizer(self) -> Normalizer | None:
+        """The normalizer of the training part, if the files came with one. Nothing applies it unasked.
+
+        It is the stored one, unless that covers other recordings or features. Then it is fitted.
+        """
+        if self.stored is not None or self.refit is None:
+            return self.stored
+        return self.refit(self) if self.training is None else self.training.normalizer
+
+    @property
+    def files(self) -> "pd.DataFrame":
+        """A row for every file under the path that was read: its path, its role, and the reason."""
+        import pandas as pd
+
+        return pd.DataFrame(self.inventory, columns=["path", "role", "reason"])
+
+    @cached_property
     def class_counts(self) -> np.ndarray:
         """The number of labelled frames in each class."""
         counts = np.zeros(len(self.classes), np.int64)
@@ -213,7 +310,8 @@ class Corpus(Described):
     @cached_property
     def notes(self) -> list[Finding]:
         """What was assumed, mended or skipped in reading, each said once."""
-        notes = [*self._notes, *(note for recording in self for note in recording.notes)]
+        notes = [*self._notes, *self._class_notes]
+        notes += [note for recording in self for note in recording.notes]
         notes += [note for recording in self for note in recording.features.notes]
         rates = Counter(r.audio.rate for r in self if r.audio is not None).most_common()
         for rate, count in rates[1:]:
@@ -251,14 +349,16 @@ class Corpus(Described):
             recordings.append(recording)
         corpus = self._with(recordings)
         corpus.extractor = extractor
-        corpus.normalizer = None  # it described the old features
+        if self.training is not None:
+            corpus.refit = None  # the training part has other features
+        corpus.stored = None  # it described the old features
         corpus.origin = self.origin and {**self.origin, "features": extractor, "grid": None}
         return corpus
 
     def _with(self, recordings: list[Recording]) -> "Corpus":
         _check_members(recordings)
         corpus = copy.copy(self)
-        for name in ("names", "_places", "frames", "dims", "class_counts", "notes"):
+        for name in ("names", "_places", "frames", "dims", "class_counts", "notes", "normalizer"):
             vars(corpus).pop(name, None)
         corpus._recordings = recordings
         corpus._notes = [n for n in self._notes if n.recording in corpus or n.recording not in self]
@@ -326,31 +426,3 @@ def _check_members(recordings: list[Recording]) -> None:
         raise DataError(
             f"Most recordings have {dims} dims, but {listing(odd)}. Are they transposed?"
         )
-
-
-def _number(
-    recordings: list[Recording], tier: str | None, spec: ClassSpec
-) -> tuple[Classes, list[Finding]]:
-    intervals = {r.name: r.annotation for r in recordings if isinstance(r.annotation, Labels)}
-    arrays = [r.annotation for r in recordings if isinstance(r.annotation, np.ndarray)]
-    tiers, asked = [], tier
-    usual = next((labels.tier().name for labels in intervals.values() if labels.tiers), None)
-    if all(
-        usual in [t.name for t in labels.tiers] for labels in intervals.values() if labels.tiers
-    ):
-        tier = usual if asked is None else asked  # files may hold their tiers in another order
-    for name, labels in intervals.items():
-        try:
-            tiers.append(labels.tier(tier))
-        except DataError as error:
-            raise DataError(f"{name}: {error}") from error
-    highest = max((int(array.max(initial=0)) for array in arrays), default=-1)
-    names, numbers, notes = number_classes(tiers, highest, spec)
-    if any(array.min(initial=0) < 0 for array in arrays):
-        notes.append(assumed("negative labels count as no class; if -1 means none, make it 0"))
-    if asked is None and any(len(labels.tiers) > 1 for labels in intervals.values()):
-        first = listing(dict.fromkeys(repr(tier.name) for tier in tiers))
-        notes.append(assumed(f"targets come from the first tier ({first}); tier= picks another"))
-    texts = {text for labels in intervals.values() for t in labels.tiers for text in t.texts}
-    vocabulary = (*names[1:], *sorted(texts.difference(names)))
-    return Classes(names, numbers, tier, vocabulary), notes

@@ -52,8 +52,8 @@ class Finding:
 
     @property
     def is_problem(self) -> bool:
-        """Whether it is more than an assumption."""
-        return self.kind != "assumed"
+        """Whether it says that something is wrong, and not just how the data was read."""
+        return self.kind not in ("assumed", "other_splits")
 
     def __str__(self) -> str:
         return f"{self.severity}: {self.kind}: {self.text}" if self.is_problem else self.text
@@ -93,12 +93,12 @@ class DataWarning(UserWarning):
 
 
 def warn(notes: Iterable[Finding]) -> None:
-    """Warn once of all problems. A public function calls this last.
+    """Warn once of all that is more than an assumption. A public function calls this last.
 
     Only a user's own call warns. Where the package calls itself, the caller reports the notes.
     """
     caller = Path(sys._getframe(2).f_code.co_filename)
-    problems = [note.text for note in notes if note.is_problem]
+    problems = [note.text for note in notes if note.kind != "assumed"]
     if problems and not caller.is_relative_to(_PACKAGE):
         warnings.warn(listing(problems, separator="\n"), DataWarning, stacklevel=3)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dataviz.core.cache import cached
-from dataviz.core.classes import MAX_CLASSES
+from dataviz.core.classes import MAX_CLASSES, renumbered, unknown_classes, whole_number
 from dataviz.core.column import Column
 from dataviz.core.errors import DataError, Finding, one_of, whole
 from dataviz.core.reopening import Reopenable
@@ -17,7 +17,6 @@ from dataviz.core.seeding import deal, random_state
 from dataviz.core.wording import Described, counted, listing, natural
 from dataviz.core.work import run
 
-UNKNOWN = 1  # id 0 pads
 Chunk = tuple[int, dict[str, Column]]  # so many examples, and those of the fields that they have
 
 
@@ -64,15 +63,19 @@ class Examples(Described, Reopenable):
             counts = listing(f"{name} has {len(column):,}" for name, column in made.items())
             raise DataError(f"Each field needs an entry for each example, but {counts}.")
         self.classes = tuple(map(str, classes if classes is not None else ()))
+        self.fits_classes = False  # whether the classes are just those that occur
         if "targets" in made and not made["targets"].numeric:
+            self.fits_classes = not self.classes
             made["targets"], self.classes = numbered(made["targets"], self.classes)
         self.sources = [Source("", partial(_held, sizes.pop(), made))]
         self.glance = self.sources[0]
         self.vocabulary = None if vocabulary is None else tuple(vocabulary)
         self.vocabulary_size = None if vocabulary is None else len(vocabulary)
+        self.unknown = 1  # the id of a word beyond the vocabulary
+        self.from_records = False  # whether even a single value is kept as a list
         self.notes: list[Finding] = []
         self.origin: dict[str, Any] | None = None  # the arguments of read_examples that rebuild it
-        self.kin: tuple[Examples, ...] = ()  # the whole that this is a split of, in parts
+        self.training: Examples | None = None  # the other examples that these are numbered like
         self._places: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
@@ -80,6 +83,7 @@ class Examples(Described, Reopenable):
         """Make examples that stay in their files. `glance` is the first few, and quick to read."""
         examples = cls({"": []})
         examples.sources, examples.glance = list(sources), glance
+        examples.from_records = True
         return examples
 
     @classmethod
@@ -192,7 +196,7 @@ class Examples(Described, Reopenable):
         size, ids = self.vocabulary_size, column.values
         if field != "inputs" or size is None or ids.max(initial=0) < size:
             return column
-        return replace(column, values=np.where(ids < size, ids, UNKNOWN).astype(ids.dtype))
+        return replace(column, values=np.where(ids < size, ids, self.unknown).astype(ids.dtype))
 
     def only(self, source: Source) -> "Examples":
         """Return the examples of one source, light enough to send to a worker."""
@@ -200,7 +204,7 @@ class Examples(Described, Reopenable):
             return self
         part = copy.copy(self)
         vars(part).pop("_survey", None)
-        part.sources, part.kin = [source], ()
+        part.sources, part.training = [source], None
         return part
 
     def chunks(self, source: Source, fields: Sequence[str] | None) -> Iterator[Chunk]:
@@ -226,7 +230,7 @@ class Examples(Described, Reopenable):
         """Return some of the examples, in memory. They still trace to their files."""
         indices = np.atleast_1d(np.arange(len(self))[indices])
         part = self._of({f: self._whole(f).take(indices) for f in self.fields}, indices)
-        part.kin = self.kin or (self,)
+        part.training = self if self.training is None else self.training
         return part
 
     def _of(self, columns: dict[str, Column], indices: np.ndarray) -> "Examples":
@@ -234,12 +238,14 @@ class Examples(Described, Reopenable):
         vars(part).pop("_survey", None)
         part.glance = Source("", partial(_held, len(indices), columns))
         part.sources, part.origin = [part.glance], None
+        part.notes = list(self.notes)
         return part.located(*self.trace(indices).values())
 
     def split(self, valid: float = 0.1, seed: int = 0) -> tuple["Examples", "Examples"]:
         """Return a training part and a seeded validation part.
 
-        A vocabulary is built anew on the training part, so that other words become unknown.
+        The vocabulary and the classes are those of the training part. Other words become unknown,
+        and other labels are ignored.
 
         Parameters
         ----------
@@ -249,50 +255,120 @@ class Examples(Described, Reopenable):
         """
         held = deal(len(self), seed, valid=valid) > 0
         train, rest = self.take(~held), self.take(held)
-        parts = (
-            (train, rest)
-            if self.vocabulary is None
-            else (train.with_words_of(train), rest.with_words_of(train))
-        )
-        for number, part in enumerate(parts):
+        train.training = None
+        train = train.fitted()
+        rest = rest.numbered_like(train)
+        for number, part in enumerate((train, rest)):
             part.reopen = self.reopen and partial(_part_of_split, self, valid, seed, number)
-        return parts
+        return train, rest
 
-    def with_words_of(self, train: "Examples") -> "Examples":
-        """Return these examples with ids that rank the words of `train` by frequency."""
-        assert self.vocabulary is not None and train.vocabulary is not None
-        counts = np.bincount(train._whole("inputs").values, minlength=len(train.vocabulary))
-        ranked = sorted(zip(-counts[2:], train.vocabulary[2:], strict=True))
-        words = (*train.vocabulary[:2], *(word for count, word in ranked if count))
-        ids = {word: number for number, word in enumerate(words)}
-        recoded = np.array([ids.get(word, UNKNOWN) for word in self.vocabulary], np.int32)
-        columns = {field: self._whole(field) for field in self.fields}
-        columns["inputs"] = replace(columns["inputs"], values=recoded[columns["inputs"].values])
-        part = self._of(columns, np.arange(len(self)))
-        part.vocabulary = words
-        part.vocabulary_size = min(len(words), train.vocabulary_size or len(words))
+    def fitted(self) -> "Examples":
+        """Return these examples with only the words and classes that occur, the commonest word first."""
+        words, classes = self.vocabulary, self.classes
+        if words is not None:
+            counts = np.bincount(self._whole("inputs").values, minlength=len(words))
+            ranked = sorted(zip((-counts[2:]).tolist(), words[2:], strict=True))
+            words = (*words[:2], *(word for count, word in ranked if count))
+        if self.fits_classes:
+            present = [k for k in np.unique(self["targets"].values).tolist() if k >= 0]
+            if classes == _counting(len(classes)):  # numbers keep their value
+                present = list(range(max(present, default=-1) + 1))
+            classes = tuple(classes[k] for k in present)
+        part = self._renumbered(words, classes)
+        if words is not None:
+            part.vocabulary_size = min(len(words), self.vocabulary_size or len(words))
         return part
+
+    def limit_vocabulary(self, size: int) -> None:
+        """Make word ids from this one up unknown."""
+        if self.vocabulary_size is None:
+            raise DataError("These examples hold no word ids, so vocabulary_size does not apply.")
+        size = whole("vocabulary_size", size, self.unknown + 1)
+        self.vocabulary_size = min(size, len(self.vocabulary)) if self.vocabulary else size
+
+    def numbered_like(self, train: "Examples") -> "Examples":
+        """Return these examples with the word ids and class numbers of others, matched by name.
+
+        Parameters
+        ----------
+        train : Examples
+            The training part. A word that it lacks is unknown, and such a label is ignored.
+
+        Examples
+        --------
+        >>> train = Examples({"targets": ["cat", "dog"]})
+        >>> Examples({"targets": ["dog"]}).numbered_like(train)["targets"].values.tolist()
+        [1]
+        """
+        if not isinstance(train, Examples):
+            raise DataError(f"like= must be Examples, not {type(train).__name__}.")
+        if train is self or train is self.training:
+            return self
+        if (self.vocabulary is None) != (train.vocabulary is None):
+            raise DataError("Only one of these examples and those of like= has words for its ids.")
+        part = self._renumbered(train.vocabulary, train.classes)
+        part.vocabulary_size = train.vocabulary_size
+        part.training = train if train.training is None else train.training
+        part.origin = self.origin and {**self.origin, "like": train}
+        part.reopen = self.reopen and partial(self.numbered_like, train)
+        return part
+
+    def _renumbered(self, words: tuple[str, ...] | None, classes: tuple[str, ...]) -> "Examples":
+        columns, notes = {}, []
+        if words is not None and self.vocabulary is not None and words != self.vocabulary:
+            ids = {word: number for number, word in enumerate(words)}
+            lookup = np.array([ids.get(word, self.unknown) for word in self.vocabulary], np.int32)
+            inputs = self._whole("inputs")
+            columns["inputs"] = replace(inputs, values=lookup[inputs.values])
+        if self.classes and classes != self.classes and "targets" in self:
+            numbers = {name: number for number, name in enumerate(classes)}
+            if not classes:  # the other part's targets are plain values
+                numbers = {x: int(x) for x in self.classes if x.lstrip("-").isdecimal()}
+            labels, lacking = renumbered(self["targets"].values, self.classes, numbers)
+            columns["targets"] = replace(self["targets"], values=labels)
+            notes = [unknown_classes(lacking)] if lacking else []
+        part = copy.copy(self)
+        if columns:
+            columns = {field: columns.get(field, self._whole(field)) for field in self.fields}
+            part = self._of(columns, np.arange(len(self)))
+        part.vocabulary, part.classes, part.notes = words, classes, self.notes + notes
+        return part
+
+    @classmethod
+    def join(cls, parts: Sequence["Examples"]) -> "Examples":
+        """Put examples end to end, under one numbering."""
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        if first.in_files:
+            return cls.from_sources([each for part in parts for each in part.sources], first.glance)
+        if any(set(part.fields) != set(first.fields) for part in parts):
+            raise DataError("These examples have different fields, so they cannot be joined.")
+        words = first.vocabulary and tuple(
+            dict.fromkeys(word for part in parts for word in part.vocabulary or ())
+        )
+        classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
+        classes = class_order(classes) if first.fits_classes else classes
+        parts = [part._renumbered(words, classes) for part in parts]
+        columns = {f: Column.join([part._whole(f) for part in parts]) for f in first.fields}
+        places = [part.trace(np.arange(len(part))) for part in parts]
+        joined = cls(columns, classes=classes, vocabulary=words)
+        joined.located(*(np.concatenate([p[key] for p in places]) for key in ("file", "record")))
+        joined.fits_classes, joined.unknown = first.fits_classes, first.unknown
+        if words is None and first.vocabulary_size:
+            joined.vocabulary_size = max(part.vocabulary_size or 0 for part in parts)
+        joined.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+        return joined.fitted()
 
     def classes_of(self, field: str) -> tuple[str, ...]:
-        """Return the classes of a field of labels, the same in all splits of a data set."""
+        """Return the classes of a field of labels, which are those of the training part."""
         if field == "targets" and self.classes:
             return self.classes
-        columns = [part[field] for part in self.kin or (self,) if field in part]
-        if not columns[0].numeric:
-            return numbered(Column.join(columns))[1]
-        highest = max(int(column.values.max(initial=0)) for column in columns)
-        return tuple(map(str, range(highest + 1 if highest < MAX_CLASSES else 0)))
-
-    def with_classes(self, classes: Sequence[str]) -> "Examples":
-        """Return these examples with their targets numbered by another list of classes."""
-        columns = {field: self._whole(field) for field in self.fields}
-        names = replace(
-            columns["targets"], values=np.array(self.classes)[columns["targets"].values]
-        )
-        columns["targets"], numbering = numbered(names, classes)
-        part = self._of(columns, np.arange(len(self)))
-        part.classes, part.origin = numbering, self.origin
-        return part
+        column = (self if self.training is None else self.training)[field]
+        if not column.numeric:
+            return numbered(column)[1]
+        highest = int(column.values.max(initial=0))
+        return _counting(highest + 1 if highest < MAX_CLASSES else 0)
 
     def words(self, ids: Iterable[int]) -> list[str]:
         """Return the words of some ids, or the ids as text if there are no words."""
@@ -328,6 +404,18 @@ def _survey(source: Source) -> tuple[int, list[tuple[str, Column]]]:
     return total, kinds
 
 
+def _counting(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+def class_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """Return distinct labels in numeric order if they are numbers, else in natural order."""
+    names = sorted(set(labels), key=natural)
+    if None not in map(whole_number, names):
+        names.sort(key=lambda name: whole_number(name) or 0)
+    return tuple(names)
+
+
 def numbered(column: Column, classes: Sequence[str] = ()) -> tuple[Column, tuple[str, ...]]:
     """Turn texts into class numbers, in the given order or else in natural order."""
     if blank := [i for i, x in enumerate(column.values.tolist()) if x is None or x != x]:
@@ -335,7 +423,7 @@ def numbered(column: Column, classes: Sequence[str] = ()) -> tuple[Column, tuple
             f"Example {column.place(blank[0])[0]} has no label. Give it one, or leave it out."
         )
     texts = [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in column.values]
-    names = tuple(classes) or tuple(sorted(set(texts), key=natural))
+    names = tuple(classes) or class_order(texts)
     numbers = {name: number for number, name in enumerate(names)}
     if strays := set(texts) - numbers.keys():
         raise DataError(f"The labels {listing(sorted(strays))} are not among {listing(names, 10)}.")

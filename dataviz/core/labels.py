@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ from dataviz.core.wording import Described, counted, listing, shorten
 
 if TYPE_CHECKING:
     import pandas as pd
+
+UNNAMED = "labels"  # the tier of a format that has no tiers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,11 +57,13 @@ class Tier(Described):
         texts = listing(map(shorten, self.texts), 4)
         return [f"{self.name}: {counted(len(self), 'label')} ({texts})"]
 
-    def named(self, classes: Sequence[str]) -> "Tier":
+    def named(self, classes: Sequence[str], signed: bool = False) -> "Tier":
         """Replace class numbers by class names, and negative numbers by "unlabelled"."""
         texts, implied = [], dict(self.implied)
         for text in self.texts:
             number = self.implied.get(text)
+            if signed and number == -1:
+                number = implied[text] = 0
             if isinstance(number, int) and number < 0:
                 text = "unlabelled"
                 implied[text] = number  # which tells it from a class of that name
@@ -110,6 +115,8 @@ class Labels(Described):
         They become a tuple of Tier, the layers in their order.
     unit : str
         ``"s"``, or ``"frames"`` for frame labels with no time base.
+    regions : ndarray, optional
+        The start and end of each stretch that was labelled, if not all of the recording was.
     vocabulary : tuple of str
         The texts of the whole corpus, which keep their colours from file to file.
     notes : tuple of Finding
@@ -124,6 +131,7 @@ class Labels(Described):
     tiers: tuple[Tier, ...]
     _: KW_ONLY
     unit: str = "s"
+    regions: np.ndarray | None = None
     vocabulary: tuple[str, ...] = ()
     notes: tuple[Finding, ...] = ()
 
@@ -146,13 +154,21 @@ class Labels(Described):
         """Where the last label ends."""
         return max((float(tier.end.max()) for tier in self.tiers if len(tier)), default=0.0)
 
+    @property
+    def ranked(self) -> list[Tier]:
+        """The tiers in their order, but those made of points alone last."""
+        return sorted(self.tiers, key=lambda t: len(t) > 0 and bool((t.start == t.end).all()))
+
     def tier(self, name: str | None = None) -> Tier:
-        """Return the tier of that name, or else the first that is not made of points alone."""
-        for tier in sorted(self.tiers, key=lambda t: bool(len(t) and (t.start == t.end).all())):
-            if name in (None, tier.name):
+        """Return the tier of that name, the first that fits a pattern, or the first of all."""
+        for tier in self.tiers:
+            if tier.name == name:
+                return tier
+        for tier in self.ranked:
+            if name is None or fnmatchcase(tier.name, name):
                 return tier
         if name is None or not self.tiers:
-            return Tier.of("labels", [], [], [])
+            return Tier.of(UNNAMED, [], [], [])
         names = listing((repr(tier.name) for tier in self.tiers), 10)
         raise DataError(f"There is no tier {name!r}. Give tier= one of {names}.")
 
@@ -234,7 +250,7 @@ def _tiers_of(rows: Any) -> tuple[Tier, ...]:
     if blank := [row for row, text in enumerate(table["label"]) if text is None or text != text]:
         raise DataError(f"Label {blank[0]} has no text. Give it one, or leave it out.")
     names, texts = (
-        np.array(table.get("tier", ["labels"] * len(start)), str),
+        np.array(table.get("tier", [UNNAMED] * len(start)), str),
         np.array(table["label"], object),
     )
     hertz = (

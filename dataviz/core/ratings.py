@@ -72,6 +72,7 @@ class Ratings(Described, Reopenable):
         last = np.r_[np.diff(cells[order]) != 0, True]
         self.rows, self.columns, self.values = (x[order[last]] for x in (rows, columns, values))
         self.parts = np.zeros(self.count, np.int8)
+        self.training: Ratings | None = None  # if these are held-out ratings that were read apart
         self.notes: list[Finding] = []
         self.origin: dict[str, Any] | None = None  # the arguments of read_ratings that rebuild it
         if repeats := len(last) - self.count:
@@ -99,9 +100,11 @@ class Ratings(Described, Reopenable):
         """Each rating's place in the flattened matrix, in rising order."""
         return self.rows.astype(np.int64) * self.shape[1] + self.columns
 
-    def among(self, split: str) -> np.ndarray:
-        """Return which ratings belong to a split."""
-        return self.parts == split_number(split)
+    def among(self, split: str | None = None) -> np.ndarray:
+        """Return which ratings belong to a split: by default training, or all that were read apart."""
+        if split is None and self.training is not None:
+            return np.ones(self.count, bool)
+        return self.parts == split_number(split or "train")
 
     def split(self, valid: float = 0.1, test: float = 0.0, seed: int = 0) -> "Ratings":
         """Return these ratings with seeded shares of the training part held out.
@@ -112,6 +115,8 @@ class Ratings(Described, Reopenable):
             The shares to move to each split.
         seed : int
         """
+        if self.training is not None:
+            raise DataError("These ratings are held out already. Split the training part.")
         ratings, train = copy.copy(self), self.among("train")
         ratings.parts = self.parts.copy()
         ratings.parts[train] = deal(int(train.sum()), seed, valid=valid, test=test)
@@ -122,8 +127,70 @@ class Ratings(Described, Reopenable):
         )
         return ratings
 
-    def matrix(self, split: str = "train") -> "csr_matrix":
-        """Return a split as a SciPy matrix, in which a rating of 0 is a stored zero."""
+    def only(self, split: str) -> "Ratings":
+        """Return one held-out split alone, with these as its training part."""
+        part, keep = copy.copy(self), self.among(split)
+        part.rows, part.columns = self.rows[keep], self.columns[keep]
+        part.values, part.parts = self.values[keep], self.parts[keep]
+        part.training, part.origin = self, None
+        return part
+
+    @classmethod
+    def join(cls, parts: list["Ratings"]) -> "Ratings":
+        """Return the ratings of several parts as one training part."""
+        if len(parts) == 1:
+            return parts[0]
+        frames = [part.to_frame() for part in parts if part.training not in parts]
+        users, items, values = (
+            np.concatenate([frame[name] for frame in frames]) for name in ("user", "item", "rating")
+        )
+        joined = cls(users, items, values)
+        joined.notes += dict.fromkeys(note for part in parts for note in part.notes)
+        return joined
+
+    def numbered_like(self, train: "Ratings", split: str = "valid") -> "Ratings":
+        """Return these ratings as a held-out split of others, with their rows and columns.
+
+        Parameters
+        ----------
+        train : Ratings
+            The training part. A rating of a user or item that it lacks is left out, with a note.
+        split : {"valid", "test"}
+            The split that they become.
+
+        Examples
+        --------
+        >>> train = Ratings(["ann", "bob"], ["x", "y"], [4, 5])
+        >>> Ratings(["bob"], ["x"], [3]).numbered_like(train).matrix().toarray().tolist()
+        [[0.0, 0.0], [3.0, 0.0]]
+        """
+        if not isinstance(train, Ratings):
+            raise DataError(f"like= must be Ratings, not {type(train).__name__}.")
+        if (self.training or self).values is (train.training or train).values:
+            return self
+        rows = places_among(train.user_ids, self.user_ids)[self.rows]
+        columns = places_among(train.item_ids, self.item_ids)[self.columns]
+        known = (rows >= 0) & (columns >= 0)
+        if not known.any():
+            raise DataError("The training part has the user and the item of none of these ratings.")
+        held = Ratings(rows[known], columns[known], self.values[known], train.shape)
+        held.user_ids, held.item_ids = train.user_ids, train.item_ids
+        held.parts[:], held.training = split_number(split), train.training or train
+        held.notes = list(self.notes)
+        if lost := self.count - held.count:
+            first = np.argmin(known)
+            message = (
+                f"{counted(lost, 'rating')} left out, whose user or item is not in the training "
+                f"part, such as user {self.user_ids[self.rows[first]]}, item "
+                f"{self.item_ids[self.columns[first]]}. A model has no row or column for those."
+            )
+            held.notes.append(Finding("no_training_rating", "warning", "", message, lost))
+        held.origin = self.origin and {**self.origin, "like": train}
+        held.reopen = self.reopen and partial(self.numbered_like, train, split)
+        return held
+
+    def matrix(self, split: str | None = None) -> "csr_matrix":
+        """Return a split, by default the first, as a SciPy matrix. A rating of 0 is a stored zero."""
         from scipy.sparse import csr_matrix
 
         chosen = self.among(split)
@@ -136,6 +203,8 @@ class Ratings(Described, Reopenable):
 
     def training_counts(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the number of training ratings of each user, and of each item."""
+        if self.training is not None:
+            return self.training.training_counts()
         train = self.among("train")
         users = np.bincount(self.rows[train], minlength=self.shape[0])
         return users, np.bincount(self.columns[train], minlength=self.shape[1])
@@ -156,6 +225,12 @@ class Ratings(Described, Reopenable):
             f"{percent(self.count / users / items)} filled",
             ", ".join(f"{count:,} {name}" for name, count in self.splits.items()),
         ]
+
+
+def places_among(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Return the number that each of their ids has among ours, or -1."""
+    numbers = {str(name): number for number, name in enumerate(ours.tolist())}
+    return np.array([numbers.get(str(name), -1) for name in theirs.tolist()])
 
 
 def _numbered(ids: Any, size: int | None) -> tuple[np.ndarray, np.ndarray]:

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dataviz.core.cache import part
-from dataviz.core.classes import Classes, frame_classes
+from dataviz.core.classes import IGNORED, Classes
 from dataviz.core.errors import DataError, Finding, refused
+from dataviz.core.framing import frame_classes, frames_within
 from dataviz.core.labels import Labels, Tier
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import Described, counted, duration
@@ -55,14 +56,17 @@ class Recording(Described):
 
     @cached_property
     def frame_labels(self) -> np.ndarray | None:
-        """A class number a frame, or None if the recording is unlabelled."""
+        """A class number a frame, negative where it has no label; or None if none has."""
         if self.annotation is None:
             return None
         if isinstance(self.annotation, Labels):
             tier, clock = self.annotation.tier(self.classes.tier), self.features.clock
             values = frame_classes(tier, self.classes.numbers, clock, len(self.features))
+            if self.annotation.regions is not None:
+                start, end = self.annotation.regions.T
+                values[~frames_within(start, end, clock, len(values))] = IGNORED
         else:
-            values = self.annotation.astype(np.int32, copy=False).view()
+            values = self.classes.of_numbers(self.annotation).view()
         values.flags.writeable = False
         return values
 
@@ -71,7 +75,9 @@ class Recording(Described):
         """The labels as intervals, or None if the recording is unlabelled."""
         if not isinstance(self.annotation, Labels):
             return self.targets
-        tiers = tuple(tier.named(self.classes.names) for tier in self.annotation.tiers)
+        tiers = tuple(
+            tier.named(self.classes.names, self.classes.signed) for tier in self.annotation.tiers
+        )
         return replace(self.annotation, tiers=tiers, vocabulary=self.classes.vocabulary)
 
     @cached_property

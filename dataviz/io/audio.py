@@ -16,15 +16,14 @@ from dataviz.core.cache import LazyArray
 from dataviz.core.errors import DataError, whole
 from dataviz.core.signals import Audio
 from dataviz.core.wording import counted
-from dataviz.io.files import PathLike, existing, first_bytes, reading, require_unchanged, stamp
-from dataviz.io.resampling import resampled
-from dataviz.io.unknown import refusal, seems
+from dataviz.io.files import File, first_bytes, reading, require_unchanged, stamp
 
 SUFFIXES = frozenset(
     ".wav .wave .flac .ogg .oga .opus .mp3 .sph .nist .aif .aiff .aifc .au .snd .caf .w64 .rf64 "
     ".voc .paf .svx .8svx .sf .ircam .pvf .xi .sds .avr .wve".split()
 )
 MAX_EXPANSION, MAX_RATE = 20_000, 10_000_000
+_MAGIC = re.compile(rb"(?s)(RIFF|RF64)....WAVE|fLaC|OggS|NIST_1A|FORM....AIF|ID3[\2-\4]")
 _BLOCK, _PROBE = 1 << 18, 4096
 _UNKNOWN = 2**63 - 1
 _RUN_IN = 48_000  # samples that a lossy decoder needs to settle after a seek
@@ -45,32 +44,16 @@ class _SoundFile(soundfile.SoundFile):
         return self.seek(frame) if frame > 0 and super().seekable() else 0
 
 
-def read_audio(path: PathLike, *, channel: int | None = None, rate: int | None = None) -> Audio:
-    """Read a sound file.
-
-    Parameters
-    ----------
-    path : path
-        Any file that libsndfile reads: WAV, FLAC, Ogg, Opus, MP3, SPHERE and more.
-    channel : int, optional
-        The channel to take, counted from 0. By default, the mean of all.
-    rate : int, optional
-        Resample to this rate. By default the file's own is kept.
-
-    Returns
-    -------
-    Audio
-    """
-    audio = resampled(open_audio(existing(path), channel), rate)
-    return Audio(audio.data[:], audio.rate, audio.channels)
+def is_audio(file: File) -> bool:
+    """Whether a file is named or starts like a sound file."""
+    return file.suffix in SUFFIXES or _MAGIC.match(file.head) is not None
 
 
 def open_audio(path: Path, channel: int | None = None) -> Audio:
-    """Read a sound file's header, and leave the samples for later."""
-    if path.is_dir() or (path.suffix.lower() not in SUFFIXES and seems(path)):
-        raise refusal(
-            path, "audio", ["WAV", "FLAC", "Ogg", "Opus", "MP3", "SPHERE", "AIFF and others"]
-        )
+    """Whatever libsndfile reads whole: WAV, FLAC, Ogg Vorbis, Opus, MP3, SPHERE, AIFF and more.
+
+    Refused are files cut short, joined streams, and channels whose mean is silence.
+    """
     with _opened(path) as file:
         rate, length, channels, before = file.samplerate, file.frames, file.channels, stamp(path)
         if file.format == "MP3" or length == _UNKNOWN:

@@ -1,21 +1,75 @@
 """Finding, reading and safely writing files."""
 
 import os
-import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from bs4 import UnicodeDammit
 
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, Finding
+from dataviz.core.wording import listing
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
+Columns = Mapping[str, str | int | None]  # for each role, a column's name or number
 MAX_WHOLE = 4_000_000_000
-_SPLITS = ("train(ing)?", "val(id(ation)?)?", "dev(elopment)?", "eval(uat(e|ion))?", "test(ing)?")
+
+
+class Unrecognized(DataError):
+    """A file is in none of the formats that were tried, as against damaged or ambiguous."""
+
+
+@dataclass(eq=False)
+class File:
+    """A file, how the user wants it read, and what became of it.
+
+    Attributes
+    ----------
+    encoding, columns, channel
+        The arguments of those names.
+    role, reason : str
+        Its row in ``corpus.files``. A file that is still "unused" in the end is a problem.
+    notes : list of Finding
+        What its reader assumed or has to warn of.
+    """
+
+    path: Path
+    encoding: str | None = None
+    columns: Columns | None = None
+    channel: int | None = None
+    role: str = "unused"
+    reason: str = ""
+    notes: list[Finding] = field(default_factory=list)
+
+    @cached_property
+    def suffix(self) -> str:
+        """The suffix in lower case."""
+        return self.path.suffix.lower()
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes."""
+        return first_bytes(self.path, 4096)
+
+    @cached_property
+    def text(self) -> str:
+        """The text, with plain line ends."""
+        text, taken = decoded(self.path, self.encoding)
+        if not taken.startswith("utf") and self.encoding is None:
+            message = (
+                f"{self.path} is not Unicode, and was read as {taken}. If its letters look "
+                "wrong, name its code page, such as encoding='gbk' or encoding='cp1251'."
+            )
+            self.notes.append(Finding("encoding", "warning", "", message))
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def mark(self, role: str, reason: str) -> None:
+        """Record what became of it."""
+        self.role, self.reason = role, reason
 
 
 def existing(path: PathLike) -> Path:
@@ -28,42 +82,42 @@ def existing(path: PathLike) -> Path:
     return full
 
 
-def walk(root: Path, until: Container[str] = ()) -> list[Path]:
-    """List the files under a folder, but no hidden ones. Stop at one with a suffix in `until`."""
+def walk(root: Path) -> list[Path]:
+    """List all files under a folder. Of several links to one folder, only the first is followed."""
     if not root.is_dir():
         return [root]
 
     def refuse(error: OSError) -> None:
-        raise DataError(f"{error.filename} cannot be listed: {error.strerror}.")
+        if not is_hidden(Path(error.filename), root):
+            raise DataError(f"{error.filename} cannot be listed: {error.strerror}.")
 
     found, seen = [], set()
     for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
+        parent = Path(folder)
+        if parent.resolve() in seen:
             subfolders.clear()
             continue
-        seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__")))
-        parent = Path(folder)
-        for name in sorted(name for name in names if not name.startswith((".", "~$"))):
-            found.append(parent / name)
-            if until and found[-1].suffix.lower() in until:
-                return found
+        if not is_hidden(parent, root):
+            seen.add(parent.resolve())
+        else:  # its links lead to data that is met elsewhere, or to none
+            subfolders[:] = [name for name in subfolders if not (parent / name).is_symlink()]
+        subfolders.sort()
+        found += [parent / name for name in sorted(names)]
     return found
 
 
-def splits(root: Path) -> dict[str, Path]:
-    """Return a folder's train, valid and test folders, training first, if it has several."""
-    names = sorted(path.name for path in root.iterdir()) if root.is_dir() else []
-    named = (name for form in _SPLITS for name in names if re.fullmatch(form, name, re.IGNORECASE))
-    found = {name: root / name for name in named if (root / name).is_dir()}
-    return found if len(found) > 1 else {}
+def only_one(files: list[File]) -> File:
+    """Return the file of a format that holds a whole data set."""
+    if len(files) > 1:
+        names = listing(file.path.name for file in files)
+        raise DataError(f"{files[0].path.parent} holds several data sets ({names}). Name one.")
+    return files[0]
 
 
-def is_prose(path: Path) -> bool:
-    """Whether a file is named like a README or a licence."""
-    return (
-        re.fullmatch(r"readme.*|licen[cs]e.*|notes|changelog|copying", path.stem, re.I) is not None
-    )
+def is_hidden(path: Path, root: Path) -> bool:
+    """Whether a file, or a folder above it, is one that systems and editors keep for themselves."""
+    parts = path.parts[len(root.parts) :]
+    return any(part.startswith((".", "~$", "__MACOSX", "__pycache__")) for part in parts)
 
 
 @contextmanager
@@ -107,24 +161,32 @@ def require_small(path: Path, size: int) -> None:
         )
 
 
-def decoded(path: Path) -> tuple[str, str]:
-    """Return a file's text and its encoding."""
+def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
+    """Return a file's text and its encoding, which is Unicode if it can be, and else `encoding`."""
+    wanted = [encoding] if encoding else ["windows-1252", "latin-1"]
     with reading(path, "text"):
         require_small(path, path.stat().st_size)
-        dammit = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "windows-1252"])
-    if "\0" in (text := dammit.unicode_markup or ""):
+        dammit = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", *wanted])
+    text, taken = dammit.unicode_markup or "", dammit.original_encoding or ""
+    if "\0" in text:
         raise DataError(f"{path} is not text: it holds zero bytes. Save it as UTF-8.")
-    return text, dammit.original_encoding or "utf-8"
+    if encoding and (
+        dammit.contains_replacement_characters
+        or not taken.startswith(("utf", encoding.lower().replace("_", "-"), encoding.lower()))
+    ):
+        raise DataError(f"{path} is not valid {encoding}. Check encoding=, or save it as UTF-8.")
+    return text, taken
 
 
 def read_text(path: Path) -> str:
-    """Return a file's text with plain line ends."""
-    return decoded(path)[0].replace("\r\n", "\n").replace("\r", "\n")
+    """Return the text of a file whose letters do not matter, such as one of paths and numbers."""
+    return File(path).text
 
 
 def reopener(read: Callable[..., T], path: Path, **options: Any) -> Callable[[], T]:
     """Return a call that reads a path again, provided that its files are still the same."""
-    return partial(_reopen, read, path, options, {file: stamp(file) for file in walk(path)})
+    stamps = {file: stamp(file) for file in walk(path) if not is_hidden(file, path)}
+    return partial(_reopen, read, path, options, stamps)
 
 
 def _reopen(

@@ -39,7 +39,7 @@ def _entries(text: str) -> list[re.Match[str]]:
 
 
 def read(path: Path) -> Normalizer:
-    """Read each pair ``mean_X`` and ``std_X``."""
+    """`mean_X` and `std_X` under `[Normalization]`, with a vector's values parted by spaces."""
     fields: dict[str, dict[str, np.ndarray]] = {}
     for entry in _entries(read_text(path)):
         line = entry.string.count("\n", 0, entry.start()) + 1

@@ -1,114 +1,102 @@
-"""What kind of data a path holds."""
+"""What kind of data a path holds, for the callers that take any."""
 
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from dataviz.core.errors import DataError
 from dataviz.core.wording import listing
-from dataviz.io import audio, labels, matrices, ratings
-from dataviz.io.corpus import read_corpus
-from dataviz.io.examples import imdb, read_examples, read_splits, sequences, tfrecord
-from dataviz.io.files import is_prose, walk
+from dataviz.io import audio, formats, inventory, ratings
+from dataviz.io.corpus import CorpusReader, read_corpus
+from dataviz.io.datasets import (
+    example_splits,
+    is_documentation,
+    rating_splits,
+    read_examples,
+    read_ratings,
+)
+from dataviz.io.examples import sequences, text
+from dataviz.io.files import Columns, File, is_hidden, walk
 from dataviz.io.labels import events
-from dataviz.io.splits import read_scanned, split_readers
-from dataviz.io.table import first_lines, rows_pass
+from dataviz.io.splits import Splits
+
+_SCHEMAS = {"ratings": ratings.SCHEMA, "corpus": events.SCHEMA, "examples": text.SCHEMA}
+READERS: dict[str, Callable[..., Any]] = {
+    "corpus": read_corpus,
+    "examples": read_examples,
+    "ratings": read_ratings,
+}
 
 
-def kind_of(path: Path) -> str:
+def kind_of(path: Path, columns: Columns | None = None) -> str:
     """Return "corpus", "examples" or "ratings". Whatever is unclear is left to the corpus reader."""
+    folder = path if path.is_dir() else path.parent
+    near = walk(path) if path.is_dir() else folder.iterdir()
+    files = [File(each) for each in near if not is_hidden(each, folder)]
+    sounds = {file.path.stem for file in files if file.suffix in audio.SUFFIXES}
+    if sounds if path.is_dir() else path.stem in sounds:
+        return "corpus"
+    fitting = [
+        kind for kind, schema in _SCHEMAS.items() if columns and {*columns} <= {*schema.names}
+    ]
+    if len(fitting) == 1:
+        return fitting[0]
+    series: dict[object, list[File]] = {}
+    for file in files:
+        series.setdefault(inventory.series(file), []).append(file)
     if path.is_file():
-        return _of_file(path)
-    files = [file for file in walk(path, until=audio.SUFFIXES) if not is_prose(file)]
-    if any(file.suffix.lower() in audio.SUFFIXES for file in files[-1:]):
-        return "corpus"
-    if ratings.main_file(path, named_only=True):
-        return "ratings"
-    if any(
-        file.suffix.lower() in matrices.READERS.keys() - {".npz"}
-        or file.suffix.lower() in labels.READERS.keys() - {*labels.AMBIGUOUS}
-        for file in files
-    ):
-        return "corpus"
-    if len(files) > 1 and any(len(group) > 1 for group in sequences.series(files).values()):
-        return "examples" if _of_file(files[0]) != "corpus" else "corpus"
-    return next((kind for file in files[:20] if (kind := _of_file(file)) != "corpus"), "corpus")
-
-
-def _of_file(path: Path) -> str:
-    suffix = path.suffix.lower()
-    if suffix == ".npz":
-        if path.name.lower() == "rating.npz" or path.stem.endswith("_mask"):
-            return "ratings"
-        return "examples" if imdb.holds_examples(path) else "corpus"
-    if suffix in (".pkl", ".pickle", ".ts"):
-        return "examples"
-    if suffix in sequences.SUFFIXES:
-        return _of_table(path)
-    if suffix in ratings.SUFFIXES:
-        return "ratings"
-    known = suffix in audio.SUFFIXES or suffix in matrices.READERS or suffix in labels.READERS
-    return "examples" if not known and tfrecord.is_tfrecord(path) else "corpus"
-
-
-def _of_table(path: Path) -> str:
-    lines = first_lines(path)
-    if rows_pass(lines, ratings.is_header) or "rating" in path.name.lower():
-        return "ratings"
-    if rows_pass(lines, events.is_header) or not path.stat().st_size:
-        return "corpus"
-    if any(
-        p.stem == path.stem and p.suffix.lower() in audio.SUFFIXES for p in path.parent.iterdir()
-    ):
-        return "corpus"
-    if any(
-        path in group.values() and len(group) > 1
-        for group in sequences.series([*path.parent.iterdir()]).values()
-    ):
-        return "examples" if rows_pass(lines, sequences.is_numbers, at_least=0.5) else "corpus"
-    if rows_pass(lines, lambda row: len(row) == 2 and " " in max(row, key=len), at_least=0.5):
-        return "examples"
-    if rows_pass(lines, _is_rating, at_least=0.5):
-        return "ratings"
-    if rows_pass(lines, lambda row: len(row) > 3 and sequences.is_numbers(row), at_least=0.5):
-        return "examples"
-    return "corpus" if rows_pass(lines, events.fits, at_least=0.5) else "examples"
-
-
-def _is_rating(row: list[str]) -> bool:
-    return (
-        ratings.fits(row) and len(row) <= 4 and not any(mark in row[0] + row[1] for mark in "., ")
-    )
-
-
-def read_any(path: Path, **options: Any) -> Any:
-    """Read a path with the reader of its kind, passing on the options that the reader knows."""
-    kind = kind_of(path)
-    reader: Any = {
-        "corpus": read_corpus,
-        "examples": read_examples,
-        "ratings": ratings.read_ratings,
-    }[kind]
-    given = {name: value for name, value in options.items() if value is not None}
-    if strays := given.keys() - inspect.signature(reader).parameters.keys() - {"errors"}:
-        raise DataError(f"{path} holds {kind}, to which {listing(strays)} does not apply.")
-    return reader(
-        path, **{k: v for k, v in given.items() if k != "errors" or reader is read_corpus}
-    )
-
-
-def read_splits_of(path: Path, labels: str | None) -> dict[str, Any]:
-    """Read each split under a path, leaving out bad recordings."""
-    if (kind := kind_of(path)) == "corpus":
-        readers, failures = split_readers(path, labels=labels, errors="skip"), list[DataError]()
-        found = read_scanned(
-            {name: (reader, reader.scan()) for name, reader in readers.items()}, None, failures
+        return (
+            _of_file(File(path), len(series.get(inventory.series(File(path)), ())) > 1) or "corpus"
         )
-        if failures:
-            raise failures[0]
-        return found
-    return (
-        read_splits(path)
-        if kind == "examples" and labels is None
-        else {"": read_any(path, labels=labels)}
-    )
+    groups = sorted(series.values(), key=lambda group: len(formats.with_suffix(group[0].suffix)))
+    known = [group for group in groups if formats.with_suffix(group[0].suffix)]
+    kinds = [_of_file(group[0], len(group) > 1) for group in known[:20] + groups[:20]]
+    return "ratings" if "ratings" in kinds else next(filter(None, kinds), "corpus")
+
+
+def _of_file(file: File, in_series: bool) -> str:
+    if is_documentation(file):
+        return ""
+    if file.suffix in (".txt", ".csv", ".tsv"):
+        return _of_table(file, in_series)
+    format = formats.identify(file, ())
+    if format is None or format.role in ("description", "normalizer"):
+        return ""
+    return format.role if format.role in READERS else "corpus"
+
+
+def _of_table(file: File, in_series: bool) -> str:
+    surveys = {kind: schema.survey(file) for kind, schema in _SCHEMAS.items()}
+    for kind, (_, headed, _) in surveys.items():
+        if headed:
+            return kind
+    numeric = sequences.SCHEMA.test(file)
+    if numeric and in_series:
+        return "examples"
+    could_be_labels = surveys["corpus"][2] >= 0.5 or not file.text.strip()
+    try:
+        are_labels = could_be_labels and events.read(file) is not None
+    except DataError:
+        are_labels = False
+    if ratings.is_table(file) and are_labels:
+        raise DataError(
+            f"{file.path} could hold ratings or labelled intervals. Say which, with columns="
+            "{'user': 0, 'item': 1, 'rating': 2} or columns={'start': 0, 'end': 1, 'label': 2}."
+        )
+    if ratings.is_table(file):
+        return "ratings"
+    return "corpus" if are_labels or (could_be_labels and not numeric) else "examples"
+
+
+def splits_of(path: Path, kind: str = "", **options: Any) -> Splits[Any]:
+    """Return the splits under a path, whatever their kind. Options that are None are left out."""
+    kind = kind or kind_of(path)
+    given = {name: value for name, value in options.items() if value is not None}
+    parameters = inspect.signature(READERS[kind]).parameters
+    if strays := given.keys() - parameters.keys():
+        raise DataError(f"{path} holds {kind}, to which {listing(strays)} does not apply.")
+    if kind == "corpus":
+        return CorpusReader(path, **given).splits()
+    given = {name: each.default for name, each in parameters.items()} | given | {"path": path}
+    return example_splits(given) if kind == "examples" else rating_splits(given)

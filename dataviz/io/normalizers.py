@@ -11,18 +11,13 @@ from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io import ini
-from dataviz.io.files import PathLike, existing
-from dataviz.io.matrices import matlab, npy, read_arrays
+from dataviz.io.files import PathLike
+from dataviz.io.matrices import matlab, npy
 from dataviz.io.matrices.base import Stored
 from dataviz.io.writing import atomic
 
 _PREFIXES = ("global", "train", "temp", "")  # the bDNN toolkit's names for the features' statistics
 _INI = (".ini", ".cfg", ".conf")
-
-
-def is_normalizer(path: Path) -> bool:
-    """Whether a file is named like stored statistics."""
-    return re.search(r"normali[sz](?!ed)|^norm\b|^norm_|cmvn|^stats\b", path.stem, re.I) is not None
 
 
 def format_of(path: PathLike) -> str:
@@ -33,38 +28,34 @@ def format_of(path: PathLike) -> str:
     return ".ini" if suffix in _INI else suffix
 
 
-def read_normalizer(path: PathLike) -> Normalizer:
-    """Read means and standard deviations.
-
-    Parameters
-    ----------
-    path : path
-        A .mat or .npz file with ``global_mean`` and ``global_std``, or with any other pairs
-        ``X_mean`` and ``X_std``; or an .ini file with ``mean_X`` and ``std_X`` under
-        ``[Normalization]``; or Kaldi's CMVN statistics.
-
-    Returns
-    -------
-    Normalizer
-    """
-    path = existing(path)
-    normalizer = ini.read(path) if path.suffix.lower() in _INI else _read_arrays(path)
-    normalizer.path = str(path)
-    return normalizer
+def _pairs(arrays: dict[str, Stored]) -> dict[str, tuple[str, str]]:
+    """Return the names of the vectors ``X_mean`` and ``X_std`` for each ``X``."""
+    vectors = [name for name, array in arrays.items() if array.is_vector]
+    pairs = {}
+    for name in vectors:
+        mean = re.fullmatch(r"(?:(.*)_)?mean", name)
+        if mean and (std := name.removesuffix("mean") + "std") in vectors:
+            pairs[mean[1] or ""] = name, std
+    return pairs
 
 
-def _read_arrays(path: Path) -> Normalizer:
-    arrays = read_arrays(path)
-    if not any(name.endswith("mean") for name in arrays) and path.suffix.lower() not in (
-        ".mat",
-        ".npz",
-    ):
+def holds_statistics(arrays: dict[str, Stored]) -> bool:
+    """Whether arrays are means and stds beside no matrix, or two rows that could be statistics."""
+    if all(array.is_vector for array in arrays.values()):
+        return bool(_pairs(arrays))
+    first = next(iter(arrays.values())).data
+    if len(first.shape) != 2 or len(first) != 2:
+        return False
+    sums, squares = first[:]
+    is_cmvn = sums[-1] >= 1 and squares[-1] == 0 and (squares[:-1] > 0).any()
+    return bool((squares >= 0).all() and (is_cmvn or (len(sums) >= 8 and squares.all())))
+
+
+def of_arrays(path: Path, arrays: dict[str, Stored]) -> Normalizer:
+    """Return the normalizer in a file's arrays."""
+    pairs = _pairs(arrays)
+    if not pairs and all(array.data.shape[0] == 2 for array in arrays.values()):
         return _read_cmvn(path, arrays)
-    pairs = {
-        name.removesuffix("mean").removesuffix("_"): (name, std)
-        for name in arrays
-        if name.endswith("mean") and (std := name.removesuffix("mean") + "std") in arrays
-    }
     if not pairs:
         raise DataError(f"{path} has no global_mean and global_std. It has: {listing(arrays)}.")
     own = [pairs[prefix] for prefix in _PREFIXES if prefix in pairs]
@@ -114,12 +105,7 @@ def require_replaceable(path: PathLike) -> None:
         raise DataError(
             f"{path} is no normalizer, and would be lost. Name another file."
         ) from error
-    vectors = {name for name, array in arrays.items() if array.is_vector}
-    statistics = set()
-    for name in vectors:
-        std = re.sub(r"(^|_)mean$", r"\1std", name)
-        if std != name and std in vectors:
-            statistics |= {name, std}
+    statistics = {name for pair in _pairs(arrays).values() for name in pair}
     if others := [name for name in names if name not in statistics]:
         raise DataError(f"{path} holds {listing(others)}, which would be lost. Name another file.")
 

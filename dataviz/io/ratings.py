@@ -1,8 +1,6 @@
 """Ratings: tables, Matrix Market files and the folder of sparse .npz matrices."""
 
-import csv
 import io
-import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,163 +8,79 @@ from typing import Any
 import numpy as np
 import scipy
 
-from dataviz.core.errors import DataError, Finding, assumed, warn
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.ratings import MAX_SIDE, SPLITS, Ratings
 from dataviz.core.wording import counted, listing
-from dataviz.io.files import (
-    PathLike,
-    existing,
-    is_prose,
-    read_text,
-    reading,
-    reopener,
-    require_small,
-    walk,
-)
-from dataviz.io.table import Row, Table, is_number, read_table
+from dataviz.io.files import File, PathLike, only_one, read_text, reading, require_small
+from dataviz.io.schema import Schema, which_column
+from dataviz.io.table import is_number, split_line
 from dataviz.io.writing import atomic
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".base", ".test", ".mtx")
+TABLES = ".csv .tsv .txt .dat .data .base .test"
 _MASKS = ("train_mask.npz", "val_mask.npz", "test_mask.npz")
-_ROW = "user, item and rating"
-_NAMES = (
-    "user|customer|reviewer|member|person|uid|row",
-    "item|movie|product|book|film|song|artist|anime|business|joke|isbn|asin|iid|col",
-    "rating|score|stars|value|overall|weight|rate",
+_USER = "user|customer|reviewer|member|person"
+_ITEM = "item|movie|product|book|film|song|artist|anime|business|joke"
+_ID = "(id|idx|index|no)?s?"
+SCHEMA = Schema(
+    "user, item and rating",
+    lambda row: len(row) >= 3 and is_number(row[2]),
+    {
+        "user": (f"({_USER}){_ID}|uid", f"({_USER})name", f".+({_USER}){_ID}", f"row{_ID}"),
+        "item": (
+            f"({_ITEM}){_ID}|iid",
+            f"isbn|asin|({_ITEM})name",
+            f".+({_ITEM}){_ID}",
+            f"col{_ID}",
+        ),
+        "rating": ("ratings?", "score|stars|value|overall|weight|rate", ".+(rating|score|stars)s?"),
+    },
+    (("user",), ("item",), ("rating",)),
 )
-_QUICK = 200  # lines that settle a table's form
 
 
-def read_ratings(
-    path: PathLike, *, valid: float = 0.0, test: float = 0.0, seed: int = 0
-) -> Ratings:
-    """Read a table of user, item and rating, a Matrix Market file, or a folder of .npz matrices.
+def is_table(file: File) -> bool:
+    """Whether a table names ratings or, with no names, has two ids, a number and maybe a time."""
+    separator, headed, share = SCHEMA.survey(file)
+    line = file.text.lstrip()[:1000].partition("\n")[0]
+    first = split_line(line, "\t" if "\t" in line else separator)
+    has_ids = not any(mark in cell for cell in first[:2] for mark in "., ")
+    by_place = share >= 0.5 and has_ids and len(first) <= 4 and SCHEMA.fits(first)
+    return headed or by_place or bool(file.columns)
 
-    Parameters
-    ----------
-    path : path
-        A file or folder in one of the formats of docs/formats.md.
-    valid, test : float
-        Shares of the training ratings to hold out.
-    seed : int
-        For `valid` and `test`.
 
-    Returns
-    -------
-    Ratings
+def read_table(files: list[File]) -> Ratings:
+    """User, item and rating, by header or in that order.
+
+    Ids are text. A repeated pair keeps its last value, with a warning.
     """
-    path = existing(path)
-    file = main_file(path) if path.is_dir() else path
-    if file is None:
-        raise DataError(
-            f"{path} holds no rating.npz, and no table named like ratings.csv. Name the file."
-        )
-    ratings = {".npz": _read_folder, ".mtx": _read_market}.get(file.suffix.lower(), _read_table)(
-        file
-    )
-    if file != path and file.suffix.lower() != ".npz":
-        ratings.notes.append(assumed(f"read from {file.name}"))
-    warn(ratings.notes)
-    ratings.reopen = reopener(read_ratings, file)
-    ratings.origin = {"path": path, "valid": 0.0, "test": 0.0, "seed": 0}
-    return ratings.split(valid, test, seed) if valid or test else ratings
-
-
-def main_file(folder: Path, named_only: bool = False) -> Path | None:
-    """Return the file that holds a folder's ratings."""
-    files = [path for path in walk(folder) if path.parent == folder and not is_prose(path)]
-    tables = [path for path in files if path.suffix.lower() in SUFFIXES]
-    matrices = [path for path in files if path.name.lower() == "rating.npz"]
-    named = [
-        path for path in tables if re.search(r"ratings?$", path.stem, re.I) or path.name == "u.data"
-    ]
-    found = matrices or named or ([] if named_only else tables)
-    return found[0] if len(found) == 1 else None
-
-
-def _columns(header: Row) -> list[int] | None:
-    keys = [re.sub(r"[\W_]", "", cell).casefold() for cell in header]
-    ends = ("(id|idx|index|no|name)?s?",) * 2 + ("s?",)
-    found: list[int] = []
-    for names, end in zip(_NAMES, ends, strict=True):
-        # An exact name wins over one such as avg_rating, and that must be the only one.
-        exact = [
-            i
-            for name in names.split("|")
-            for i, key in enumerate(keys)
-            if re.fullmatch(name + end, key)
-        ]
-        loose = [
-            i
-            for i, key in enumerate(keys)
-            if re.fullmatch(f".+({names}){end}", key) and i not in found
-        ]
-        found += exact[:1] or loose * (len(loose) == 1)
-    return found if len(set(found)) == 3 else None
-
-
-def is_header(row: Row) -> bool:
-    """Whether a row names a user, an item and a rating."""
-    return not any(map(is_number, row)) and max(map(len, row)) < 40 and _columns(row) is not None
-
-
-def fits(row: Row) -> bool:
-    """Whether a row could be user, item and rating."""
-    return len(row) >= 3 and is_number(row[2]) and not re.match(r"#(\s|$)", row[0])
-
-
-def _read_table(path: Path) -> Ratings:
-    text = read_text(path)
-    head = "\n".join(text.split("\n", _QUICK)[:_QUICK])
-    if text.count("\n") > _QUICK and '"' not in text:
-        form = read_table(path, fits, _ROW, is_header=is_header, text=head)
-        if form.rows and (quick := _read_plain(text, form)) is not None:
-            return quick
-    table = read_table(path, fits, _ROW, is_header=is_header, text=text)
-    table.require_rows()
-    user, item, rating = _columns(table.header or []) or (0, 1, 2)
-    width = len(table.header or min(table.rows, key=len))
-    table.require([len(row) > max(user, item, rating) for row in table.rows], f"expected {_ROW}.")
-    if table.separator in (",", " "):
+    table = SCHEMA.read(only_one(files))
+    if not len(table):
+        raise DataError(f"{table.file.path} has no rows of data.")
+    if not (table.header or table.file.columns) and table.widths[0] > 3 and table.counts_rows(0):
+        raise which_column(table, "user")
+    at = SCHEMA.columns(table, {"user": 0, "item": 1, "rating": 2})
+    table.require(table.widths > max(at.values()), f"expected {SCHEMA.row}.")
+    if table.separator in ", ":
+        width = len(table.header or ()) or table.widths.min()
         cause = f"it has more than {width} cells. Quote ids with spaces, and decimal commas."
-        table.require([len(row) <= width for row in table.rows], cause)
-    users, items = table.column(user), table.column(item)
-    table.require([bool(u and i) for u, i in zip(users, items, strict=True)], "an id is missing.")
-    return Ratings(
-        np.array(users, object), np.array(items, object), table.numbers(rating, "the rating")
-    )
-
-
-def _read_plain(text: str, form: Table) -> Ratings | None:
-    """Read a long, tidy table with pandas. Anything odd goes to the loader that can name its line."""
-    import pandas as pd
-
-    user, item, rating = _columns(form.header or []) or (0, 1, 2)
-    separator = {" ": r"\s+", "::": "\x1f"}.get(form.separator, form.separator)
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(
-                text.replace("::", "\x1f").encode() if form.separator == "::" else text.encode()
-            ),
-            sep=separator,
-            header=None,
-            skiprows=form.lines[0] - 1,
-            dtype={user: object, item: object, rating: float},
-            quoting=csv.QUOTE_NONE,
-            na_filter=False,
-            skipinitialspace=True,
+        table.require(table.widths <= width, cause)
+    users, items = table.column(at["user"]), table.column(at["item"])
+    table.require(users.astype(bool) & items.astype(bool), "an id is missing.")
+    values = table.numbers(at["rating"], "the rating")
+    if (
+        len(table) > 20
+        and values[-1] > 3 * np.abs(values[:-1]).max()
+        and users[-1] not in users[:-1]
+    ):
+        raise table.fail(
+            -1, "this looks like a spreadsheet's total. Delete the row, or move it up."
         )
-        ids = [frame[column].unique() for column in (user, item)]
-        tidy = all(
-            name and name == name.strip() and name[0] != "#" for names in ids for name in names
-        )
-        even = {len(row) for row in form.rows} == {frame.shape[1], len(form.header or form.rows[0])}
-        return Ratings(frame[user], frame[item], frame[rating]) if tidy and even else None
-    except (ValueError, KeyError):
-        return None
+    return Ratings(users, items, values)
 
 
-def _read_market(path: Path) -> Ratings:
+def read_market(files: list[File]) -> Ratings:
+    """Sparse, with ids from 1."""
+    path = only_one(files).path
     with reading(path, "a Matrix Market file"):
         rows, columns, entries, layout, *_ = scipy.io.mminfo(path)
         if layout != "coordinate" or max(rows, columns) > MAX_SIDE or entries > path.stat().st_size:
@@ -198,8 +112,21 @@ def _cells(matrix: Any, keep: Any = slice(None)) -> np.ndarray:
     return matrix.row[keep].astype(np.int64) * matrix.shape[1] + matrix.col[keep]
 
 
-def _read_folder(path: Path) -> Ratings:
-    path = path.with_name("rating.npz") if path.name in _MASKS else path
+def is_matrix(file: File) -> bool:
+    """Whether a file is one of a folder of rating matrices."""
+    own = file.path.name in ("rating.npz", "ids.npz", *_MASKS)
+    return own and file.path.with_name("rating.npz").exists()
+
+
+def read_matrices(files: list[File]) -> Ratings:
+    """`rating.npz` with `train_mask.npz`, `val_mask.npz` and maybe `test_mask.npz`, which must not overlap.
+
+    A masked cell with no stored value is a rating of 0.
+    """
+    main = [file for file in files if file.path.name == "rating.npz"] or files
+    path = only_one(main).path
+    if path.name in _MASKS:
+        path = path.with_name("rating.npz")
     matrix, masks = _sparse(path), dict[int, np.ndarray]()
     for part, file in enumerate(map(path.with_name, _MASKS)):
         if file.exists():

@@ -1,7 +1,7 @@
 """Opening the files of one recording."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,17 @@ import numpy as np
 from dataviz.core.corpus import Extractor, extract
 from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.grid import FrameGrid
-from dataviz.core.labels import Labels
+from dataviz.core.labels import UNNAMED, Labels, Tier
 from dataviz.core.recording import SLACK, Recording, aligned, require_spanning
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import listing
 from dataviz.io import labels as label_files
 from dataviz.io import matrices
-from dataviz.io.audio import open_audio
+from dataviz.io.files import Unrecognized
+from dataviz.io.labels import events
 from dataviz.io.labels.base import LabelFile
-from dataviz.io.labels.segments import channel_first
-from dataviz.io.layout import Entry
-from dataviz.io.matrices.base import Stored
-from dataviz.io.pairing import id_stem, named_as_labels
+from dataviz.io.pairing import LABEL_WORDS, Entry, Item, id_stem
 from dataviz.io.resampling import resampled
-from dataviz.io.roles import Part
-from dataviz.io.table import Unrecognized
 
 
 @dataclass(frozen=True)
@@ -38,161 +34,154 @@ class Opener:
     channel: int | None
     rate: int | None
     described: dict[str, Any]  # what write_corpus noted of stored features
+    stems: Container[str]  # of all recordings
+    several: bool  # whether any recording has several label files, which then name their tiers
 
-    def __call__(self, entry: Entry) -> Recording:
+    def __call__(self, name: str, entry: Entry) -> Recording:
         """Read a recording's headers and labels, and check them against each other."""
-        original = None if entry.audio is None else open_audio(entry.audio, self.channel)
-        audio, notes = None if original is None else resampled(original, self.rate), []
-        if original is not None and original.channels > 1:
-            notes.append(assumed("channels are averaged; channel= picks one"))
-        if original is not None and audio is not original:
-            notes.append(assumed(f"resampled from {original.rate} to {self.rate} Hz"))
-        vector = _vector(entry)
-        per_sample = (
-            original is not None and vector is not None and _is_per_sample(vector, original)
-        )
-        features = self._features(
-            entry, audio, None if vector is None or per_sample else len(vector)
-        )
-        annotation: Labels | np.ndarray | None = vector
-        if vector is None:
-            annotation = self._timed(
-                entry,
-                getattr(features.grid if original is None else original, "rate", None),
-                len(original or ()),
-                notes,
-            )
-        elif original is not None and per_sample:
-            tier = label_files.runs_of(vector, original.rate).tier()
-            annotation = Labels((replace(tier, implied={"0": 0, **tier.implied}),))
+        original, audio, notes = None, None, list[Finding]()
+        if entry.audio is not None:
+            original = entry.audio.read(entry.audio.file.path, self.channel)
+            audio = resampled(original, self.rate)
+            if original.channels > 1:
+                notes.append(assumed("channels are averaged; channel= picks one"))
+            if audio is not original:
+                notes.append(assumed(f"resampled from {original.rate} to {self.rate} Hz"))
+        labels: Labels | np.ndarray | None = _vector(entry)
+        if isinstance(labels, np.ndarray) and original and _is_per_sample(labels, original):
+            features = self._features(entry, audio, None)
             notes.append(assumed("labels per sample"))
-            if len(vector) != len(original):
-                counts = (
-                    f"{entry.labels[0]} has {len(vector):,} labels for {len(original):,} samples"
-                )
+            if extra := len(labels) - len(original):
+                counts = f"{listing(entry.labels)} has {len(labels):,} labels for {len(original):,} samples"
                 notes.append(
-                    Finding(
-                        "length_mismatch",
-                        "info",
-                        entry.name,
-                        counts,
-                        (len(vector) - len(original)) / features.clock.hop,
-                    )
+                    Finding("length_mismatch", "info", name, counts, extra / features.clock.hop)
                 )
-        else:
+            tier = label_files.runs_of(labels, original.rate).tier()
+            labels = Labels((replace(tier, implied={"0": 0, **tier.implied}),))
+        elif isinstance(labels, np.ndarray):
+            features = self._features(entry, audio, len(labels))
             notes.append(assumed("labels per frame"))
+        else:
+            features = self._features(entry, audio, None)
+            labels = self._intervals(entry, original, features, notes)
+        if entry.regions and labels is not None:
+            labels = self._within_regions(entry, labels, features, notes)
         source = entry.features or f"{entry.audio} ({len(original or ()):,} samples)"
-        recording = Recording(entry.name, features, annotation, audio, notes=tuple(notes))
+        recording = Recording(name, features, labels, audio, notes=tuple(notes))
         return aligned(recording, str(source), listing(entry.labels))
 
     def _features(self, entry: Entry, audio: Audio | None, frames: int | None) -> Features:
-        if (part := entry.features) is not None and not self.computes:
+        item = entry.features
+        if item is not None and not self.computes:
             if frames is None and audio is not None:
                 frames = (self.grid or FrameGrid.from_seconds(audio.rate)).count(len(audio))
-            stored = part.content
-            if not isinstance(stored, Stored):
-                stored = matrices.pick(
-                    part.path, matrices.read_arrays(part.path), self.key, vector=False
-                )
-            features = replace(
-                matrices.as_features(part.path, stored, None, frames), **self.described
-            )
-            return _timed_by(replace(features, grid=self.grid or features.grid), audio, part)
+            key = None if item.key else self.key
+            stored = matrices.pick(item.file.path, item.content, key, vector=False)
+            features = matrices.as_features(item.file.path, stored, None, frames)
+            features = replace(features, **self.described)
+            return _timed_by(replace(features, grid=self.grid or features.grid), audio, item)
         if audio is None:
-            raise DataError(
-                f"{entry.features} is not audio, so features cannot be computed from it."
-            )
+            raise DataError(f"{item} is not audio, so features cannot be computed from it.")
         try:
             return extract(self.extractor, audio)
         except DataError as error:
             raise DataError(f"{entry.audio}: {error}") from error
 
-    def _timed(
-        self, entry: Entry, rate: int | None, samples: int, notes: list[Finding]
+    def _intervals(
+        self, entry: Entry, audio: Audio | None, features: Features, notes: list[Finding]
     ) -> Labels | None:
         """Join the timed label files of a recording as its tiers."""
-        found: list[tuple[Part, Labels]] = []
-        for part in entry.labels:
+        tiers, found = list[Tier](), False
+        for item in reversed(entry.labels):  # a file for many recordings keeps its tiers' names
             try:
-                content = (
-                    label_files.read_label_file(part.path) if part.content is None else part.content
-                )
+                labels = self._read(item, entry, audio, features, notes)
             except Unrecognized as error:
-                if (
-                    error.has_numbers
-                    or named_as_labels(part.path)
-                    or part.path.suffix.lower() not in (".txt", ".lab")
-                ):
+                if item.file.suffix not in (".txt", ".lab"):
                     raise
-                notes.append(
-                    assumed(f"{part.path.suffix} files with no times in them are not read")
-                )
+                item.file.mark("other", f"text, not labels: {error}")
                 continue
-            if isinstance(content, LabelFile):
-                key, guessed = (
-                    part.key or _own_key(content, entry),
-                    content.unit == "100ns" and not self.unit,
-                )
-                if key and not part.key and id_stem(key) != id_stem(entry.name):
-                    notes.append(
-                        assumed(f"{part.path.name} is taken by its name, though it lists {key!r}")
-                    )
-                content = content.labels(key, self.unit, rate)
-                if guessed and 0.5 * samples < content.end * 1e7 <= 1.01 * samples:
-                    raise DataError(
-                        f"{part.path} ends at the audio's last sample, so its times look like "
-                        "samples, not HTK's 100 ns. Say which, with unit='samples' or "
-                        "unit='100ns'."
-                    )
-            assert isinstance(content, Labels)
-            if self.channel is not None:
-                content = channel_first(content, self.channel)
-            notes += content.notes
-            found.append((part, content))
-        if entry.labels and not found:
-            notes.append(
-                Finding(
-                    "unlabelled",
-                    "warning",
-                    entry.name,
-                    f"unlabelled: {entry.labels[0]} has no times",
-                )
+            own, found = labels.tiers, True
+            if self.several:
+                taken, suffix = {UNNAMED, *(tier.name for tier in tiers)}, item.file.suffix[1:]
+                own = own or (labels.tier(),) * (len(entry.labels) > 1)
+                own = tuple(replace(t, name=suffix) if t.name in taken else t for t in own)
+            tiers[:0] = own
+        return Labels(tuple(tiers)) if found else None
+
+    def _read(
+        self,
+        item: Item,
+        entry: Entry,
+        audio: Audio | None,
+        features: Features,
+        notes: list[Finding],
+    ) -> Labels:
+        if isinstance(item.content, Labels):
+            return item.content
+        file = item.content or item.read(item.file)
+        rate = audio.rate if audio is not None else getattr(features.grid, "rate", None)
+        labels = file.labels(item.key or self._own_key(item, file, entry, notes), self.unit, rate)
+        notes += labels.notes
+        samples = len(audio or ())
+        if (
+            file.unit == "100ns"
+            and not self.unit
+            and 0.5 * samples < labels.end * 1e7 <= 1.01 * samples
+        ):
+            raise DataError(
+                f"{item} ends at the audio's last sample, so its times look like samples, not "
+                "HTK's 100 ns. Say which, with unit='samples' or unit='100ns'."
             )
-        if len(found) < 2:
-            return found[0][1] if found else None
-        tiers = (
-            replace(tier, name=part.path.suffix[1:].lower()) if tier.name == "labels" else tier
-            for part, labels in found
-            for tier in labels.tiers or [labels.tier()]
+        return labels
+
+    def _own_key(self, item: Item, file: LabelFile, entry: Entry, notes: list[Finding]) -> str:
+        """Return the id under which a file that is named after a recording lists it."""
+        keys, stem = list(file.recordings) or [""], id_stem(entry.source.stem)
+        own = [key for key in keys if id_stem(key) in ("", stem)]
+        if len(own) == 1:
+            return own[0]
+        is_table = item.format is not None and item.format.read is events.read
+        if len(keys) > 1 or is_table or id_stem(keys[0]) in self.stems:
+            mend = (
+                " If those are no recordings, say columns={'recording': None}." if is_table else ""
+            )
+            raise DataError(f"{item} is named after {stem} but lists {listing(keys)}.{mend}")
+        notes.append(
+            assumed(f"{item.file.path.name} is taken by its name, though it lists {keys[0]!r}")
         )
-        return Labels(tuple(tiers))
+        return keys[0]
+
+    def _within_regions(
+        self, entry: Entry, labels: Labels | np.ndarray, features: Features, notes: list[Finding]
+    ) -> Labels:
+        """Return the labels with the stretches that UEM files say were labelled."""
+        if not isinstance(labels, Labels):
+            raise DataError(
+                f"{entry.regions[0]} cannot limit labels per frame. Make the rest -100."
+            )
+        seconds = replace(self, unit=None)
+        tiers = [seconds._read(item, entry, None, features, notes).tier() for item in entry.regions]
+        notes.append(assumed("all that lies outside the UEM's regions is ignored"))
+        return replace(labels, regions=np.vstack([np.c_[tier.start, tier.end] for tier in tiers]))
 
 
 def _vector(entry: Entry) -> np.ndarray | None:
     """Return the recording's labels if they are an array, maybe in the file of its features."""
-    if (
-        not entry.labels
-        and (own := entry.features)
-        and not own.key
-        and own.path.suffix in (".npz", ".mat")
-    ):
-        keys = [
-            key
-            for key in matrices.read_arrays(own.path)
-            if key == "y" or named_as_labels(Path(key))
-        ]
-        return label_files.read_vector(own.path, keys[0]) if len(keys) == 1 else None
-    for part in entry.labels:
-        if part.path.suffix.lower() in label_files.READERS or isinstance(part.content, Labels):
-            continue
-        if len(entry.labels) > 1:
+    for item in entry.labels:
+        if isinstance(item.content, dict | np.ndarray) and len(entry.labels) > 1:
             raise DataError(
-                f"{entry.name} has several label files ({listing(entry.labels)}), and an array "
+                f"{entry.source} has several label files ({listing(entry.labels)}), and an array "
                 "cannot be one tier of several. Pick the ones to use with labels=."
             )
-        if isinstance(part.content, np.ndarray):
-            return part.content
-        return label_files.read_vector(part.path, part.key, part.content)  # type: ignore[arg-type]
+        if isinstance(item.content, np.ndarray):
+            return item.content
+        if isinstance(item.content, dict):
+            return label_files.vector_of(item.file.path, item.content)
+    if entry.features is not None and not entry.labels:
+        arrays = entry.features.content
+        keys = [key for key in arrays if key == "y" or LABEL_WORDS & {*key.lower().split("_")}]
+        if len(keys) == 1:
+            return label_files.vector_of(entry.features.file.path, arrays, keys[0])
     return None
 
 
@@ -201,7 +190,7 @@ def _is_per_sample(vector: np.ndarray, audio: Audio) -> bool:
     return abs(len(vector) - len(audio)) <= min(SLACK * audio.rate / 100, len(audio) / 2)
 
 
-def _timed_by(features: Features, audio: Audio | None, source: Part) -> Features:
+def _timed_by(features: Features, audio: Audio | None, source: Item) -> Features:
     """Give stored features the usual grid, if the audio beside them bears it out."""
     if audio is None:
         return features
@@ -220,39 +209,34 @@ def _timed_by(features: Features, audio: Audio | None, source: Part) -> Features
     return replace(features, grid=grid, notes=(*features.notes, assumed(note)))
 
 
-def _own_key(file: LabelFile, entry: Entry) -> str:
-    """Return the id under which a file named after a recording lists it."""
-    keys = list(file.recordings) or [""]
-    if len(keys) > 1:
-        keys = [key for key in keys if id_stem(key) == id_stem(entry.name)]
-    if len(keys) != 1:
-        raise DataError(
-            f"{file.path} is named after {entry.name} but lists {listing(file.recordings)}."
-        )
-    return keys[0]
-
-
 def bare_recording(name: str, labels: Labels) -> Recording:
     """Return a recording that has labels and no frames."""
     grid = FrameGrid.from_seconds(16000) if labels.unit == "s" else None
-    return Recording(name, Features(np.empty((0, 1)), grid, name="dim"), labels)
+    features = Features(np.empty((0, 1)), grid, name="dim")
+    # With no targets to make, each text stands for itself, whatever the other files hold.
+    labels = replace(labels, tiers=tuple(replace(tier, implied={}) for tier in labels.tiers))
+    return Recording(name, features, labels, notes=labels.notes)
 
 
-def labels_alone(parts: list[Part], unit: str | None) -> tuple[list[Recording], list[Finding]]:
+def labels_alone(items: list[Item], unit: str | None) -> tuple[list[Recording], list[DataError]]:
     """Return a recording with no frames for each that label files describe, and the faults."""
     recordings, faults = dict[str, Recording](), []
-    for part in parts:
+    for item in items:
         try:
-            if part.path.suffix.lower() in label_files.READERS:
-                file = label_files.read_label_file(part.path)
-                found = {key: file.labels(key, unit, None) for key in file.recordings or [""]}
+            if isinstance(item.content, dict):
+                vector = label_files.vector_of(item.file.path, item.content)
+                found = {item.key: label_files.runs_of(vector)}
             else:
-                vector = label_files.read_vector(part.path, part.key, part.content)  # type: ignore[arg-type]
-                found = {part.key or "": label_files.runs_of(vector)}
+                file = item.read(item.file)
+                found = {key: file.labels(key, unit, None) for key in file.recordings or [""]}
         except DataError as error:
-            faults.append(error.finding)
+            faults.append(error)
             continue
         for key, labels in found.items():
-            name = f"{key} in {part.path.name}" if key in recordings else key or part.path.name
+            name = (
+                f"{key} in {item.file.path.name}"
+                if key in recordings
+                else key or item.file.path.name
+            )
             recordings[name] = bare_recording(name, labels)
     return list(recordings.values()), faults

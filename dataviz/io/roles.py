@@ -1,156 +1,149 @@
-"""Sorting files by their role: audio, features, labels or statistics. Opens few files."""
+"""What each file of a corpus holds, by its content: audio, features, labels or statistics."""
 
-import re
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.errors import DataError, Finding
-from dataviz.core.labels import Labels
-from dataviz.io import audio, labels, matrices
-from dataviz.io.files import walk
-from dataviz.io.labels.base import LabelFile
-from dataviz.io.matrices import htk
+from dataviz.core.errors import DataError
+from dataviz.io import formats
+from dataviz.io.audio import SUFFIXES
+from dataviz.io.files import File, is_hidden, walk
+from dataviz.io.inventory import Inventory
 from dataviz.io.matrices.base import Stored
-from dataviz.io.matrices.bdnn import DESCRIPTION, is_spec
-from dataviz.io.normalizers import is_normalizer
-from dataviz.io.pairing import Place, named_as_labels
+from dataviz.io.matrices.bdnn import DESCRIPTION
+from dataviz.io.normalizers import holds_statistics
+from dataviz.io.pairing import Item, Matcher
+from dataviz.io.splits import kind_of_split
+
+ROLES = ("audio", "arrays", "labels", "regions", "description")
+Items = dict[str, list[Item]]  # by role
+_ARCHIVES = (".ark", ".scp")  # whose keys name recordings
 
 
-@dataclass(frozen=True)
-class Part:
-    """A file or, in a file for many recordings, the entry under one key."""
-
-    path: Path
-    key: str | None = None
-    content: LabelFile | Stored | Labels | np.ndarray | None = None  # if it is open already
-
-    def __str__(self) -> str:
-        return f"{self.path} ({self.key})" if self.key else str(self.path)
-
-
-@dataclass
-class Files:
-    """The files under one root, by their role."""
-
-    audio: list[tuple[Place, Part]] = field(default_factory=list)
-    features: list[tuple[Place, Part]] = field(default_factory=list)
-    labels: list[tuple[Place, Part]] = field(default_factory=list)
-    normalizers: list[Path] = field(default_factory=list)
-    others: list[Path] = field(default_factory=list)
-    problems: list[Finding] = field(default_factory=list)
-
-
-def sort_given(root: Path, labels: bool) -> Files:
-    """Sort the files that the user gave as labels, or as features."""
-    files = sort_files(
-        root if root.is_dir() else root.parent,
-        walk(root),
-        labels,
-        named=root if root.suffix in (".npz", ".mat") else None,
-    )
-    if not (files.problems or (files.labels if labels else files.features)):
-        raise DataError(
-            f"{root} holds no {'label' if labels else 'feature'} files of a known kind."
-        )
-    return files
-
-
-def sort_files(
-    root: Path,
-    paths: list[Path],
-    labels_given: bool = False,
-    named: Path | None = None,
-    by_key: bool = True,
-) -> Files:
-    """Sort files by role. The one that the user `named` is data, whatever it is called."""
-    files = Files()
-    vectors: dict[tuple[object, ...], bool] = {}
-    written = any(
-        path.name == DESCRIPTION for path in paths
-    )  # by write_corpus, so only Labels has labels
-    scripted = any(
-        path.name == "feats.scp" for path in paths
-    )  # then it says what the archives hold
-    for path in paths:
-        suffix, member = path.suffix.lower(), (Place.of_file(path, root), Part(path))
-        if suffix in audio.SUFFIXES:
-            files.audio.append(member)
-        elif suffix in labels.READERS:
-            files.labels += [] if is_spec(path) else [member]
-        elif suffix in (".uem", ".md", ".ipynb") or path.name == DESCRIPTION:
+def sort_by_role(files: Inventory, root: Path, by_key: bool) -> Items:
+    """Return the items of each role. With `by_key`, each array of a named file is a recording's."""
+    folder = root if root.is_dir() else root.parent
+    written = [file.path.parent for file in files if file.path.name == DESCRIPTION]
+    found: Items = defaultdict(list)
+    for file, format in files.items():
+        if format is None:
             continue
-        elif path.name == "wav.scp" or not (suffix in matrices.READERS or htk.is_htk(path)):
-            files.others.append(path)
-        elif is_normalizer(path) and path != named:
-            files.normalizers.append(path)
-        elif suffix in matrices.ARCHIVES or (
-            path == named and by_key and suffix in (".npz", ".mat")
-        ):
-            _add_archive(
-                files, *member, labels_given, skip_matrices=scripted and path.name != "feats.scp"
-            )
-        elif path != named and (
-            named_as_labels(path)
-            or path.is_relative_to(root / "Labels")
-            or (not written and _holds_labels(path, vectors, labels_given))
-        ):
-            files.labels.append(member)
+        item = Item.of_file(file, format, folder)
+        item.kind = next(filter(None, map(kind_of_split, item.folders)), "")
+        if format.role != "arrays":
+            found[format.role].append(item)
+        elif file.path.name == "wav.scp":
+            file.mark("other", "Kaldi's list of sound files")
         else:
-            files.features.append(member)
-    files.features, files.labels = _once_each(files.features), _once_each(files.labels)
-    return files
+            try:
+                for role, each in _of_arrays(item, written, file.path == root, by_key):
+                    found[role].append(each)
+            except DataError as error:
+                file.reason = str(error)
+    for item in found["description"]:
+        item.file.mark("description", "describes .bin files")
+    for role in ("features", "labels"):
+        found[role] = _once_each(found[role], listed_only=role == "features")
+    return found
 
 
-def _once_each(members: list[tuple[Place, Part]]) -> list[tuple[Place, Part]]:
-    """Keep a key that a Kaldi script lists from the topmost script only, and not from its archive."""
+def neighbours(path: Path) -> list[Path]:
+    """Return a single file, those that are named after it, and those that may serve a whole folder."""
+    folder = path.parent
+    near = [p for p in sorted(folder.iterdir()) if p.is_file() and not is_hidden(p, folder)]
+    below = [p for d in folder.iterdir() if d.name.lower() == "labels" for p in walk(d)]
+    items = [Item.of_file(File(p), None, p.parent) for p in [path, *near, *below]]
+    pairs = Matcher(items[:1]).pair(items[1:])
+    if formats.format_of(items[0].file, "audio", "arrays", "labels").role == "labels":
+        own = [item.file.path for item in pairs if pairs[item] and item.file.suffix in SUFFIXES]
+        return [path, *own[:1]]
+    counts = Counter(item.file.suffix for item in pairs)
+    found = [path]
+    for file, named in ((item.file, named) for item, named in pairs.items()):
+        shared = file.suffix in (".rttm", ".ctm", ".uem") or file.path.name == DESCRIPTION
+        if named or shared or (counts[file.suffix] <= 5 and _is_normalizer(file)):
+            found.append(file.path)
+    return list(dict.fromkeys(found))
 
-    def rank(part: Part) -> tuple[bool, int]:
-        return part.path.suffix != ".scp", len(part.path.parts)
 
-    best: dict[str | None, tuple[bool, int]] = {}
-    for _, part in members:
-        if part.path.suffix == ".scp":
-            best[part.key] = min(best.get(part.key, rank(part)), rank(part))
-    return [
-        (place, part) for place, part in members if rank(part) <= best.get(part.key, rank(part))
-    ]
-
-
-def _add_archive(files: Files, place: Place, part: Part, labels: bool, skip_matrices: bool) -> None:
-    """Add each entry of a file for many recordings: vectors are labels, and matrices features."""
+def _is_normalizer(file: File) -> bool:
     try:
-        arrays = matrices.read_arrays(part.path)
-    except DataError as error:
-        files.problems.append(error.finding)
-        return
-    if part.path.suffix.lower() not in matrices.ARCHIVES:
-        arrays = {
-            key: array
-            for key, array in arrays.items()
-            if array.is_vector == labels and array.data.shape != (1, 1)
-        }
-        if len(arrays) < 2:
-            return (files.labels if labels else files.features).append((place, part))
-    for key, array in arrays.items():
-        member = (Place.of_id(key) if key else place, Part(part.path, key, array))
-        if len(array.data.shape) == 1 or (labels and array.is_vector):
-            files.labels.append(member)
-        elif not skip_matrices:
-            files.features.append(member)
+        return holds_statistics(formats.format_of(file, "arrays").read(file.path))
+    except DataError:
+        return False
 
 
-def _holds_labels(path: Path, known: dict[tuple[object, ...], bool], given: bool) -> bool:
-    """Tell labels from features by shape, opening one of each series of files."""
-    series = (path.parts[:-1], re.sub(r"\d+", "", path.name))
-    if series not in known:
-        try:
-            arrays = matrices.read_arrays(path).values()
-            shapes = [array.data.shape for array in arrays]
-        except DataError:
-            return given  # the fault is reported when the recording is opened
-        if any(0 in shape or set(shape) == {1} for shape in shapes) and len(shapes) == 1:
-            return len(shapes[0]) == 1 or shapes[0][1] <= 1  # too short to speak for its series
-        known[series] = all(array.is_vector and array.grid is None for array in arrays)
-    return known[series]
+def _of_arrays(
+    item: Item, written: list[Path], named: bool, by_key: bool
+) -> Iterator[tuple[str, Item]]:
+    path = item.file.path
+    arrays = item.content = item.read(path)
+    if not arrays:
+        item.file.mark("other", "holds no numeric array")
+    elif item.file.suffix == ".bin" and any(map(path.is_relative_to, written)):
+        is_labels = any(path.is_relative_to(folder / "Labels") for folder in written)
+        yield "labels" if is_labels else "features", item
+    elif not named and (holds_statistics(arrays) or _is_cmvn_by_speaker(item)):
+        item.use("normalizer", "means and stds")
+        yield "normalizer", item
+    elif item.file.suffix in _ARCHIVES and "" not in arrays:
+        first = next(iter(arrays.values()))
+        if first.is_vector and not _is_whole(first):
+            item.file.mark("other", "holds a vector for each key, and no frames or labels")
+            return
+        for key, array in arrays.items():
+            yield (
+                "labels" if len(array.data.shape) == 1 else "features",
+                item.entry(key, {"": array}),
+            )
+    else:
+        sized = {key: array for key, array in arrays.items() if np.prod(array.data.shape) != 1}
+        matrices = {key: array for key, array in sized.items() if not _could_be_labels(array)}
+        role, several = ("features", matrices) if matrices else ("labels", sized)
+        if named and by_key and len(several) > 1:
+            yield from ((role, item.entry(key, {"": array})) for key, array in several.items())
+        else:
+            yield role, item
+
+
+def _is_cmvn_by_speaker(item: Item) -> bool:
+    shapes = {array.data.shape for array in item.content.values()}
+    return item.file.suffix in _ARCHIVES and all(len(x) == 2 == x[0] for x in shapes)
+
+
+def _could_be_labels(array: Stored) -> bool:
+    """Whether it is a column, or a row that is not just one frame of features."""
+    is_row = len(array.data.shape) == 2 and array.data.shape[1] > 1
+    return array.is_vector and array.grid is None and (not is_row or _is_whole(array))
+
+
+def _is_whole(array: Stored) -> bool:
+    values = array.data[:100]
+    return bool((values == np.rint(values)).all())
+
+
+def _once_each(items: list[Item], listed_only: bool) -> list[Item]:
+    """Keep a key that Kaldi's scripts repeat from one of them, and not from its archive.
+
+    With `listed_only`, a ``feats.scp`` says which entries count, as it does for Kaldi.
+    """
+
+    def rank(item: Item) -> tuple[bool, bool, bool, int]:
+        path = item.file.path
+        return path.name != "feats.scp", path.suffix != ".scp", not item.kind, len(path.parts)
+
+    best: dict[str, tuple[bool, bool, bool, int]] = {}
+    for item in items:
+        if item.file.suffix == ".scp":
+            best[item.key] = min(best.get(item.key, rank(item)), rank(item))
+    listed = listed_only and any(item.file.path.name == "feats.scp" for item in items)
+    kept = []
+    for item in items:
+        unlisted = listed and item.file.suffix in _ARCHIVES and item.file.path.name != "feats.scp"
+        if unlisted or rank(item) > best.get(item.key, rank(item)):
+            item.file.mark("archive", "a Kaldi script says which of its entries are read")
+        else:
+            kept.append(item)
+    return kept

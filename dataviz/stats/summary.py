@@ -126,9 +126,7 @@ def summarize(
     for name in names or ():
         one_of("fields", name, ["features" if isinstance(data, Corpus) else "ratings"])
     if isinstance(data, Ratings):
-        return Summary(
-            {"ratings": _of_column(Column(data.values[data.among("train")]), "rating", 0)}
-        )
+        return Summary({"ratings": _of_column(Column(data.values[data.among()]), "rating", 0)})
     parts = run(partial(_of_pieces, data.classes), tasks(data), "Summarizing", executor)
     return Summary({"features": reduce(FieldSummary.merge, parts)})
 

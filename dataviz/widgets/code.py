@@ -11,9 +11,19 @@ import numpy as np
 
 from dataviz import demo
 from dataviz.core.context import Context
+from dataviz.core.corpus import Corpus
+from dataviz.core.examples import Examples
 from dataviz.core.grid import FrameGrid
+from dataviz.core.ratings import Ratings
+from dataviz.io.corpus import read_corpus
+from dataviz.io.datasets import read_examples, read_ratings
 
 _WIDTH = 88
+_READERS: dict[type, Callable[..., Any]] = {
+    Corpus: read_corpus,
+    Examples: read_examples,
+    Ratings: read_ratings,
+}
 
 
 class Code(str):
@@ -42,8 +52,12 @@ def literal(value: Any) -> str:
         )
     if isinstance(value, Context | FrameGrid):
         return f"dv.{value!r}"
+    if isinstance(value, Corpus | Examples | Ratings):
+        return variable(value, reader_call(value) or "train")
     if isinstance(value, dict) or hasattr(value, "columns"):
-        simple = isinstance(value, dict) and all(isinstance(x, str | int) for x in value.values())
+        simple = isinstance(value, dict) and all(
+            isinstance(x, str | int | None) for x in value.values()
+        )
         return repr(value) if simple else variable(value, "labels")
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
@@ -73,6 +87,17 @@ def call(name: str, /, *args: Any, **options: Any) -> Code:
         f"{name}(\n"
         + "".join(f"    {p.replace(chr(10), chr(10) + '    ')},\n" for p in parts)
         + ")"
+    )
+
+
+def reader_call(data: Corpus | Examples | Ratings) -> Code | None:
+    """Return the Python that reads a data set again, if it came from files."""
+    if data.origin is None:
+        return None
+    options, reader = dict(data.origin), _READERS[type(data)]
+    path = options.pop("path")
+    return Code(
+        call(f"dv.{reader.__name__}", path, **changed(reader, options)) + getattr(data, "taken", "")
     )
 
 

@@ -1,12 +1,9 @@
 """The shared state of the apps on examples."""
 
-from pathlib import Path
-from typing import Any
-
 from dataviz.batches.sequence import SequenceBatches
 from dataviz.core.errors import DataError
 from dataviz.core.examples import Examples
-from dataviz.io.examples import read_examples, read_splits
+from dataviz.io.datasets import read_examples
 from dataviz.plot.scale import Scale, scale_for
 from dataviz.stats.summary import Summary
 from dataviz.widgets.session import Session
@@ -28,14 +25,6 @@ class ExamplesSession(Session):
             self.options["inputs"] = next(iter(self.numeric_fields()), "inputs")
         if "targets" not in self.data:
             self.options["targets"] = None
-
-    @classmethod
-    def open(cls, title: str, path: Path, options: dict[str, Any]) -> "ExamplesSession":
-        """Open all splits under a path."""
-        split = options.pop("split", None)
-        session = cls(title, read_splits(path, **options))
-        session.change(split=split or session.split)
-        return session
 
     def numeric_fields(self) -> list[str]:
         """Return the fields that can be inputs, floats first."""

@@ -1,18 +1,19 @@
 """All apps as tabs over one state."""
 
+import html
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import ipywidgets as w
 
-from dataviz.core.errors import one_of
+from dataviz.core.errors import DataError, one_of
 from dataviz.widgets import script
 from dataviz.widgets.app import ADVICE, App, Shell, setting
 from dataviz.widgets.browser import BatchBrowser
 from dataviz.widgets.findings import FindingsList
 from dataviz.widgets.header import Header
 from dataviz.widgets.normalization import NormalizationViewer
-from dataviz.widgets.opening import open_session
+from dataviz.widgets.opening import Refused, open_session
 from dataviz.widgets.session import Session
 from dataviz.widgets.tuner import WindowTuner
 from dataviz.widgets.viewer import FeatureViewer
@@ -82,15 +83,36 @@ class Explorer(Shell):
         return list(dict.fromkeys(batches + self.page._code()))
 
 
-def explore(data: Any = None, **settings: Any) -> Explorer:
+class Refusal(w.VBox):
+    """What `explore` shows of data that cannot be read as it is. Asking it for data raises the error."""
+
+    def __init__(self, error: DataError) -> None:
+        self._error = error
+        head = w.HTML("<b>This data cannot be opened as it is.</b>").add_class("dv-line")
+        super().__init__([head, w.HTML(html.escape(str(error), quote=False)).add_class("dv-error")])
+        self.add_class("dv-app")
+
+    def _refuse(self) -> NoReturn:
+        raise self._error
+
+    batches = data = figure = findings = normalizer = splits = property(_refuse)
+    code = wait = _refuse
+
+    def __repr__(self) -> str:
+        return f"<Refusal: {self._error}>"
+
+
+def explore(data: Any = None, **settings: Any) -> Explorer | Refusal:
     """Open data in an app with tabs for recordings, batches, normalization, windows and findings.
 
     The header says what was found and what was assumed. Bad files are named there and left out.
+    If nothing is left, or a file can be read in two ways, the app says so and what settles it.
 
     Parameters
     ----------
     data : path, data set, batcher or dict of data sets, optional
-        By default the built-in demo. A folder that holds train and valid folders opens as splits.
+        By default the built-in demo. A path with splits opens them all. Those of a dict are
+        numbered like its training part.
     **settings
         Options of the reader or the batcher, ``normalizer``, ``tab``, and the settings of any tab.
 
@@ -99,4 +121,7 @@ def explore(data: Any = None, **settings: Any) -> Explorer:
     Explorer
         Its ``batches`` is the batcher on screen, and ``code()`` the Python that rebuilds it.
     """
-    return Explorer(open_session(data, settings))
+    try:
+        return Explorer(open_session(data, settings))
+    except Refused as error:
+        return Refusal(error)

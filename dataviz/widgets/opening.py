@@ -2,6 +2,7 @@
 
 import inspect
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
 from dataviz.features import log_mel
 from dataviz.io.corpus import read_corpus
-from dataviz.io.files import existing
+from dataviz.io.files import Unrecognized, existing
 from dataviz.io.kinds import kind_of
 from dataviz.io.recordings import bare_recording
+from dataviz.io.splits import kind_of_split
 from dataviz.widgets.examples import ExamplesSession
 from dataviz.widgets.ratings import RatingsSession
 from dataviz.widgets.session import Session
@@ -29,6 +31,13 @@ from dataviz.widgets.speech import SpeechSession
 _KINDS: dict[str, Any] = {
     kind.NOUN: kind for kind in (SpeechSession, ExamplesSession, RatingsSession)
 }
+
+
+_RANKS = {"train": 0, "": 1, "valid": 2, "test": 3}
+
+
+class Refused(DataError):
+    """The data under a path cannot be read as it is, which `explore` shows in place of an app."""
 
 
 def open_session(data: Any, settings: dict[str, Any]) -> Session:
@@ -48,28 +57,47 @@ def _open(data: Any, settings: dict[str, Any]) -> Session:
         session = _open(data.data, settings)
         session.adopt(data)
         return session
-    if isinstance(data, str) or hasattr(data, "__fspath__"):
+    if isinstance(data, str | PathLike):
         path = existing(data)
-        kind = _KINDS[kind_of(path)]
-        options = _take(settings, kind.READER)
-        if kind is not SpeechSession or "valid" not in settings:
-            return kind.open(_title(path), path, options)
-        options.setdefault("errors", "skip")
-        data = read_corpus(path, **options)
+        try:
+            kind = _KINDS[kind_of(path, settings.get("columns"))]
+            options = _take(settings, kind.READER)
+            if kind is not SpeechSession or "valid" not in settings:
+                split = options.pop("split", None)
+                session = kind.open(_title(path), path, split == "all", options)
+                settings["split"] = _split_among(session, split)
+                return session
+            options.setdefault("errors", "skip")
+            data = read_corpus(path, **options)
+        except Unrecognized:
+            raise
+        except DataError as error:
+            raise Refused(error.finding) from error
     if isinstance(data, Corpus | Examples) and "valid" in settings:
         parts = data.split(settings.pop("valid"), settings.get("seed", 0))
         data = dict(zip(("train", "valid"), parts, strict=True))
     splits = data if isinstance(data, dict) and data else {"": data}
-    splits = dict(sorted(splits.items(), key=lambda item: "train" not in str(item[0]).lower()))
+    splits = dict(sorted(splits.items(), key=lambda item: _RANKS[kind_of_split(str(item[0]))]))
     if isinstance(data, Labels):
         return SpeechSession.of_labels("labels", [bare_recording("labels", data)], [])
     for kind, noun in zip(_KINDS.values(), (Corpus, Examples, Ratings), strict=True):
         if all(isinstance(part, noun) for part in splits.values()):
-            origin = next(iter(splits.values())).origin
-            return kind(_title(origin["path"]) if origin else kind.NOUN, splits)
+            (first, train), *others = splits.items()
+            splits = {first: train} | {name: part.numbered_like(train) for name, part in others}
+            return kind(_title(train.origin["path"]) if train.origin else kind.NOUN, splits)
     if not isinstance(data, list | tuple | dict) and settings.get("scores") is not None:
         settings["scores"] = [settings["scores"]]  # one recording, one array
     return SpeechSession("in memory", {"": _as_corpus(data, _take(settings, Corpus.from_arrays))})
+
+
+def _split_among(session: Session, split: str | None) -> str:
+    """Return the session's name for the split that the user asked for."""
+    if split is None or split in session.splits:
+        return split or session.training
+    alike = (
+        name for name in session.splits if kind_of_split(name or "train") == kind_of_split(split)
+    )
+    return next(alike, split)
 
 
 def _as_corpus(data: Any, options: dict[str, Any]) -> Corpus:

@@ -20,11 +20,8 @@ def name(session: Session, split: str) -> Code:
 
 
 def _source(session: Session, split: str) -> Code:
-    if (part := session.data_of(split)).origin is not None:
-        options, reader = dict(part.origin), type(session).READER
-        path = options.pop("path")
-        whole = code.call(f"dv.{reader.__name__}", path, **code.changed(reader, options))
-        return Code(whole + getattr(part, "taken", ""))
+    if call := code.reader_call(session.data_of(split)):
+        return call
     app = code.variable(session.holder, "") if session.holder else ""
     unnamed = f"{app}.splits[{split!r}]" if app else name(session, split)
     source = code.variable(session.splits[split], unnamed)

@@ -14,7 +14,9 @@ from dataviz.batches.protocol import Batches
 from dataviz.core.errors import DataError, Finding, one_of, whole
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
-from dataviz.io.normalizers import read_normalizer
+from dataviz.io.kinds import splits_of
+from dataviz.io.single import read_normalizer
+from dataviz.io.splits import Splits
 from dataviz.stats.summary import Summary, summarize
 from dataviz.widgets.jobs import Jobs
 
@@ -56,7 +58,9 @@ class Session:
         self.tabs: list[str] = []
         self.only = ""  # the one tab that this data can fill, if so
         parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
-        self.options = {p.name: p.default for p in parameters if p.name != "normalizer"}
+        self.options = {
+            p.name: p.default for p in parameters if p.name not in ("normalizer", "like")
+        }
         self._memo: dict[Hashable, tuple[Any, Any]] = {}
 
     def settings(self) -> list[str]:
@@ -97,6 +101,19 @@ class Session:
         if "normalization" in settings:
             one_of("normalization", settings["normalization"], self.normalizations())
         return settings
+
+    @classmethod
+    def open(cls, title: str, path: Path, join: bool, options: dict[str, Any]) -> "Session":
+        """Open the splits under a path, or `join` them."""
+        splits, failures = splits_of(path, cls.NOUN, **options), list[Finding]()
+        session = cls(title, cls.read(splits, join, options.get("like"), failures))
+        session.failures = failures
+        return session
+
+    @staticmethod
+    def read(splits: Splits[Any], join: bool, like: Any, failures: list[Finding]) -> dict[str, Any]:
+        """Read each split, or all as one. Those held out that cannot be read are `failures`."""
+        return {"all": splits.pick("all", like)} if join else splits.each(like, failures)
 
     def start(self) -> None:
         """Draw for the first time, and only then start on any files that are not open yet."""
@@ -141,7 +158,9 @@ class Session:
         """Take over all settings of a user's batcher."""
         epoch, *shard = batches.position
         self.shard = (shard[0], shard[1])
-        self.change(**batches.settings(), epoch=epoch)
+        settings = batches.settings()
+        del settings["like"]  # its data is numbered already
+        self.change(**settings, epoch=epoch)
 
     def memo(self, slot: Hashable, key: Any, make: Callable[[], Any]) -> Any:
         """Return what was made for this key last time, or make it now."""

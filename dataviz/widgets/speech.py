@@ -12,17 +12,21 @@ from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording
-from dataviz.core.wording import listing
-from dataviz.io.corpus import read_corpus
-from dataviz.io.layout import OnlyLabels
+from dataviz.io.corpus import CorpusReader, read_corpus
+from dataviz.io.inventory import account
 from dataviz.io.recordings import labels_alone
-from dataviz.io.splits import read_scanned, split_readers
 from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.plot.timeline import checked_span
 from dataviz.widgets.session import Session
 
 _AT_ONCE, _PREVIEW = 300, 24  # recordings
-_OF_ALL_RECORDINGS = ("class_imbalance", "constant_dimension", "normalizer_mismatch", "split_shift")
+_OF_ALL_RECORDINGS = (
+    "class_imbalance",
+    "constant_dimension",
+    "normalizer_mismatch",
+    "similar_classes",
+    "split_shift",
+)
 _WHOLE, _FIRST = 3100, 1000  # frames: a longer recording opens on its start
 
 
@@ -50,23 +54,26 @@ class SpeechSession(Session):
         self.normalization = self.normalizations()[0]
 
     @classmethod
-    def open(cls, title: str, path: Path, options: dict[str, Any]) -> "SpeechSession":
+    def open(cls, title: str, path: Path, join: bool, options: dict[str, Any]) -> "SpeechSession":
         """Open a folder. Of a large one, show the first recordings while the rest are opened."""
-        scanned, failures = {}, list[DataError]()
-        for name, reader in split_readers(path, **{"errors": "skip"} | options).items():
-            try:
-                scanned[name] = reader, reader.scan()
-            except OnlyLabels as error:
-                if not name:
-                    return cls.of_labels(title, *labels_alone(error.parts, reader.unit))
-                failures.append(error)
-            except DataError as error:
-                failures.append(error)
-        large = sum(len(layout.entries) for _, layout in scanned.values()) > _AT_ONCE
-        session = cls(title, read_scanned(scanned, _PREVIEW if large else None, failures))
-        session.failures = [error.finding for error in failures]
+        options.setdefault("errors", "skip")
+        reader = CorpusReader(path, **options)
+        if not reader.layout.entries:
+            recordings, faults = labels_alone(reader.layout.items["labels"], reader.unit)
+            problems = account(f for f in reader.layout.files.values() if f.reason)[0]
+            if not recordings:
+                raise faults[0]
+            return cls.of_labels(title, recordings, [e.finding for e in faults] + problems)
+        large, failures = len(reader.layout.entries) > _AT_ONCE, list[Finding]()
+        session = cls(
+            title,
+            cls.read(
+                reader.splits(_PREVIEW if large else None), join, options.get("like"), failures
+            ),
+        )
+        session.failures = failures
         if large:
-            session.complete = lambda: read_scanned(scanned, None, [])
+            session.complete = lambda: cls.read(reader.splits(), join, options.get("like"), [])
         return session
 
     @classmethod
@@ -74,10 +81,8 @@ class SpeechSession(Session):
         cls, title: str, recordings: list[Recording], faults: list[Finding]
     ) -> "SpeechSession":
         """Show labels that have no audio and no features."""
-        if not recordings:
-            raise DataError(listing((fault.text for fault in faults), 20, "\n"))
         notes = [assumed("no audio and no features were found, so only labels are shown"), *faults]
-        session = cls(title, {"": Corpus(recordings, notes=notes)})
+        session = cls(title, {"": Corpus(recordings, tier="*", notes=notes)})
         session.only = "Recordings"
         return session
 
@@ -207,7 +212,7 @@ class SpeechSession(Session):
     @property
     def stored(self) -> Normalizer | None:
         """The normalizer that came with the training files, while the features are theirs."""
-        return self.splits[self.training].normalizer if self.features is None else None
+        return self.splits[self.training].stored if self.features is None else None
 
     def facts(self) -> list[str]:
         """Return the phrases of the header."""

@@ -3,12 +3,14 @@
 from concurrent.futures import Executor
 from typing import Any
 
+import numpy as np
+
 from dataviz.analysis.checks import examples, ratings, speech
 from dataviz.analysis.findings import Findings
 from dataviz.batches.encoding import require_normalizer
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
@@ -54,11 +56,41 @@ def check(
         )
     if not isinstance(against, type(data) | None):
         raise DataError(f"against must be {type(data).__name__} too, not {type(against).__name__}.")
-    normalizer = normalizer or getattr(batches if batches is not None else data, "normalizer", None)
+    if normalizer is None:
+        normalizer = (
+            getattr(data, "stored", None)
+            if batches is None
+            else getattr(batches, "normalizer", None)
+        )
     normalizer = normalizer and require_normalizer(normalizer)
     other: Any = against
     if isinstance(data, Corpus):
-        return speech.check(data, other, normalizer, executor)
-    if isinstance(data, Examples):
-        return examples.check(data, other, normalizer, executor, batches)
-    return ratings.check(data, None if other is data else other)  # it holds its own splits
+        findings = speech.check(data, other, normalizer, executor)
+    elif isinstance(data, Examples):
+        findings = examples.check(data, other, normalizer, executor, batches)
+    else:
+        findings = ratings.check(data, None if other is data else other)  # it holds its own splits
+    if other is None or not (apart := _numbered_apart(data, other)):
+        return findings
+    message = (
+        f"The splits number their {apart} differently. They were compared by name, but a model "
+        "sees the numbers. Read the second with like=train."
+    )
+    return Findings.ranked(
+        [*findings, Finding("split_shift", "error", "", message)], findings.notes
+    )
+
+
+def _numbered_apart(data: Corpus | Examples | Ratings, other: Any) -> str:
+    """Return what has other numbers in the other split, if anything does."""
+    if isinstance(data, Ratings):
+        same = np.array_equal(data.user_ids, other.user_ids) and np.array_equal(
+            data.item_ids, other.item_ids
+        )
+        return "" if same else "users and items"
+    if isinstance(data, Examples) and data.vocabulary != other.vocabulary:
+        return "words"
+    pairs = list(zip(data.classes, other.classes, strict=False))
+    if isinstance(data, Corpus):  # class 0 goes by many names, and a bare number by any
+        pairs = [pair for k, pair in enumerate(pairs) if k > 0 and str(k) not in pair]
+    return "classes" if any(ours != theirs for ours, theirs in pairs) else ""

@@ -16,6 +16,7 @@ from dataviz.core.wording import counted, listing
 _FOLD, _HASHES = 128, 8
 _PLANES = np.random.RandomState(0).standard_normal((_FOLD, 32 * _HASHES)).astype(np.float32)
 _WEIGHT = "Copies weigh more in training, and leak if the data is split. Keep one of each."
+_SHORT = 9  # copies that a short text needs to be worth a word
 
 
 def of_recordings(ours: Profiles, theirs: Profiles | None) -> list[Finding]:
@@ -127,7 +128,9 @@ def of_examples(examples: Examples, against: Examples | None) -> Iterator[Findin
             f"{counted(len(examples), 'example')} repeat an earlier one. Likely cause: files were "
             f"merged twice, or a class was oversampled. {_WEIGHT}"
         )
-        severity = "warning" if most >= 4 or total > 0.02 * len(examples) else "info"
+        long = [count for first, count in repeated.items() if needed[first] < _SHORT]
+        grave = max(long, default=0) >= 4 or sum(long) > 0.02 * len(examples)
+        severity = "warning" if grave else "info"
         yield Finding("duplicate", severity, f"example {worst}", message, total)
     if against is None:
         return
@@ -148,7 +151,7 @@ def _copies_beyond_chance(parts: list[np.ndarray]) -> float:
         return 1
     if len(values) >= 4 or np.count_nonzero(values != np.rint(values)) >= 2:
         return 4
-    return np.inf
+    return _SHORT if len(values) >= 2 else np.inf
 
 
 def _hashed(examples: Examples, fields: list[str]) -> Iterator[tuple[int, list[np.ndarray]]]:

@@ -10,7 +10,7 @@ from dataviz.analysis.checks import classes, duplicates, values
 from dataviz.analysis.findings import Findings, grouped
 from dataviz.core.classes import IGNORED
 from dataviz.core.errors import DataError, Finding
-from dataviz.core.examples import UNKNOWN, Examples
+from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted, listing, percent
 from dataviz.stats.field import FieldSummary
@@ -56,7 +56,7 @@ def check(
             name in normalizer.fields or (name, normalizer.fields) == ("inputs", ("features",))
         ):
             found += values.normalization(name, field, normalizer.of(name))
-    found = grouped(found)
+    found = grouped(found) + grouped(note for note in examples.notes if note.is_problem)
     for name, field in summary.items():
         if field.first_non_finite:
             found += values.non_finite(name, _non_finite(examples, name))
@@ -154,7 +154,11 @@ def _lengths(examples: Examples, batches: Any) -> Iterator[Finding]:
 
 def _unknown(examples: Examples, where: str) -> Iterator[Finding]:
     ids = examples["inputs"].values
-    if examples.vocabulary_size and len(ids) and (share := float(np.mean(ids == UNKNOWN))) > 0.1:
+    if (
+        examples.vocabulary_size
+        and len(ids)
+        and (share := float(np.mean(ids == examples.unknown))) > 0.1
+    ):
         message = (
             f"{percent(share)} of the words{where} are unknown. Raise vocabulary_size, or train "
             "on more text."

@@ -8,7 +8,7 @@ from dataviz.analysis.checks import values
 from dataviz.analysis.findings import Findings
 from dataviz.core.errors import Finding
 from dataviz.core.examples import Examples
-from dataviz.core.ratings import Ratings
+from dataviz.core.ratings import Ratings, places_among
 from dataviz.core.wording import counted, listing, percent
 from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import summarize
@@ -17,10 +17,13 @@ from dataviz.stats.summary import summarize
 def check(ratings: Ratings, against: Ratings | None) -> Findings:
     """Run all checks. Held-out ratings are the other splits of this matrix, or `against`."""
     found = [note for note in ratings.notes if note.is_problem]
-    train, field = ratings.among("train"), summarize(ratings)["ratings"]
-    found += [*values.basics("ratings", field), *values.heavy_tails("ratings", field)]
-    if 1 < len((levels := np.unique(ratings.values[train], return_counts=True))[0]) <= 20:
-        swamping = values.balance(levels[1], [f"{level:g}" for level in levels[0]], "rating")
+    train, field = ratings.among(), summarize(ratings)["ratings"]
+    found += values.basics("ratings", field)
+    levels, counts = np.unique(ratings.values[train], return_counts=True)
+    if len(levels) > 20:
+        found += values.heavy_tails("ratings", field)
+    elif len(levels) > 1:
+        swamping = values.balance(counts, [f"{level:g}" for level in levels], "rating")
         found += [finding for finding in swamping if finding.value > 0.5]  # rare ratings are normal
     held = ratings.among("valid") | ratings.among("test")
     rows, columns, scores = ratings.rows[held], ratings.columns[held], ratings.values[held]
@@ -31,8 +34,8 @@ def check(ratings: Ratings, against: Ratings | None) -> Findings:
             against.values,
         )
         rows, columns = (
-            _places(ratings.user_ids, against.user_ids)[against.rows],
-            _places(ratings.item_ids, against.item_ids)[against.columns],
+            places_among(ratings.user_ids, against.user_ids)[against.rows],
+            places_among(ratings.item_ids, against.item_ids)[against.columns],
         )
         found += _duplicates(ratings, rows, columns, ids)
     for noun, counts, places, names, own in zip(
@@ -69,12 +72,6 @@ def check(ratings: Ratings, against: Ratings | None) -> Findings:
 
 def _summary(scores: np.ndarray) -> FieldSummary:
     return summarize(Examples({"ratings": scores}))["ratings"]
-
-
-def _places(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """Return the number that each of their ids has among ours, or -1."""
-    numbers = {str(name): number for number, name in enumerate(ours.tolist())}
-    return np.array([numbers.get(str(name), -1) for name in theirs.tolist()])
 
 
 def _duplicates(

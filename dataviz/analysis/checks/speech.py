@@ -53,7 +53,8 @@ def _noted(corpus: Corpus, failures: list[Finding]) -> Iterator[Finding]:
     for recording in corpus:
         if corpus.classes and recording.annotation is None and recording.name not in said:
             found.append(Finding("unlabelled", "warning", recording.name, message))
-    yield from grouped(found)
+    yield from (note for note in found if note.severity == "error")  # each file that is left out
+    yield from grouped(note for note in found if note.severity != "error")
     if not corpus.classes:
         yield Finding(
             "unlabelled",
@@ -165,12 +166,3 @@ def _between(
     yield from values.shift("features", ours.summary, theirs.summary, chance)
     counts = [dict(zip(c.classes, c.class_counts.tolist(), strict=True)) for c in (corpus, against)]
     yield from values.class_shift(*counts)
-    pairs = zip(corpus.classes, against.classes, strict=False)
-    if any(a != b and (a in against.classes or b in corpus.classes) for a, b in pairs):
-        yield Finding(
-            "split_shift",
-            "error",
-            "",
-            "The splits number their classes differently. Read the second with "
-            "classes=train.classes.",
-        )

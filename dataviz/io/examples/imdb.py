@@ -11,9 +11,9 @@ from typing import IO, Any
 import numpy as np
 
 from dataviz.core.column import Column
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, assumed
 from dataviz.core.examples import Examples
-from dataviz.io.files import reading, require_small
+from dataviz.io.files import File, only_one, reading, require_small
 from dataviz.io.matrices import npy
 
 
@@ -82,7 +82,7 @@ def _plain(value: Any) -> Any:
     return value.value if isinstance(value, _Array) else value
 
 
-def _examples(path: Path, inputs: Any, labels: Any) -> Examples:
+def _examples(path: Path, inputs: Any, labels: Any, keras: bool = False) -> Examples:
     inputs, labels = _plain(inputs), _plain(labels)
     if isinstance(inputs, list) and all(type(item) is list for item in inputs):
         lengths = list(map(len, inputs))
@@ -95,12 +95,21 @@ def _examples(path: Path, inputs: Any, labels: Any) -> Examples:
     examples = Examples({"inputs": inputs, "targets": labels})
     ids = examples["inputs"]
     if ids.edges is not None and ids.values.ndim == 1 and ids.values.dtype.kind in "iu":
+        if keras:  # its loader starts each with 1, keeps 2 for unknown, and adds 3 to the ranks
+            ids = Column.ragged(np.insert(ids.values + 3, ids.edges[:-1], 1), ids.lengths + 1)
+            examples = Examples({"inputs": ids, "targets": labels})
+            examples.unknown = 2
+            examples.notes.append(assumed("word ids are those that Keras's loader gives"))
         examples.vocabulary_size = int(ids.values.max(initial=1)) + 1
     return examples.located(str(path), np.arange(len(examples)))
 
 
-def read_pickle(path: Path) -> dict[str, Examples]:
-    """Read (inputs, labels) pairs that follow one another: train, then test."""
+def read_pickle(files: list[File]) -> dict[str, Examples]:
+    """As in tflearn's `imdb.pkl`: train, then test.
+
+    Only lists, numbers and arrays are unpickled. Id 0 pads and 1 is unknown.
+    """
+    path = only_one(files).path
     pairs: list[Examples] = []
     with reading(path, "a pickle of (sequences, labels)"):
         require_small(path, path.stat().st_size)
@@ -114,15 +123,20 @@ def read_pickle(path: Path) -> dict[str, Examples]:
     return dict(zip(names, pairs, strict=True))
 
 
-def holds_examples(path: Path) -> bool:
+def holds_examples(file: File) -> bool:
     """Whether a .npz file has Keras's names."""
-    with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
+    with reading(file.path, "a NumPy archive"), zipfile.ZipFile(file.path) as archive:
         return "x_train.npy" in map(str.lower, archive.namelist())
 
 
-def read_npz(path: Path) -> dict[str, Examples]:
-    """Read x_train, y_train, x_test and y_test."""
-    if not holds_examples(path):
+def read_npz(files: list[File]) -> dict[str, Examples]:
+    """`x_train`, `y_train`, `x_test` and `y_test`.
+
+    Lists of words get the ids of Keras's loader: 0 pads, 1 starts, 2 is unknown, and the commonest
+    word is 4.
+    """
+    path = only_one(files).path
+    if not holds_examples(files[0]):
         raise DataError(f"{path} has no x_train and y_train. For features, use dv.read_features.")
     arrays = {}
     with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
@@ -139,7 +153,7 @@ def read_npz(path: Path) -> dict[str, Examples]:
             )
         names = {"train": "train", "val": "valid", "valid": "valid", "test": "test"}
         return {
-            name: _examples(path, arrays[f"x_{key}"], arrays[f"y_{key}"])
+            name: _examples(path, arrays[f"x_{key}"], arrays[f"y_{key}"], keras=True)
             for key, name in names.items()
             if f"x_{key}" in arrays
         }

@@ -2,97 +2,101 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dataviz.core.errors import DataError, assumed
 from dataviz.core.examples import Examples
 from dataviz.core.wording import counted, listing, natural, shorten
-from dataviz.io.files import read_text
-from dataviz.io.table import Row, is_number, read_table
+from dataviz.io.files import File, only_one
+from dataviz.io.schema import Schema
+from dataviz.io.table import is_number
 
-SUFFIXES = (".csv", ".txt", ".tsv")
-
-
-def is_numbers(row: Row) -> bool:
-    """Whether each cell is a number."""
-    return all(map(is_number, row))
+SCHEMA = Schema("a row of numbers for each step", lambda row: all(map(is_number, row)))
 
 
-def _matrix(path: Path) -> np.ndarray:
-    table = read_table(
-        path,
-        is_numbers,
-        "a row of numbers for each step",
-        is_header=lambda row: not any(map(is_number, row)),
-    )
-    width = len(table.rows[0]) if table.rows else 0
-    table.require([len(row) == width for row in table.rows], f"the first row has {width} values.")
-    return np.array([table.numbers(i, "each value") for i in range(width)]).T.reshape(
-        len(table.rows), width
-    )
+def is_sequence(file: File) -> bool:
+    """Whether most of a file's rows are numbers alone, or it has no rows."""
+    return not file.columns and (not file.text.strip() or SCHEMA.test(file))
 
 
-def series(paths: list[Path]) -> dict[str, dict[int, Path]]:
-    """Group numbered files by the rest of their name, such as features/#.csv or labels_#.txt."""
-    found: dict[str, dict[int, Path]] = {}
-    for path in paths:
-        if path.suffix.lower() in SUFFIXES and (
-            match := re.fullmatch(r"(.*?)([0-9]{1,9})", path.stem)
-        ):
-            name = str(path.with_name(match[1] + "#"))
-            if (twin := found.setdefault(name, {}).setdefault(int(match[2]), path)) != path:
-                raise DataError(f"{twin} and {path} have the same number. Rename one.")
-    return found
+def _matrix(file: File) -> np.ndarray:
+    table = SCHEMA.read(file)
+    width = table.widths[0] if len(table) else 0
+    table.require(table.widths == width, f"the first row has {width} values.")
+    columns = [table.numbers(i, "each value") for i in range(width)]
+    return np.array(columns).T.reshape(len(table), width)
 
 
-def _is_labels(name: str) -> bool:
-    return re.search("label|target", "/".join(Path(name).parts[-2:]), re.IGNORECASE) is not None
+def _by_number(files: list[File]) -> dict[str, dict[int, File]]:
+    """Group numbered files by the rest of their name, such as features/# or labels_#."""
+    found: dict[str, dict[int, File]] = {}
+    for file in files:
+        numbered = re.fullmatch(r"(.*?)([0-9]{1,9})", file.path.stem)
+        if numbered is None:
+            return {"": {0: only_one(files)}}
+        group = found.setdefault(str(file.path.with_name(numbered[1] + "#")), {})
+        if (twin := group.setdefault(int(numbered[2]), file)) is not file:
+            raise DataError(f"{twin.path} and {file.path} have the same number. Rename one.")
+    return {name: dict(sorted(group.items())) for name, group in found.items()}
 
 
-def read_files(paths: list[Path]) -> Examples:
-    """Read a series of inputs, and each series of labels that has the same numbers."""
-    groups = series(paths) or {"": {0: paths[0]}}
-    inputs = [name for name in groups if not _is_labels(name) or len(groups) == 1]
+def read(files: list[File]) -> dict[str, Examples]:
+    """Numbered files of numbers, a row a step.
+
+    Other series with the same numbers are labels, if they are whole numbers in one column or else
+    have `label` or `target` in their name.
+
+    A first line of text is skipped.
+    """
+    groups = _by_number(files)
+    series = {name: _stack(list(group.values())) for name, group in groups.items()}
+    whole = {name: all((x == np.rint(x)).all() for x in own) for name, own in series.items()}
+    inputs = [name for name, own in series.items() if own[0].shape[1] > 1 or not whole[name]]
+    if len(inputs) != 1 or len(series) == 1:
+        short = {name: "/".join(Path(name).parts[-2:]) for name in inputs or series}
+        inputs = [
+            n for n in short if len(series) == 1 or not re.search("(?i)label|target", short[n])
+        ]
     if len(inputs) != 1:
         raise DataError(
-            f"Expected one series of sequences, and others with 'label' in their name, "
-            f"but found {listing(groups)}. Read them from separate folders."
+            f"Any of {listing(groups)} could hold the inputs. Put 'label' in the names of the "
+            "others, or read them from separate folders."
         )
-    files = dict(sorted(groups.pop(inputs[0]).items()))
-    columns = {"inputs": _stack(list(files.values()))}
+    own = groups[inputs[0]]
+    columns: dict[str, Any] = {"inputs": series.pop(inputs[0])}
     notes = []
-    for name in sorted(groups, key=lambda name: (len(name), natural(name))):
-        if lone := sorted(groups[name].keys() ^ files.keys()):
-            names = listing((files | groups[name])[number] for number in lone)
+    for name in sorted(series, key=lambda name: (len(name), natural(name))):
+        if lone := sorted(groups[name].keys() ^ own.keys()):
+            names = listing((own | groups[name])[number].path for number in lone)
             raise DataError(f"{names}: no partner with that number in {inputs[0]} or {name}.")
-        labels = _stack([groups[name][number] for number in files])
-        if all((x == np.rint(x)).all() for x in labels):
-            labels = [x.astype(np.int64) for x in labels]
+        labels = [x.astype(np.int64) if whole[name] else x for x in series[name]]
         labels = [x[:, 0] if x.shape[1] == 1 else x for x in labels]
         field = Path(name).name.rstrip("_#") if "targets" in columns else "targets"
-        columns[field] = np.concatenate(labels) if all(len(x) == 1 for x in labels) else labels  # type: ignore[assignment]
+        columns[field] = np.concatenate(labels) if all(len(x) == 1 for x in labels) else labels
         notes.append(assumed(f"{field}: {'/'.join(Path(name).parts[-2:])}"))
-    examples = Examples(columns).located([str(path) for path in files.values()], [0] * len(files))
+    examples = Examples(columns).located([str(f.path) for f in own.values()], [0] * len(own))
     examples.notes += notes
-    return examples
+    return {"train": examples}
 
 
-def _stack(paths: list[Path]) -> list[np.ndarray]:
-    matrices: list[np.ndarray] = [_matrix(path) for path in paths]
+def _stack(files: list[File]) -> list[np.ndarray]:
+    matrices: list[np.ndarray] = [_matrix(file) for file in files]
     width = next((matrix.shape[1] for matrix in matrices if len(matrix)), 1)
-    for path, matrix in zip(paths, matrices, strict=True):
+    for file, matrix in zip(files, matrices, strict=True):
         if len(matrix) and matrix.shape[1] != width:
             raise DataError(
-                f"{path} has {counted(matrix.shape[1], 'column')} where others have {width}."
+                f"{file.path} has {counted(matrix.shape[1], 'column')} where others have {width}."
             )
     return [matrix.reshape(-1, width) for matrix in matrices]
 
 
-def read_ts(path: Path) -> dict[str, Examples]:
-    """Read the UEA archive's format: a case a line, its dimensions and label parted by colons."""
+def read_ts(files: list[File]) -> dict[str, Examples]:
+    """A case a line, with unequal lengths and `?` for missing values. No time stamps."""
+    path = only_one(files).path
     tags, cases, labels, places = dict[str, list[str]](), list[np.ndarray](), [], []
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, files[0].text.split("\n")), 1):
         where = f"{path}, line {number} ({shorten(line)!r})"
         if not line or line.startswith(("#", "%")):
             continue

@@ -1,48 +1,134 @@
-"""Labelled text: a sentence and its label on each line."""
+"""Labelled text: a sentence and its label in each row."""
 
 import re
 import unicodedata
-from pathlib import Path
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
+from dataviz.core.classes import IGNORED, whole_number
 from dataviz.core.column import Column
-from dataviz.core.errors import DataError, assumed
-from dataviz.core.examples import Examples
-from dataviz.io.files import read_text
-from dataviz.io.table import Row, Table, is_number, read_table
+from dataviz.core.errors import DataError, Finding, assumed
+from dataviz.core.examples import Examples, class_order
+from dataviz.core.wording import counted
+from dataviz.io.files import File, only_one
+from dataviz.io.schema import Schema, which_column
+from dataviz.io.table import Table, is_number
 
-_ROW = "a sentence, a tab and its label"
-_TEXTS = "text sentence review message tweet comment content utterance phrase".split()
-_LABELS = "label labels class sentiment target category emotion intent polarity score y".split()
+SCHEMA = Schema(
+    "a sentence, a tab and its label",
+    lambda row: len(row) >= 2 and not all(map(is_number, row)),
+    {
+        "text": (
+            "text",
+            "[a-z]{0,12}(text|sentence|review|message|tweet|comment|content|utterance|phrase)",
+        ),
+        "label": (
+            "[a-z]{0,12}labels?",
+            "[a-z]{0,12}(class|sentiment|target|category|emotion|intent|polarity)",
+            "score|y",
+        ),
+    },
+    (("text",), ("label",)),
+    separators=("\t", ";", ",", "|"),
+    comment="",
+)
+_MISSING = ("nan", "<na>", "n/a", "#n/a", "null", "")
 
 
-def _columns(header: Row) -> list[int]:
-    """Return the places of the text and the label, as far as they are named."""
-    names = [re.split(r"[\W_]+", cell.casefold())[-1] for cell in header]
-    found = ([names.index(name) for name in known if name in names] for known in (_TEXTS, _LABELS))
-    return [places[0] for places in found if places]
+def read(files: list[File]) -> dict[str, Examples]:
+    """A sentence and a label, in either order, or columns named like `text` and `label`.
+
+    Words are lower-cased and lose their punctuation. A label that is blank or NaN is ignored.
+    """
+    file = only_one(files)
+    table = SCHEMA.read(file)
+    if not len(table):
+        raise DataError(f"{file.path} has no rows of data.")
+    if table.header or file.columns:
+        at = SCHEMA.columns(table)
+        cause = "it has more cells than the header."
+        table.require(table.widths <= len(table.header or table.cells[0]), cause)
+        texts, place = table.column(at["text"]).tolist(), at.get("label")
+        name = table.header[place] if table.header and place is not None else ""
+        if name.casefold().startswith("pred") and not file.columns:
+            raise which_column(table, "label")
+        labels = None if place is None else table.column(place).tolist()
+    else:
+        texts, labels = _by_place(table)
+    if not table.header and labels is not None and _starts_with_names(texts, labels):
+        raise table.fail(0, f"this looks like a header. {_ASK}")
+
+    ids = {"<pad>": 0, "<unk>": 1}
+    sentences = [[ids.setdefault(word, len(ids)) for word in words] for words in _words(texts)]
+    flat = np.array([number for sentence in sentences for number in sentence], np.int32)
+    columns, classes = {"inputs": Column.ragged(flat, list(map(len, sentences)))}, tuple[str, ...]()
+    if labels is not None:
+        targets, classes = _targets(table, labels)
+        columns["targets"] = Column(targets)
+    examples = Examples(columns, classes=classes, vocabulary=list(ids))
+    examples.fits_classes = bool(classes)
+    examples.notes.append(assumed("words are lower-cased, without punctuation"))
+    return {"train": examples.located(str(file.path), table.lines).fitted()}
 
 
-def _is_header(row: Row) -> bool:
-    return len(_columns(row)) == 2 and all(len(cell.split()) <= 2 for cell in row)
+_ASK = "Name the columns with columns={'text': ..., 'label': ...}, or in a header text,label."
 
 
-def _fits(row: Row) -> bool:
-    return len(row) >= 2 and not all(map(is_number, row))
+def _by_place(table: Table) -> tuple[list[str], list[str]]:
+    """Return the texts and labels of two columns. Further cells are pieces of a sentence."""
+    if 2 * np.count_nonzero(table.widths > 2) > len(table):
+        raise which_column(table, "label")
+    lines = table.file.text.split("\n", table.lines[0] - 1)[:-1]
+    if any(line.strip(" \t,;") for line in lines):
+        raise table.fail(
+            0, "the text above it has no label. Delete that, or add a header text,label."
+        )
+    table.require(table.widths >= 2, f"expected {SCHEMA.row}.")
+    rows = [table.row(i) for i in range(len(table))]
+    firsts, lasts = [row[0] for row in rows], [row[-1] for row in rows]
+    repeats = len(set(firsts)) < len(set(lasts)) or all(map(is_number, firsts))
+    if repeats and sum(map(len, firsts)) < sum(map(len, lasts)):
+        texts, labels = [" ".join(row[1:]) for row in rows], firsts
+    else:
+        texts, labels = [" ".join(row[:-1]) for row in rows], lasts
+    if table.separator != "\t":  # any prose splits at commas
+        table.require([len(label.split()) <= 3 for label in labels], f"this is no label. {_ASK}")
+    unique = len(set(labels)) == len(labels) and not any("." in x and is_number(x) for x in labels)
+    if unique and (len(labels) > 10 or (len(labels) > 2 and table.counts_rows(0))):
+        raise table.fail(0, f"no two rows share a label, so these may be ids. {_ASK}")
+    return texts, labels
 
 
-def _table(path: Path) -> Table:
-    """Split a file at tabs if most lines have one, since sentences hold every other separator."""
-    text = read_text(path)
-    separators = (
-        "\t"
-        if 2 * len(re.findall(r"\S *\t *\S", text)) > len(re.findall(r"(?m)^.*\w", text))
-        else ";,|"
+def _starts_with_names(texts: list[str], labels: list[str]) -> bool:
+    """Whether the first row has single words, and a label that is unlike all others."""
+    if len(labels) < 3 or is_number(labels[0]) or labels[0].casefold() in _MISSING:
+        return False
+    alone = (
+        Counter(labels)[labels[0]] == 1
+        and len(texts[0].split()) == 1
+        and len(set(labels)) < len(labels)
     )
-    return read_table(
-        path, _fits, _ROW, is_header=_is_header, comment="\0", text=text, separators=separators
-    )
+    return alone or all(map(is_number, labels[1:]))
+
+
+def _targets(table: Table, labels: list[str]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return class numbers and names or, if some labels are fractions, their values."""
+    present = {label for label in set(labels) if label.casefold() not in _MISSING}
+    if missing := sum(label not in present for label in labels):
+        message = f"{table.file.path}: {counted(missing, 'row')} with no label, which is ignored."
+        table.file.notes.append(Finding("unlabelled", "warning", "", message, missing))
+    wholes = {label: whole_number(label) for label in present}
+    if all(map(is_number, present)) and any(re.search(r"[.,]\d*[1-9]|[eE]", x) for x in present):
+        column = replace(table, cells=np.array(labels, object)[:, None])
+        return column.numbers(0, "a label among fractions"), ()
+    names = {label: label if None in wholes.values() else str(wholes[label]) for label in present}
+    classes = class_order(names.values())
+    if None not in wholes.values() and classes and int(classes[0]) >= 0:  # they keep their value
+        classes = tuple(map(str, range(int(classes[-1]) + 1)))
+    numbers = {name: number for number, name in enumerate(classes)}
+    return np.array([numbers[names[x]] if x in present else IGNORED for x in labels]), classes
 
 
 def _words(texts: list[str]) -> list[list[str]]:
@@ -57,62 +143,3 @@ def _words(texts: list[str]) -> list[list[str]]:
         [word for part in text.translate(others).split() if (word := part.strip("'"))]
         for text in texts
     ]
-
-
-def read(path: Path) -> dict[str, Examples]:
-    """Read the sentences as ids of lower-case words, ranked by frequency."""
-    table = _table(path)
-    if table.header:
-        names, (text, label) = table.header, _columns(table.header)
-        table.require(
-            [len(row) <= len(names) for row in table.rows], "it has more cells than the header."
-        )
-        texts, labels = table.column(text), table.column(label)
-    elif table.titled:
-        raise DataError(
-            f"{path}: the text above line {table.lines[0]} has no label. If it is a title, delete "
-            "it or add the header text, label."
-        )
-    else:
-        table.require([len(row) >= 2 for row in table.rows], f"expected {_ROW}.")
-        if (
-            2 * sum(len(row) > 2 for row in table.rows) > len(table.rows)
-            and table.separator == "\t"
-        ):
-            raise DataError(
-                f"{path} has more than two columns. Add a header that names text and label."
-            )
-        firsts, lasts = table.column(0), [row[-1] for row in table.rows]
-        label_first = len(set(firsts)) < len(set(lasts)) or all(map(is_number, firsts))
-        label_first &= sum(map(len, firsts)) < sum(map(len, lasts))
-        labels = firsts if label_first else lasts
-        texts = [" ".join(row[1:] if label_first else row[:-1]) for row in table.rows]
-    table.require([bool(label) for label in labels], "the label is missing.")
-    table.require_rows()
-    if table.separator != "\t" and not table.header:  # any prose splits at commas
-        short = [len(label) <= 30 and len(label.split()) <= 3 for label in labels]
-        table.require(short, f"expected {_ROW}, or a header such as text,label.")
-
-    if len(labels) > 5 and not is_number(labels[0]) and all(map(is_number, labels[1:])):
-        raise table.fail(0, "this looks like a header. Name its columns text and label.")
-
-    ids = {"<pad>": 0, "<unk>": 1}
-    sentences = [[ids.setdefault(w, len(ids)) for w in words] for words in _words(texts)]
-    flat = np.array([number for sentence in sentences for number in sentence], np.int32)
-    inputs = Column.ragged(flat, list(map(len, sentences)))
-    if all(re.fullmatch(r"\d{1,4}(\.0+)?", label) for label in labels):  # numbers keep their value
-        labels = [str(int(float(label))) for label in labels]
-        classes = [str(number) for number in range(max(map(int, labels)) + 1)]
-    else:
-        classes = None
-        if all(map(is_number, labels)) and any(
-            re.search(r"[.,]\d*[1-9]", label) for label in labels
-        ):
-            labels = [float(label.replace(",", ".")) for label in labels]  # type: ignore[misc]
-    examples = Examples(
-        {"inputs": inputs, "targets": labels}, classes=classes, vocabulary=list(ids)
-    )
-    examples.located(str(path), table.lines).notes.append(
-        assumed("words are lower-cased, without punctuation")
-    )
-    return {"train": examples.with_words_of(examples)}

@@ -16,7 +16,7 @@ from dataviz.core.errors import DataError
 from dataviz.core.examples import Chunk, Examples, Source
 from dataviz.io.examples import features
 from dataviz.io.examples.wire import Fields, Malformed
-from dataviz.io.files import first_bytes, reading, require_unchanged, stamp
+from dataviz.io.files import File, Unrecognized, first_bytes, reading, require_unchanged, stamp
 
 MAX_RECORD = 1_000_000_000
 MAX_EXPANSION = 500  # deflate reaches about 1,030, on nothing but zeros
@@ -48,13 +48,11 @@ def _compression(path: Path) -> str:
     return "GZIP" if head[:2] == b"\x1f\x8b" else "ZLIB" if is_zlib else ""
 
 
-def is_tfrecord(path: Path) -> bool:
-    """Whether a file is named like a TFRecord file, or starts like one."""
-    if "tfrec" in path.name.lower() and not path.name.endswith(
-        (".idx", ".index", ".json", ".txt", ".md")
-    ):
+def is_tfrecord(file: File) -> bool:
+    """Whether a file starts like a TFRecord file or, as a damaged one may not, is named like one."""
+    if ".tfrec" in file.path.name.lower() and file.suffix not in (".idx", ".index", ".json", ".md"):
         return True
-    head = first_bytes(path, 4096)
+    head = file.head
     try:
         return _starts_a_record(head) or _starts_a_record(
             zlib.decompressobj(47).decompress(head, 12)
@@ -163,11 +161,19 @@ def _chunks(
                 )
             except Malformed as error:
                 within = min(int(np.searchsorted(stop, error.position)), len(stop) - 1)
-                raise records.fail(within, str(error), "Convert it to one of those.") from None
+                failure = records.fail(within, str(error), "Convert it to one of those.")
+                raise (
+                    failure if records.done + within else Unrecognized(failure.finding)
+                ) from None
 
 
-def read(paths: list[Path]) -> Examples:
-    """Open TFRecord files. Only the start of the first is read now."""
+def read(files: list[File]) -> dict[str, Examples]:
+    """Example or SequenceExample; plain, GZIP or ZLIB, whatever the name.
+
+    Both checksums are verified. An absent feature has length 0. A feature list whose steps have
+    equal size becomes (steps, size); others are flat.
+    """
+    paths = [file.path for file in files]
     widths: dict[str, int] = {}
     readers = {str(path): partial(_chunks, path, stamp(path), widths) for path in paths}
     sources = [Source(name, chunks) for name, chunks in readers.items()]
@@ -175,7 +181,7 @@ def read(paths: list[Path]) -> Examples:
         glance = Source(name, partial(chunks, glance=True))
         for _, columns in glance.chunks(None):
             if columns:
-                return Examples.from_sources(sources, glance)
+                return {"train": Examples.from_sources(sources, glance)}
             raise DataError(
                 f"{name} holds records with no features, so they are no Examples. Check how it "
                 "was written."

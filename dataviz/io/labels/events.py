@@ -1,208 +1,212 @@
 """Tables of events: Audacity label tracks, Raven and DCASE tables, and spreadsheets."""
 
 import re
-from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.errors import DataError
-from dataviz.core.wording import listing
+from dataviz.core.errors import DataError, assumed
+from dataviz.core.labels import UNNAMED
+from dataviz.io.files import File, Unrecognized
 from dataviz.io.labels.base import LabelFile, intervals
-from dataviz.io.table import Row, Table, is_number, read_table
+from dataviz.io.schema import OTHER_UNITS, UNITS, Schema, column_key, which_column, words
+from dataviz.io.table import Row, Table, is_number
 
-_ROW = "start, end (or a column named duration) and label"
-# The spellings of each column, best first, without spaces, units and the word "time".
 _NAMES = {
-    "start": "start begin onset from tmin xmin tstart starts beginning t0 beg in",
-    "end": "end stop offset to tmax xmax tend ends finish t1 out",
-    "duration": "duration dur length delta len",
-    "label": "label labels eventlabel annotation class classname species event eventtype text word "
-    "phone speaker transcript transcription category calltype tag name description type value",
-    "recording": "recording recordingid file filename fileid audio audiofile audiofilename "
-    "beginfile beginpath path filepath wav uri clip utterance uttid soundfile",
-    "tier": "tier",
-    "low": "lowfreq low fmin minfreq lowfrequency freqlow minf",
-    "high": "highfreq high fmax maxfreq highfrequency freqhigh maxf",
-    "selection": "selection",
-    "offset": "fileoffset",
+    "start": ("start", "begin|onset|from|[tx]min|tstart|starts|beginning|t0|beg|in"),
+    "end": ("end", "stop|offset|to|[tx]max|tend|ends|finish|t1|out"),
+    "duration": ("duration|dur", "length|delta|len"),
+    "label": (
+        "(event)?labels?",
+        "annotation|class(name)?|commonname",
+        "species|event(type)?|text|word|phone|speaker|transcript(ion)?|category|calltype|tag|name",
+        "description|type|value",
+    ),
+    "recording": (
+        "beginfile",
+        "(begin|audio|sound|wav)?(file|path|filepath|filename)(id)?",
+        "(recording|audio|wav|clip|utt|utterance|video)(id|name)?|uri|ytid|segmentid",
+    ),
+    "tier": ("tier",),
+    "channel": ("channel",),
+    "low": ("lowfreq(uency)?|low|fmin|minf(req)?|freqlow",),
+    "high": ("highfreq(uency)?|high|fmax|maxf(req)?|freqhigh",),
+    "selection": ("selection",),
+    "offset": ("fileoffset",),
 }
-_UNITS = {"s": "s|secs?|seconds?", "ms": "ms|msecs?|milliseconds?", "samples": "samples?"}
-_UNITS |= {"": "k?hz|mins?|minutes?|hours?|h|frames?|us"}
-_UNIT_WORD = re.compile(f"({'|'.join(_UNITS.values())}|time|in|mm|ss|hh)")
-_MEASURES = re.compile(r"view|channel|.*(freq|power|entropy|amp|energy|date|clock).*|(begin|end).+")
-
-
-def _words(cell: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", cell).casefold())
-
-
-def _key(cell: str) -> str:
-    words = _words(cell)
-    return "".join(words[:1] + [w for w in words[1:] if not _UNIT_WORD.fullmatch(w)]).replace(
-        "time", ""
+# Columns that describe an event, and so name no recording.
+_MEASURES = re.compile(
+    r"view|index|.*(freq|power|entropy|amp|energy|date|clock|confidence|score|prob).*|(begin|end).+"
+)
+_REMARKS = re.compile(
+    "|".join(
+        [*_NAMES["label"], "(comment|note|remark)s?|annotator|scene(label)?|scientific.*|species.*"]
     )
-
-
-def _columns(header: Row, rows: Sequence[Row] = ()) -> dict[str, int]:
-    keys = [_key(cell) for cell in header]
-    for place, key in enumerate(keys):  # a blank column gives way to another that has labels
-        if (
-            rows
-            and key in _NAMES["label"].split()
-            and not any(any(row[place:][:1]) for row in rows)
-        ):
-            keys[place] = ""
-    places = {
-        role: [keys.index(n) for n in names.split() if n in keys] for role, names in _NAMES.items()
-    }
-    return {role: found[0] for role, found in places.items() if found}
-
-
-def is_header(row: Row) -> bool:
-    """Whether a row names a start, and an end or a duration."""
-    if any(map(is_number, row)) or len(row) < 2:
-        return False
-    found = _columns(row)
-    return "start" in found and ("end" in found or "duration" in found)
+)
+_FILE_NAME = re.compile(r".+\.[A-Za-z]\w{1,3}")
 
 
 def _times_at(row: Row) -> int | None:
-    return next(
-        (i for i in range(len(row) - 1) if is_number(row[i]) and is_number(row[i + 1])), None
-    )
+    """Return where the times are in ``[recording [scene]] start end [label]``."""
+    places = range(min(len(row) - 1, 3))
+    return next((at for at in places if is_number(row[at]) and is_number(row[at + 1])), None)
 
 
-def fits(row: Row) -> bool:
-    """Whether a row has two times side by side."""
-    return _times_at(row) is not None and not row[0].startswith("#")
+SCHEMA = Schema(
+    "start, end (or a column named duration) and label",
+    lambda row: _times_at(row) is not None,
+    _NAMES,
+    (("start",), ("end", "duration")),
+)
 
 
-def read(path: Path, text: str | None = None) -> LabelFile:
-    """Read a table by its header or, without one, by the place of its times."""
-    table = read_table(path, fits, _ROW, is_header=is_header, text=text)
-    return _by_header(table, table.header) if table.header else _by_place(table)
+def read(file: File) -> LabelFile:
+    """Audacity, Raven, DCASE and spreadsheets.
+
+    A header names start, end or duration, and maybe label, recording, tier and channel, with their
+    units. Without one: `[recording [scene]] start end [label]`.
+    """
+    table = SCHEMA.read(file)
+    bands = table.where(table.column(0) == "\\")  # Audacity's frequencies, under their label
+    table = table.where(table.column(0) != "\\")
+    if not len(table) and not table.header:
+        return LabelFile(file, {})
+    placed = {"start", "end", "duration"} & {*(file.columns or ())}
+    at = SCHEMA.columns(table, None if table.header or placed else _by_place(table))
+    doubt = _by_elimination(table, at) if table.header else None
+
+    listed = np.array([])
+    if "recording" in at:
+        listed = table.column(at["recording"])
+        table.require(listed != "", "the recording is blank.")
+        times = [table.column(at[role]) for role in ("start", "end", "duration") if role in at]
+        table = table.where(np.array(times, bool).any(axis=0))  # the rest have no event
+    if "selection" in at:  # Raven repeats a selection for each view; the fullest row counts
+        keys = list(zip(table.column(at["selection"]), table.column(at["start"]), strict=True))
+        fullest = {keys[row]: row for row in np.argsort(table.widths, kind="stable")}
+        table = table.where(sorted(fullest.values()))
+
+    start, end, unit = _times(table, at)
+    tier = table.column(at["tier"]) if "tier" in at else UNNAMED
+    hertz = _audacity_bands(table, bands) if len(bands) else _hertz(table, at)
+    places = at.get("recording"), at.get("channel")
+    found = intervals(table, start, end, _texts(table, at), *places, tier=tier, hertz=hertz)
+    return LabelFile(file, dict.fromkeys(listed, ()) | found, unit, doubt=doubt)
 
 
-def _by_place(table: Table) -> LabelFile:
-    """Read ``[recording [scene]] start end [label]``, with Audacity's frequency lines."""
-    bands = table.where(lambda row: row[0] == "\\")
-    table = table.where(lambda row: row[0] != "\\")
-    first = next(filter(fits, table.rows), None)
-    at = (first and _times_at(first)) or 0
-    if first and len(first) > at + 3 and is_number(first[at + 2]):
-        raise table.fail(
-            table.rows.index(first),
-            "more than two numbers could be the times. Add a header such as start,end,label, "
-            "and quote any decimal commas.",
-        )
-    quiet = _quiet(table, 0, at) if at else []
-    table = table.where(lambda row: len(row) > at)
-    if at == 1 and all(len(row) == 3 for row in table.rows) and not _names_files(table):
-        texts, recordings = table.column(0), None  # label, start, end
-    else:
-        joiner = {",": ", ", " ": " "}.get(table.separator)
-        texts = [joiner.join(r[at + 2 :]) for r in table.rows] if joiner else table.column(at + 2)
-        recordings = table.column(0) if at else None
-    start, end = table.numbers(at, "the start"), table.numbers(at + 1, "the end")
-    found = intervals(table, start, end, texts, recordings, hertz=_audacity_bands(table, bands))
-    return LabelFile(table.path, dict.fromkeys(quiet, ()) | found)
+def _by_place(table: Table) -> dict[str, int]:
+    """Return the columns of a table with no header, or refuse one that could be read otherwise."""
+    at = next((at for row in table.cells if (at := _times_at(row.tolist())) is not None), 0)
+    numeric = np.array([is_number(cell) for cell in table.column(at + 2)])
+    ask = "Add a header such as start,end,label, or give columns={'start': ..., 'end': ...}"
+    cause = f"more than two numbers could be the times. {ask}, and quote any decimal commas."
+    table.require(~numeric | (table.widths <= at + 3), cause)
+    if numeric.all() and all(map(str.isdecimal, table.column(at))):
+        first, second, third = (table.numbers(at + i, "each time") for i in range(3))
+        as_audacity = table.separator != "," and not (third % 1).any()
+        if (third >= second).all() and not (as_audacity and (first[1:] >= second[:-1]).all()):
+            raise table.fail(0, cause)
+    prose = table.separator == " " and len(table) == 1 and table.cells[0, at].isdecimal()
+    if prose and at > 0 and not _names_files(table, 0):
+        raise Unrecognized(str(table.fail(0, f"this is a sentence. If it is a label: {ask}.")))
+    if (
+        prose
+        and table.widths[0] > 3
+        and table.cells[0, 1].isdecimal()
+        and "\t" not in table.file.text
+    ):
+        raise table.fail(0, f"this could be a label, or a sentence that starts so. {ask}.")
+    if at == 1 and table.widths.max() == 3 and not _names_files(table, 0):
+        return {"label": 0, "start": 1, "end": 2}
+    return {"start": at, "end": at + 1, "label": at + 2} | ({"recording": 0} if at else {})
 
 
-def _names_files(table: Table) -> bool:
-    return all(re.search(r"\.[A-Za-z]\w{1,3}$", cell) for cell in table.column(0))
+def _names_files(table: Table, place: int) -> bool:
+    return all(map(_FILE_NAME.fullmatch, table.column(place)))
 
 
-def _quiet(table: Table, recording: int, start: int) -> list[str]:
-    """Return the recordings that are listed with no event."""
-    blank = table.where(lambda row: not any(row[start : start + 1]))
-    return blank.column(recording)
-
-
-def _audacity_bands(table: Table, bands: Table) -> np.ndarray | None:
-    if not bands.rows:
+def _by_elimination(table: Table, at: dict[str, int]) -> DataError | None:
+    """Give the labels the only column left. Return the question if one may name recordings."""
+    header, given = table.header or [], table.file.columns or {}
+    spare, worded = [], []
+    for place, name in enumerate(header):
+        cells = set(table.column(place)) - {""}
+        measured = _MEASURES.fullmatch(column_key(name)) or name.endswith(")")
+        if name and cells and place not in at.values() and not measured:
+            if not all(map(is_number, cells)):
+                worded.append(place)
+            if place in worded or all(map(str.isdecimal, cells)):
+                spare.append(place)
+    if "label" not in at and "label" not in given and spare:
+        if len(worded) != 1 or _names_files(table, worded[0]):
+            raise which_column(table, "label", spare)
+        at["label"] = worded[0]
+        table.file.notes.append(assumed(f"labels are taken from the column {header[worded[0]]!r}"))
+    if "recording" in at or "recording" in given:
         return None
+    unknown = [
+        place
+        for place in spare
+        if place != at.get("label")
+        and not _REMARKS.fullmatch(column_key(header[place]))
+        and len(set(table.column(place))) > 1
+        and all(table.column(place))
+    ]
+    return which_column(table, "recording", unknown) if unknown else None
+
+
+def _times(table: Table, at: dict[str, int]) -> tuple[np.ndarray, np.ndarray, str]:
+    path, until = table.file.path, "end" if "end" in at else "duration"
+    units = {_unit(table, at[role]) for role in ("start", until)} - {""}
+    if len(units) > 1:
+        raise DataError(f"{path}: start and {until} are in {' and '.join(units)}. Use one unit.")
+    start, end = table.numbers(at["start"], "the start"), table.numbers(at[until], f"the {until}")
+    if until == "duration":
+        end += start
+    if "recording" in at and "offset" in at:  # Raven's times run on from file to file
+        offset = table.numbers(at["offset"], "the file offset")
+        start, end = offset, offset + (end - start)
+    elif "recording" in at and "selection" in at and len(set(table.column(at["recording"]))) > 1:
+        raise DataError(
+            f"{path}: Raven's times run on from file to file. Export it with the measurement File "
+            "Offset. If they are each file's own, name them as 'start' and 'offset' in columns=."
+        )
+    return start, end, units.pop() if units else "s"
+
+
+def _unit(table: Table, place: int) -> str:
+    name = "".join((table.header or [])[place : place + 1])
+    if any(":" in cell for cell in table.column(place)[:5]):
+        return "s"
+    for word in words(name)[1:]:
+        if re.fullmatch(OTHER_UNITS, word):
+            raise DataError(f"{table.file.path}: column {name!r} is in {word}. Use seconds.")
+        for unit, spellings in UNITS.items():
+            if re.fullmatch(spellings, word) and not {"ss", "mm"} & {*words(name)}:
+                return unit
+    return ""
+
+
+def _texts(table: Table, at: dict[str, int]) -> list[str]:
+    if "label" not in at:
+        return [""] * len(table)
+    is_last = at["label"] == (len(table.header) - 1 if table.header else max(at.values()))
+    if is_last and table.separator in ", " and "label" not in (table.file.columns or ()):
+        return table.rest(at["label"])
+    return table.column(at["label"]).tolist()
+
+
+def _audacity_bands(table: Table, bands: Table) -> np.ndarray:
     owners = np.searchsorted(table.lines, bands.lines) - 1
     bands.require(np.diff(owners, prepend=-1) > 0, "a frequency line must follow its label.")
-    hertz = np.full((len(table.rows), 2), np.nan)
-    hertz[owners] = _hertz(bands, 1, 2)
+    hertz = np.full((len(table), 2), np.nan)
+    hertz[owners] = _hertz(bands, {"low": 1, "high": 2})
     return hertz
 
 
-def _hertz(table: Table, low: int, high: int) -> np.ndarray:
-    hertz = np.column_stack([table.numbers(i, "the frequency", missing=-1) for i in (low, high)])
-    return np.where(hertz < 0, np.nan, hertz)
-
-
-def _by_header(table: Table, header: Row) -> LabelFile:
-    at = _columns(header, table.rows)
-    table.require(
-        [len(row) <= len(header) for row in table.rows] if table.separator in ",;" else [True],
-        f"it has more cells than the {len(header)} of the header. Quote cells that hold "
-        f"{table.separator!r}, and name every column.",
-    )
-    quiet = _quiet(table, at["recording"], at["start"]) if "recording" in at else []
-    if quiet:
-        times = [at[role] for role in ("start", "end", "duration") if role in at]
-        table = table.where(lambda row: any(any(row[i : i + 1]) for i in times))
-    if "selection" in at:  # Raven repeats a selection for each view
-        last = {
-            tuple(row[at["selection"] :][:1] + row[at["start"] :][:1]): row
-            for row in sorted(table.rows, key=len)
-        }
-        kept = set(map(id, last.values()))
-        table = table.where(lambda row: id(row) in kept)
-
-    until = "end" if "end" in at else "duration"
-    unit, other = (_unit(table, header[at[role]]) for role in ("start", until))
-    if unit and other and unit != other:
-        raise DataError(f"{table.path}: start is in {unit} but {until} in {other}. Use one unit.")
-    start, end = table.numbers(at["start"], "the start"), table.numbers(at[until], f"the {until}")
-    end = end if until == "end" else start + end
-    if "offset" in at and "recording" in at:  # Raven's times run on across the files of a sequence
-        offset = table.numbers(at["offset"], "the file offset")
-        start, end = offset, offset + (end - start)
-    hertz = _hertz(table, at["low"], at["high"]) if "low" in at and "high" in at else None
-    if hertz is not None and "khz" in _words(header[at["low"]]):
+def _hertz(table: Table, at: dict[str, int]) -> np.ndarray | None:
+    if "low" not in at or "high" not in at:
+        return None
+    hertz = np.column_stack([table.numbers(at[s], "the frequency", "-1") for s in ("low", "high")])
+    if table.header and "khz" in words(table.header[at["low"]]):
         hertz *= 1000
-    texts, notes = _texts(table, header, at)
-    recordings = table.column(at["recording"]) if "recording" in at else None
-    table.require([*map(bool, recordings or ())], "the recording is blank.")
-    tier = table.column(at["tier"]) if "tier" in at else "labels"
-    found = intervals(table, start, end, texts, recordings, tier=tier, hertz=hertz)
-    return LabelFile(
-        table.path, dict.fromkeys(quiet, ()) | found, unit or other or "s", notes=notes
-    )
-
-
-def _unit(table: Table, name: str) -> str | None:
-    if {"ss", "mm", "hh"} & {*_words(name)}:  # as in mm:ss.ms
-        return "s"
-    for word in _words(name)[1:]:
-        for unit, spellings in _UNITS.items():
-            if re.fullmatch(spellings, word):
-                if not unit and not any(":" in cell for row in table.rows[:5] for cell in row):
-                    raise DataError(f"{table.path}: column {name!r} is in {word}. Use seconds.")
-                return unit or None
-    return None
-
-
-def _texts(table: Table, header: Row, at: dict[str, int]) -> tuple[list[str], tuple[str, ...]]:
-    """Return the label column, which may have any name if it is the only candidate."""
-    if "label" in at:
-        place = at["label"]
-        if table.separator == " " and place == len(header) - 1:
-            return [" ".join(row[place:]) for row in table.rows], ()
-        return table.column(place), ()
-    spare = [
-        i
-        for i, name in enumerate(header)
-        if i not in at.values() and name and not _MEASURES.fullmatch(_key(name))
-    ]
-    worded = [i for i in spare if any(cell and not is_number(cell) for cell in table.column(i))]
-    if len(worded) > 1:
-        names = listing(repr(header[i]) for i in worded)
-        raise DataError(f"{table.path}: any of {names} could hold the labels. Name one 'label'.")
-    for place in worded or spare[-1:]:
-        return table.column(place), (f"labels are taken from the column {header[place]!r}",)
-    return [""] * len(table.rows), ()
+    return np.where(hertz < 0, np.nan, hertz)

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from dataviz.core.classes import NONE
 from dataviz.core.errors import DataError
 from dataviz.core.labels import Tier
 from dataviz.core.wording import shorten
-from dataviz.io.files import first_bytes, read_text
+from dataviz.io.files import File
 from dataviz.io.labels.base import LabelFile
 
 # Skips words, [indices] and ! comments; takes a text, a number, or a stray quote.
@@ -22,8 +21,8 @@ _TOKEN = re.compile(
 class _Values:
     """The file's values, to be taken in turn."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._text = path, read_text(path)
+    def __init__(self, file: File) -> None:
+        self._path, self._text = file.path, file.text
         self._tokens, self.at = [token for token in _TOKEN.findall(self._text) if token], 0
 
     def __len__(self) -> int:
@@ -68,18 +67,21 @@ class _Values:
         return int(number)
 
 
-def read(path: Path) -> LabelFile:
-    """Read every tier. An interval with no text is a gap."""
-    if first_bytes(path, 12) == b"ooBinaryFile":
-        raise DataError(f"{path} is a binary TextGrid. In Praat, choose Save as text file.")
-    values, tiers = _Values(path), []
+def read(file: File) -> LabelFile:
+    """The long or the short text form.
+
+    An interval with no text is a gap. Repeated tier names are numbered.
+    """
+    if file.head.startswith(b"ooBinaryFile"):
+        raise DataError(f"{file.path} is a binary TextGrid. In Praat, choose Save as text file.")
+    values, tiers = _Values(file), []
     if not len(values):
-        return LabelFile(path, {"": ()})
+        return LabelFile(file, {"": ()})
     (kind,), (name,) = values.take("tt") if len(values) > 1 else ([""], [""])
     if not kind.startswith("ooTextFile") or name != "TextGrid":
         raise values.fail(0, 'the header "ooTextFile", "TextGrid"')
     values.take("nn")
-    for _ in range(values.count() if len(values) or "<absent>" not in read_text(path) else 0):
+    for _ in range(values.count() if len(values) or "<absent>" not in file.text else 0):
         (kind,), (name,), _, _ = values.take("ttnn")
         if kind not in ("IntervalTier", "TextTier"):
             raise values.fail(values.at - 4, '"IntervalTier" or "TextTier"')
@@ -97,4 +99,4 @@ def read(path: Path) -> LabelFile:
         )
     if len(values):
         raise values.fail(values.at, "the end of the file, by the counts above")
-    return LabelFile(path, {"": tuple(tiers)})
+    return LabelFile(file, {"": tuple(tiers)})

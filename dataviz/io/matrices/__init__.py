@@ -1,8 +1,5 @@
-"""Stored arrays: the table from a file's kind to its reader."""
+"""Stored arrays: a file for each format, and the way from an array to features."""
 
-import re
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,38 +11,7 @@ from dataviz.core.grid import FrameGrid
 from dataviz.core.recording import SLACK
 from dataviz.core.signals import Features, floats
 from dataviz.core.wording import counted, listing
-from dataviz.io.files import PathLike, existing, first_bytes
-from dataviz.io.matrices import bdnn, htk, kaldi, matlab, npy
 from dataviz.io.matrices.base import Stored
-from dataviz.io.unknown import refusal
-
-READERS: dict[str, Callable[[Path], dict[str, Stored]]] = {
-    ".bin": bdnn.read,
-    ".npy": npy.read_npy,
-    ".npz": npy.read_npz,
-    ".mat": matlab.read,
-    ".ark": kaldi.read_ark,
-    ".stats": kaldi.read_ark,
-    ".scp": kaldi.read_scp,
-    **dict.fromkeys(htk.SUFFIXES, htk.read),
-}
-ARCHIVES = (".ark", ".scp")  # whose keys name recordings
-
-
-def read_arrays(path: Path) -> dict[str, Stored]:
-    """List a file's arrays by name, without loading them."""
-    suffix = path.suffix.lower()
-    if (
-        suffix in READERS
-        and path.is_file()
-        and (suffix != ".bin" or bdnn.spec_of(path).exists() or not htk.is_htk(path))
-    ):
-        return READERS[suffix](path)
-    if htk.is_htk(path):
-        return htk.read(path)
-    if path.is_file() and re.match(rb"(\S+ +)?(\0B|\[\s)", first_bytes(path, 300).lstrip()):
-        return kaldi.read_ark(path)
-    raise refusal(path, "an array", [*list(READERS)[:7], "HTK"])
 
 
 def pick(path: Path, arrays: dict[str, Stored], key: str | None, vector: bool) -> Stored:
@@ -92,29 +58,3 @@ def as_features(
 
 def _floats(data: Array, start: int, stop: int) -> np.ndarray:
     return floats(data[start:stop]).reshape(stop - start, -1)
-
-
-def read_features(
-    path: PathLike, *, key: str | None = None, grid: FrameGrid | None = None
-) -> Features:
-    """Read a matrix of frames by dimensions.
-
-    Parameters
-    ----------
-    path : path
-        A file in one of the formats of docs/formats.md.
-    key : str, optional
-        Which array to take from a file that holds several.
-    grid : FrameGrid, optional
-        The time base, for a file that has none.
-
-    Returns
-    -------
-    Features
-    """
-    path = existing(path)
-    features = as_features(path, pick(path, read_arrays(path), key, vector=False), grid)
-    if path.suffix == ".bin" and (noted := bdnn.read_description(path.parent)[0]):
-        noted["grid"] = grid or noted["grid"]
-        features = replace(features, **noted)
-    return replace(features, data=np.require(features.data[:], requirements="W"))

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, one_of
 from dataviz.core.grid import FrameGrid
 from dataviz.features.cochleagram import BLOCKS
-from dataviz.io.files import read_text, reading
+from dataviz.io.files import File, first_bytes, reading
 from dataviz.io.matrices.base import Stored, raw
-from dataviz.io.pairing import named_as_labels
-from dataviz.io.table import Row, read_table
 
 DESCRIPTION = "dataviz.json"
 _SPEC = "frames,dims[,type] such as 648,768,float32"
@@ -21,9 +19,17 @@ _TYPES = {"float32": "<f4", "single": "<f4", "float": "<f4", "float64": "<f8", "
 _TYPES |= {"uint8": "u1", "int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8"}
 
 
-def is_spec(path: Path) -> bool:
-    """Whether a file is named like a spec file."""
-    return re.search(r"(^|_)spec(_\d+)?\.txt$", path.name, re.IGNORECASE) is not None
+def is_spec(file: File) -> bool:
+    """Whether a file has a spec file's name and, unless its .bin file is there, its content."""
+    name = re.fullmatch(r"(.*)_spec(_\d+)?\.txt", file.path.name, re.IGNORECASE)
+    return name is not None and (
+        file.path.with_name(f"{name[1]}{name[2] or ''}.bin").exists() or bool(read_spec(file))
+    )
+
+
+def is_description(file: File) -> bool:
+    """Whether a file is the one that `write_corpus` adds to the layout."""
+    return file.path.name == DESCRIPTION
 
 
 def spec_of(path: Path) -> Path:
@@ -32,17 +38,16 @@ def spec_of(path: Path) -> Path:
 
 
 def read(path: Path) -> dict[str, Stored]:
-    """Read a .bin file's shape. Labels need no spec file."""
-    size, spec = path.stat().st_size, spec_of(path)
+    """Little-endian and column-major, with its shape in a spec file. Float32 labels need none."""
+    with reading(path, "an array"):
+        size, spec = path.stat().st_size, spec_of(path)
+    spec = spec if spec.exists() else spec.with_suffix(".TXT")
     if not spec.exists():
-        name = spec.name.casefold()
-        spec = next((p for p in path.parent.iterdir() if p.name.casefold() == name), spec)
-    if spec.exists():
-        frames, dims, dtype = _read_spec(spec)
-    elif named_as_labels(path):
-        return read_vector(path)
-    else:
-        raise DataError(f"{path} has no spec file. Put its {_SPEC} in {spec.name}.")
+        values = np.frombuffer(first_bytes(path, min(size, 4096) // 4 * 4), "<f4")
+        if size % 4 or not (np.isfinite(values).all() and (values % 1 == 0).all()):
+            raise DataError(f"{path} has no spec file. Put its {_SPEC} in {spec_of(path).name}.")
+        return {"": Stored(raw(path, 0, (size // 4,), np.dtype("<f4"), by_column=False))}
+    frames, dims, dtype = read_spec(File(spec))
     if frames * dims * dtype.itemsize != size:
         raise DataError(
             f"{path} has {size:,} bytes, but {spec.name} says {frames} × {dims} {dtype.name}, "
@@ -54,22 +59,10 @@ def read(path: Path) -> dict[str, Stored]:
     return {"": Stored(data)}
 
 
-def read_vector(path: Path) -> dict[str, Stored]:
-    """Read a .bin file of float32 labels that has no spec file."""
-    count, rest = divmod(path.stat().st_size, 4)
-    if rest:
-        raise DataError(
-            f"{path} is not whole float32 values. Give its type in {spec_of(path).name}."
-        )
-    return {"": Stored(raw(path, 0, (count,), np.dtype("<f4"), by_column=False))}
-
-
-def read_description(folder: Path) -> tuple[dict[str, Any], list[str]]:
-    """Return what `write_corpus` noted of the features, and the class names."""
-    if not (path := folder / DESCRIPTION).is_file():
-        return {}, []
-    with reading(path, "a corpus's description"):
-        noted = json.loads(read_text(path))
+def read_description(file: File) -> tuple[dict[str, Any], list[str]]:
+    """`dataviz.json`, in which `write_corpus` keeps the grid and the class names."""
+    with reading(file.path, "a corpus's description"):
+        noted = json.loads(file.text)
         return {
             "grid": noted["grid"] and FrameGrid(**noted["grid"]),
             "name": str(noted["name"]),
@@ -79,21 +72,12 @@ def read_description(folder: Path) -> tuple[dict[str, Any], list[str]]:
         }, list(map(str, noted["classes"]))
 
 
-def _fits(row: Row) -> bool:
-    return len(row) in (2, 3) and all(re.fullmatch(r"[0-9]{1,15}([.,]0+)?", c) for c in row[:2])
-
-
-def _is_header(row: Row) -> bool:
-    return len(row) in (2, 3) and row[0].casefold() in ("frames", "rows")
-
-
-def _read_spec(spec: Path) -> tuple[int, int, np.dtype]:
-    table = read_table(spec, _fits, _SPEC, is_header=_is_header)
-    if len(table.rows) != 1:
-        raise DataError(f"{spec} must hold one line: {_SPEC}.")
-    table.require([_fits(table.rows[0])], f"expected {_SPEC}.")
-    name = table.column(2)[0].casefold().strip("'") or "float32"
-    table.require([name in _TYPES], f"the type must be one of {', '.join(_TYPES)}.")
-    frames, dims = (int(re.split("[.,]", cell)[0]) for cell in table.rows[0][:2])
-    table.require([dims > 0], "a frame needs at least one dimension.")
-    return frames, dims, np.dtype(_TYPES[name])
+def read_spec(file: File) -> tuple[int, int, np.dtype]:
+    """`x_spec_001.txt` holds the `frames,dims[,type]` of `x_001.bin`."""
+    line = re.fullmatch(
+        r"\s*(\d{1,15})[,;\s]+(\d{1,15})(?:[,;\s]+'?([a-zA-Z]\w*)'?)?[,;\s]*", file.text
+    )
+    if line is None or not int(line[2]):
+        raise DataError(f"{file.path} must hold one line: {_SPEC}.")
+    name = one_of(f"{file.path}: the type", (line[3] or "float32").lower(), _TYPES)
+    return int(line[1]), int(line[2]), np.dtype(_TYPES[name])

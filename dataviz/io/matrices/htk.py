@@ -10,11 +10,9 @@ import numpy as np
 from dataviz.core.cache import Array, LazyArray
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
-from dataviz.io.files import first_bytes
+from dataviz.io.files import File, Unrecognized, first_bytes
 from dataviz.io.matrices.base import Stored, raw
-from dataviz.io.unknown import seems
 
-SUFFIXES = (".htk", ".mfc", ".mfcc", ".fbk", ".fbank", ".plp", ".fea")
 _COMPRESSED, _CHECKSUM = 0o2000, 0o10000
 _KINDS = "WAVEFORM LPC LPREFC LPCEPSTRA LPDELCEP IREFC MFCC FBANK MELSPEC USER DISCRETE PLP".split()
 
@@ -31,16 +29,23 @@ def _header(path: Path) -> tuple[int, int, int, int] | None:
     )
 
 
-def is_htk(path: Path) -> bool:
+def is_htk(file: File) -> bool:
     """Whether a file's header agrees with its size, which is all that marks the format."""
-    return path.is_file() and _header(path) is not None
+    return _header(file.path) is not None
 
 
 def read(path: Path) -> dict[str, Stored]:
-    """Read the header. The window's length is not stored, so a frame is taken as one period."""
+    """Plain or compressed, known by a header that agrees with the size.
+
+    The window is not stored, so a frame is taken as one hop.
+    """
     if (header := _header(path)) is None:
-        cause = seems(path) or "It may be cut short, or little-endian. "
-        raise DataError(f"{path} has no HTK header that agrees with its size. {cause}".strip())
+        counts = (int.from_bytes(first_bytes(path, 4), order) for order in ("little", "big"))
+        if path.stat().st_size in (4 * count + 4 for count in counts):
+            raise Unrecognized(f"{path} seems to be Sphinx's .mfc, not HTK's. Save it as .npy.")
+        raise DataError(
+            f"{path} has no HTK header that agrees with its size. It may be cut short, or little-endian."
+        )
     frames, period, size, kind = header
     name, compressed = _KINDS[kind & 0o77], bool(kind & _COMPRESSED)
     dtype = np.dtype(">i2" if compressed else ">f4")

@@ -17,7 +17,7 @@ import numpy as np
 from dataviz.core.cache import Array, LazyArray, part
 from dataviz.core.errors import DataError
 from dataviz.core.wording import shorten
-from dataviz.io.files import read_text, reading
+from dataviz.io.files import File, read_text, reading
 from dataviz.io.matrices.base import Stored, packed, raw
 
 _KEY = re.compile(rb"\s*([^\s\0\[]{1,1000})(?:[ \t]|(?=\r?\n))")
@@ -28,10 +28,10 @@ _RANGE = re.compile(r"(?:(\d+):(\d+)|:)(?:,(?:(\d+):(\d+)|:))?")
 _ROW_TOLERANCE = 3  # Kaldi cuts a range that goes this many rows too far, as segments' ends may
 
 
-def is_kaldi(head: bytes) -> bool:
-    """Whether a file's first 300 bytes begin a Kaldi matrix or vector, with or without a key."""
+def is_kaldi(file: File) -> bool:
+    """Whether a file starts with a Kaldi matrix or vector, with or without a key."""
     start = rb"\s*([^\s\0]+[ \t]+)?(%b|\[\s[-+.\deinfa\s]*(\]|\Z))" % _BINARY.pattern
-    return re.match(start, head) is not None
+    return re.match(start, file.head[:300]) is not None
 
 
 @contextmanager
@@ -44,7 +44,10 @@ def _mapped(path: Path) -> Iterator[bytes]:
 
 
 def read_ark(path: Path) -> dict[str, Stored]:
-    """Index every entry. CMVN statistics may be one matrix with no key."""
+    """Binary, text and the three compressed kinds.
+
+    Each key is a recording; integer vectors are its labels.
+    """
     found: dict[str, Stored] = {}
     with _mapped(path) as data:
         if re.match(rb"\0B|\s*\[", data):
@@ -139,7 +142,11 @@ def _expand(
 
 
 def read_scp(path: Path) -> dict[str, Stored]:
-    """Follow lines of ``key file:offset``. A line that is a command is refused, never run."""
+    """Lines of `key file:offset[rows,columns]`.
+
+    Relative paths start from the working folder or a folder above the script. A pipeline is
+    refused, never run. `feats.scp` says which entries count, and `wav.scp` is not read.
+    """
     entries: dict[str, tuple[Path, re.Match[str], str]] = {}
     archives: dict[str, Path] = {}
     for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):

@@ -25,7 +25,7 @@ def header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 
 
 def read_npy(path: Path) -> dict[str, Stored]:
-    """Read a .npy file's header."""
+    """One numeric array. Pickled objects are never loaded."""
     with reading(path, "a NumPy array"), path.open("rb") as file:
         shape, by_column, dtype = header(file)
         offset = file.tell()
@@ -45,7 +45,7 @@ def read_npy(path: Path) -> dict[str, Stored]:
 
 
 def read_npz(path: Path) -> dict[str, Stored]:
-    """Read the headers of the numeric arrays in a .npz file."""
+    """Numeric arrays by name. `key=` picks one of several, and one called `y` or `labels` holds labels."""
     found = {}
     with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
         for member in archive.infolist():

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from dataviz.core.batch import Batch
-from dataviz.core.examples import UNKNOWN
 from dataviz.core.wording import shorten
 from dataviz.plot.artists import (
     ColourBar,
@@ -106,7 +105,7 @@ class SequencePicture(Picture):
         ignored = ignored_steps(batch)
         at, start, stop = runs_of_false(~ignored)
         self._ignored.show([(UNLABELLED, rectangles(start, stop, at, at + 1))] if len(at) else [])
-        unknown = (cube[..., 0] == UNKNOWN) & mask & bool(about["word_ids"])
+        unknown = (cube[..., 0] == about["unknown"]) & mask & bool(about["word_ids"])
         if about["word_ids"]:
             values, colours, label = np.log10(np.maximum(cube, 1)), "YlGn", "log10 of the word id"
             limits = (

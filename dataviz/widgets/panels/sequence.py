@@ -7,7 +7,6 @@ import ipywidgets as w
 import numpy as np
 
 from dataviz.core.batch import Batch
-from dataviz.core.examples import UNKNOWN
 from dataviz.core.pieces import as_steps
 from dataviz.core.wording import counted, percent
 from dataviz.plot.batches.parts import ignored_cells
@@ -117,7 +116,7 @@ class SequencePanel(Panel):
         ):
             word = (
                 f'<span class="dv-fault">{html.escape(word)}</span>'
-                if number == UNKNOWN
+                if number == examples.unknown
                 else html.escape(word)
             )
             words.append(f"<b>{word}</b>" if first <= step < first + kept else f"<s>{word}</s>")

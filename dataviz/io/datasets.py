@@ -1,0 +1,246 @@
+"""Opening examples and ratings, with their splits."""
+
+import copy
+import re
+from collections.abc import Callable
+from functools import cache, partial
+
+from dataviz.core.errors import DataError, Finding, assumed, one_of, warn, whole
+from dataviz.core.examples import Examples
+from dataviz.core.ratings import Ratings
+from dataviz.core.seeding import random_state
+from dataviz.core.wording import natural
+from dataviz.io import formats, inventory, ratings
+from dataviz.io.examples import tfrecord
+from dataviz.io.files import Columns, File, PathLike, Unrecognized, existing
+from dataviz.io.formats import Format
+from dataviz.io.splits import Options, Splits, kind_of_split, split_names
+
+
+def read_examples(
+    path: PathLike,
+    *,
+    split: str | None = None,
+    like: Examples | None = None,
+    valid: float = 0.0,
+    vocabulary_size: int | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    errors: str = "raise",
+) -> Examples:
+    """Read sequences, labelled text or TFRecords. TFRecords stay in their files until needed.
+
+    Parameters
+    ----------
+    path : path
+        A file or folder in one of the formats of docs/formats.md.
+    split : str, optional
+        Which split to take where there are several; by default the training one. Any other gets
+        its vocabulary and classes. ``"all"`` joins them.
+    like : Examples, optional
+        A training part that was read apart, whose vocabulary and classes are used.
+    valid : float
+        Hold out this share of the training part as the split ``"valid"``.
+    vocabulary_size : int, optional
+        Word ids from this one up become unknown.
+    sample : int, optional
+        Take only so many of a folder's TFRecord files, chosen by the seed.
+    seed : int
+        For `valid` and `sample`.
+    columns : dict, optional
+        The name, or number from 0, of a table's column for "text" and for "label".
+    encoding, errors
+        As for `read_corpus`.
+
+    Returns
+    -------
+    examples : Examples
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> len(dv.read_examples(dv.demo.path("reviews.txt"), valid=0.1, split="valid"))
+    40
+    """
+    examples = example_splits(dict(locals())).pick(split, like)
+    warn(note for note in examples.notes if note.is_problem)
+    return examples
+
+
+def example_splits(options: Options) -> Splits[Examples]:
+    """Return the splits of examples, given the arguments of `read_examples`."""
+    path, valid, seed = options["path"], options["valid"], options["seed"]
+    format, files, notes = _data_files("examples", options)
+    if options["sample"] is not None:
+        if format.read is not tfrecord.read:
+            raise DataError(f"{path} holds no TFRecord files to take a sample of.")
+        size = whole("sample", options["sample"])
+        notes.append(assumed(f"a sample of at most {size} files of each split (seed {seed})"))
+        for name, own in files.items():
+            files[name] = [own[i] for i in sorted(random_state(seed).permutation(len(own))[:size])]
+
+    @cache
+    def load(name: str) -> dict[str, Examples]:
+        found = format.read(files[name])
+        for examples in found.values():
+            examples.notes += [note for file in files[name] for note in file.notes]
+        return found
+
+    def part(name: str, inner: str = "train") -> Examples:
+        return load(name)[inner]
+
+    parts: dict[str, Callable[[], Examples]] = {name: partial(part, name) for name in files}
+    if list(files) == [""] and len(load("")) > 1:
+        parts = {inner: partial(part, "", inner) for inner in load("")}
+    if valid:
+        if "valid" in map(kind_of_split, parts):
+            raise DataError(f"{path} has a split for validation already. Leave out valid=.")
+        training = [parts.pop(name) for name in list(parts) if kind_of_split(name) != "test"]
+        train, held = Examples.join([each() for each in training]).split(valid, seed)
+        parts |= {"train": lambda: train, "valid": lambda: held}
+
+    def read(names: list[str], like: Examples | None) -> Examples:
+        examples = copy.copy(Examples.join([parts[name]() for name in names if name in parts]))
+        examples.notes = examples.notes + notes
+        if like is not None:
+            return examples.numbered_like(like)
+        if options["vocabulary_size"] is not None:
+            examples.limit_vocabulary(options["vocabulary_size"])
+        return examples
+
+    reader = None if format.read is tfrecord.read and not valid else read_examples
+    return Splits(options, Splits.ordered(parts), read, reader=reader)
+
+
+def read_ratings(
+    path: PathLike,
+    *,
+    split: str | None = None,
+    like: Ratings | None = None,
+    valid: float = 0.0,
+    test: float = 0.0,
+    seed: int = 0,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    errors: str = "raise",
+) -> Ratings:
+    """Read a table of user, item and rating, a Matrix Market file, or a folder of .npz matrices.
+
+    Parameters
+    ----------
+    path : path
+        A file or folder in one of the formats of docs/formats.md.
+    split : str, optional
+        Which split to take where the path has several; by default the training one. Any other
+        gets its users and items. ``"all"`` joins them.
+    like : Ratings, optional
+        A training part that was read apart, whose users and items are used.
+    valid, test : float
+        Shares of the training ratings to hold out.
+    seed : int
+        For `valid` and `test`.
+    columns : dict, optional
+        The name, or number from 0, of a table's column for "user", "item" and "rating".
+    encoding, errors
+        As for `read_corpus`.
+
+    Returns
+    -------
+    Ratings
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> list(dv.read_ratings(dv.demo.path("ratings.csv"), valid=0.1).splits)
+    ['train', 'valid']
+    """
+    found = rating_splits(dict(locals())).pick(split, like)
+    warn(note for note in found.notes if note.is_problem)
+    return found
+
+
+def rating_splits(options: Options) -> Splits[Ratings]:
+    """Return the splits of ratings. The training one keeps those that lie inside its matrix."""
+    format, files, notes = _data_files("ratings", options)
+    shares = options["valid"], options["test"]
+
+    @cache
+    def load(name: str) -> Ratings:
+        found = format.read(files[name])
+        found.notes += [*notes, *(note for file in files[name] for note in file.notes)]
+        if any(shares) and kind_of_split(name) in ("train", ""):
+            return found.split(*shares, options["seed"])
+        return found
+
+    parts = {name: partial(load, name) for name in files}
+    first = Splits.ordered(files)[0]
+    if inside := [name for name in ("valid", "test") if name in load(first).splits]:
+        parts = {name or "train": part for name, part in parts.items()}
+        parts = {name: partial(load(first).only, name) for name in inside} | parts
+
+    def read(names: list[str], like: Ratings | None) -> Ratings:
+        found = Ratings.join([parts[name]() for name in names if name in parts])
+        if like is not None:
+            found = found.numbered_like(
+                like, "test" if kind_of_split(names[0]) == "test" else "valid"
+            )
+        found = copy.copy(found)
+        found.notes = list(found.notes)
+        return found
+
+    return Splits(options, Splits.ordered(parts), read, reader=read_ratings)
+
+
+def is_documentation(file: File) -> bool:
+    """Whether a text file has one of the names that are kept for that."""
+    return (
+        re.match(r"(readme|licen[cs]e|changelog|copying)\b", file.path.name, re.IGNORECASE)
+        is not None
+    )
+
+
+def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[File]], list[Finding]]:
+    """Return the format of the data under a path, each split's files, and notes on the others."""
+    path = options["path"] = existing(options["path"])
+    columns, theirs = options["columns"], getattr(options["like"], "origin", None) or {}
+    if columns is None and all(isinstance(x, str) for x in (theirs.get("columns") or {}).values()):
+        columns = theirs.get("columns")
+    found = inventory.scan(path, [role], columns=columns, encoding=options["encoding"])
+    if path.is_file():
+        (file,) = found
+        return formats.format_of(file, role), {"": [file]}, []
+
+    candidates = {f: format for f, format in found.items() if format and not is_documentation(f)}
+    firsts = {
+        inventory.series(file): (format, file) for file, format in reversed(candidates.items())
+    }
+    fitting = {series for series, first in firsts.items() if formats.passes(*first)}
+    data = {
+        f: format for f, format in candidates.items() if inventory.series(f) in fitting
+    } or candidates
+    if not data:
+        raise Unrecognized(f"{path} holds no {role} in a known format. See docs/formats.md.")
+    main = min(data.values(), key=formats.FORMATS.index)
+    files = sorted(
+        (file for file in data if data[file] is main), key=lambda file: natural(str(file.path))
+    )
+    for file in (file for file, format in found.items() if format is not None):
+        if file in data:
+            file.reason = f"{file.path} is not {main.name}, as the rest is. Read it apart."
+        else:
+            file.mark("other", f"it holds no {role}")
+    names = split_names(
+        [file.path for file in files], by_file=main.read is not ratings.read_matrices
+    )
+    splits: dict[str, list[File]] = {}
+    for file, name in zip(files, names, strict=True):
+        if name or not any(names):
+            splits.setdefault(name, []).append(file)
+            file.mark(role, main.name)
+        else:
+            file.reason = f"{file.path} lies in no split. Move it into one, or name one file."
+    problems, notes = inventory.account(found)
+    inventory.require_none(path, problems, one_of("errors", options["errors"], ("raise", "skip")))
+    return main, splits, problems + notes
