@@ -252,7 +252,7 @@ def test_text_columns_are_asked_for(tmp_path, text, columns, listed):
     path = write(tmp_path / "a.csv", text)
     with pytest.raises(dv.DataError, match=listed) as error:
         dv.read_examples(path)
-    assert "columns=" in str(error.value) and "columns=" in shown(dv.explore(path))
+    assert "columns=" in str(error.value) and str(error.value) in shown(dv.explore(path))
     for examples in (
         dv.read_examples(path, columns=columns),
         dv.explore(path, columns=columns).data,
@@ -275,6 +275,8 @@ def test_a_row_number_is_no_label(tmp_path):
         (["1", "-1", "1"], [1, 0, 1], ("-1", "1")),
         (["10", "-2", "-10", "3"], [3, 1, 0, 2], ("-10", "-2", "3", "10")),
         (["1", "3", "NaN"], [1, 3, -100], ("0", "1", "2", "3")),
+        (["+1", "-1", "1"], [1, 0, 1], ("-1", "1")),
+        (["0", "1", "NA", "-100"], [0, 1, -100, -100], ("0", "1")),
         (["1", "1.0", "0"], [1, 1, 0], ("0", "1")),
     ],
 )
@@ -320,7 +322,45 @@ def test_rating_columns(tmp_path):
     )
 
 
+@pytest.mark.parametrize("row", ["1,2,881251008,4", "5,0,3,1,4"])
+def test_ratings_with_no_header_and_other_columns_are_asked_for(tmp_path, row):
+    with pytest.raises(dv.DataError, match="columns="):
+        dv.read_ratings(write(tmp_path / "r.csv", row))
+
+
+def test_headers_of_text(tmp_path):
+    rows = "".join(f"film {i} is fine,{'pos' if i % 2 else 'neg'}\n" for i in range(30))
+    assert len(dv.read_examples(write(tmp_path / "a.csv", "review,sentiment\n" + rows))) == 30
+    path = write(tmp_path / "a.csv", "Customer feedback,mood\n" + rows)
+    with pytest.raises(dv.DataError, match="looks like a header"):
+        dv.read_examples(path)
+    assert dv.read_examples(path, columns={"text": 0, "label": 1}).classes == ("neg", "pos")
+
+
+def test_a_vector_is_not_taken_for_a_matrix_that_cannot_be_read(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"s": {"X": noise(50, 8)}, "t": np.arange(50.0)})
+    np.savez(tmp_path / "a.npz", X=noise(50, 8) * 1j, t=np.arange(50.0))
+    for path in tmp_path.iterdir():
+        with pytest.raises(dv.DataError, match="key='t'"):
+            dv.read_features(path)
+
+
+def test_a_normalizer_is_not_written_over_other_fields(tmp_path):
+    dv.write_normalizer(tmp_path / "n.npz", dv.Normalizer(1, 2, "pitch"))
+    with pytest.raises(dv.DataError, match=r"pitch_mean.*would be lost"):
+        dv.write_normalizer(tmp_path / "n.npz", dv.Normalizer(3, 4))
+
+
 # Targets
+
+
+def test_a_reference_beside_a_guess_is_asked_for(tmp_path):
+    wav(tmp_path / "a.wav")
+    for folder, start in (("hyp", 0), ("ref", 0.5)):
+        write(tmp_path / folder / "a.rttm", TURN.format("a", 1, start, 0.5, "ann"))
+    with pytest.raises(dv.DataError, match=r"differ on 'speakers'.*labels="):
+        dv.read_corpus(tmp_path)
+    assert classes_at(dv.read_corpus(tmp_path, labels="ref/*")[0], 0.2, 0.8) == [0, 1]
 
 
 def test_all_outside_a_uem_is_unlabelled(tmp_path):
@@ -419,7 +459,7 @@ def test_tiers_of_different_names_are_asked_for(tmp_path):
     assert dv.read_corpus(tmp_path, tier="* - words").class_counts.tolist() == [0, 196]
 
 
-@pytest.mark.parametrize("sides", ["12", "01", "AB"])
+@pytest.mark.parametrize("sides", ["12", "01", "AB", "LR"])
 def test_a_channel_has_its_own_turns(tmp_path, sides):
     soundfile.write(tmp_path / "a.wav", 0.1 * noise(16000, 2), 16000)
     write(

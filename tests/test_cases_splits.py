@@ -35,6 +35,10 @@ def names_of_targets(corpus):
         ("TRAIN/DR1", "Dev93/DR1", "TEST/DR1"),
         ("clean_trainset_wav", "ValidationData", "clean_testset_wav"),
         ("speech", "dev", "eval"),
+        ("si_tr_s", "si_dt_05", "si_et_05"),
+        ("tr_no_dev", "dev", "held_out"),
+        ("train", "cv", "testA"),
+        ("training_data/train", "training_data/valid", "test_data"),
     ],
 )
 def test_a_reader_gives_the_training_split_and_says_so(tmp_path, folders):
@@ -70,8 +74,15 @@ def test_several_training_folders_none_and_files_in_no_split(tmp_path):
 )
 def test_names_that_are_no_splits(tmp_path, names):
     for name in names:
-        wav(tmp_path / f"{name}.wav")
+        write(wav(tmp_path / f"{name}.wav").with_suffix(".txt"), "0\t1\tx")
     assert len(dv.read_corpus(tmp_path)) == len(names)
+
+
+def test_the_code_for_a_held_out_split_skips_what_training_skips(tmp_path):
+    write(labelled(tmp_path / "train", "x") / "b.m4a", "junk")
+    labelled(tmp_path / "dev", "x")
+    with warnings.catch_warnings(action="ignore"):
+        assert run(dv.explore(tmp_path, split="dev").code())["corpus"].names == ("u0",)
 
 
 def test_each_split_gets_its_own_labels(tmp_path):
@@ -82,6 +93,41 @@ def test_each_split_gets_its_own_labels(tmp_path):
         1,
         0,
     ]
+
+
+@pytest.mark.parametrize("form", ["{}.csv", "fold1_{}.csv", "labels/{}/all.csv"])
+def test_label_files_make_splits(tmp_path, form):
+    for split, name, text in (("train", "a", "dog"), ("test", "b", "cat")):
+        wav(tmp_path / "audio" / f"{name}.wav")
+        write(tmp_path / form.format(split), f"file,start,end,label\n{name}.wav,0,1,{text}")
+    with pytest.warns(dv.DataWarning, match="training one"):
+        train = dv.read_corpus(tmp_path)
+    assert (train.names, train.classes) == (("a",), ("none", "dog"))
+    write(tmp_path / "fold2_test.csv", "file,start,end,label\na.wav,0,1,dog")
+    with pytest.raises(dv.DataError, match=r"several splits.*labels="):
+        dv.read_corpus(tmp_path)
+
+
+def test_a_column_of_splits_is_not_joined_unasked(tmp_path):
+    path = write(tmp_path / "a.csv", "text,label,split\ngood,1,train\nbad,0,test")
+    with pytest.raises(dv.DataError, match=r"splits test, train.*columns="):
+        dv.read_examples(path)
+    assert len(dv.read_examples(path, columns={"split": None})) == 2
+
+
+def test_a_missing_shard_is_named(tmp_path):
+    for number in (0, 2):
+        write(tmp_path / f"x-{number:05}-of-00003", records.framed([records.example({"x": [1]})]))
+    with pytest.raises(dv.DataError, match="only 2 of its shards"):
+        dv.read_examples(tmp_path)
+
+
+def test_a_normalizer_is_not_handed_on_to_other_features(demo):
+    settings = dv.ContextBatches(demo, [0], normalizer=dv.Normalizer([0] * 40, [1] * 40)).settings()
+    with pytest.raises(dv.DataError, match=r"40 MFCCs.*like=train"):
+        dv.ContextBatches(
+            demo.with_features(partial(dv.features.mfcc, coefficients=40)), **settings
+        )
 
 
 def test_a_class_that_training_lacks_is_ignored_and_reported(tmp_path):

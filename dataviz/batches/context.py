@@ -83,6 +83,8 @@ class ContextBatches(ItemBatches):
             raise DataError(f"Expected a Corpus, not {type(corpus).__name__}. Use dv.read_corpus.")
         notes = []
         if like is not None:
+            if normalizer is not None:
+                corpus.require_features_of(like)
             given, corpus = corpus, corpus.numbered_like(like)
             notes = [
                 note

@@ -20,7 +20,7 @@ QUIET = frozenset(
     "sil silence pau pause h# epi <sil> <p:> nonspeech non-speech non_speech no_speech noenergy".split()
 )
 _REST = QUIET | {NONE, "noise", "background", "no speech", "not speech"}
-_WHOLE = re.compile(r"\s*(-?[0-9]{1,4})([.,]0*)?\s*")
+_WHOLE = re.compile(r"\s*([-+]?[0-9]{1,4})([.,]0*)?\s*")
 Annotations = Mapping[str, Labels | np.ndarray]  # by recording
 ClassSpec = Mapping[str, int | str] | Sequence[str] | None
 

@@ -248,6 +248,19 @@ class Corpus(Described):
         corpus.origin = {**(self.origin or {}), "like": train} if whole else None
         return corpus
 
+    def require_features_of(self, train: "Corpus") -> None:
+        """Refuse features whose dimensions mean something else than those of a training part."""
+        ours, theirs = self[0].features, train[0].features
+        computed = self.extractor is not None and train.extractor is not None
+        if ours.dims != theirs.dims or (
+            computed and (ours.name, ours.grid) != (theirs.name, theirs.grid)
+        ):
+            kinds = [f"{x.kind} at {x.clock.rate} Hz" for x in (ours, theirs)]
+            raise DataError(
+                f"These recordings have {kinds[0]}, but the training part has {kinds[1]}. Read them "
+                "with like=train, and at its rate=."
+            )
+
     def index(self, key: int | str) -> int:
         """Return the place of a recording given by name or number."""
         if not isinstance(key, str):

@@ -4,6 +4,7 @@ import re
 
 from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.wording import listing
+from dataviz.io import formats
 from dataviz.io.files import Unrecognized
 from dataviz.io.labels import events
 from dataviz.io.pairing import Entry, Item, Matcher, id_stem, names_of
@@ -54,7 +55,9 @@ def attach_labels(
     strays = [item for item, found in pairs.items() if not found] + unnamed
     notes += _report(strays, [e.source for e in entries if not e.labels], given, shared)
     for item, found in pairs.items():
-        if len(found) > 1:
+        if len(found) > 1 and _is_prose(item):
+            item.file.mark("other", "text, not labels")
+        elif len(found) > 1:
             names = listing(names_of([entries[i] for i in found], entries))
             mend = "Put it in a folder named like theirs."
             item.file.mark("unused", f"{item} could belong to any of {names}. {mend}")
@@ -85,6 +88,12 @@ def _entries_of(item: Item, matcher: Matcher, asked: bool) -> list[Item] | None:
         item.file.mark("other", "it holds no labels, and is named after no recording")
     item.kind = item.kind or split_word(item.file.path.name)[1]
     return [item.entry(key, labels, item.folders) for key in labels.recordings]
+
+
+def _is_prose(item: Item) -> bool:
+    return item.file.suffix in (".txt", ".lab") and not formats.passes(
+        events.SCHEMA.test, item.file
+    )
 
 
 def _is_meant(item: Item, matcher: Matcher, error: DataError) -> bool:

@@ -218,13 +218,10 @@ class CorpusReader:
         if like is None:
             corpus.stored = stored
             corpus.refit = _fitted if self.layout.items["normalizer"] else None
-        elif corpus.dims != like.dims:
-            raise DataError(
-                f"{self.path} has {corpus[0].features.kind}, but the training part has "
-                f"{like[0].features.kind}. Give both the same features=."
-            )
         if all(entry.features is None for entry in entries):
             corpus.extractor = self._extractor
+        if like is not None:
+            corpus.require_features_of(like)
         return corpus
 
     def _description(self, entries: list[Entry]) -> tuple[dict[str, Any], list[str]]:

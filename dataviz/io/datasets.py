@@ -2,17 +2,18 @@
 
 import copy
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
 
-from dataviz.core.errors import DataError, Finding, assumed, one_of, warn, whole
+from dataviz.core.errors import DataError, Finding, assumed, one_of, refused, warn, whole
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import Ratings
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import natural
 from dataviz.io import formats, inventory, ratings
 from dataviz.io.examples import tfrecord
-from dataviz.io.files import Columns, File, PathLike, Unrecognized, existing
+from dataviz.io.files import Columns, File, PathLike, Unrecognized, existing, stamp
 from dataviz.io.formats import Format
 from dataviz.io.splits import Options, Splits, kind_of_split, split_names
 
@@ -193,6 +194,16 @@ def rating_splits(options: Options) -> Splits[Ratings]:
     return Splits(options, Splits.ordered(parts), read, reader=read_ratings)
 
 
+def _missing_shards(files: list[File]) -> list[Finding]:
+    """Report each series such as train-00000-of-00003 that has fewer files than it says."""
+    counts = Counter(re.sub(r"\d+(?=-of-\d+)", "*", str(file.path)) for file in files)
+    return [
+        refused(f"{name} has only {count} of its shards. Copy the others.")
+        for name, count in counts.items()
+        if (total := re.search(r"\*-of-(\d+)", name)) and 1 < count < int(total[1])
+    ]
+
+
 def is_documentation(file: File) -> bool:
     """Whether a text file has one of the names that are kept for that."""
     return (
@@ -214,7 +225,7 @@ def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[Fil
 
     candidates = {f: format for f, format in found.items() if format and not is_documentation(f)}
     firsts = {
-        inventory.series(file): (format, file) for file, format in reversed(candidates.items())
+        inventory.series(file): (format.test, file) for file, format in reversed(candidates.items())
     }
     fitting = {series for series, first in firsts.items() if formats.passes(*first)}
     data = {
@@ -222,7 +233,8 @@ def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[Fil
     } or candidates
     if not data:
         raise Unrecognized(f"{path} holds no {role} in a known format. See docs/formats.md.")
-    main = min(data.values(), key=formats.FORMATS.index)
+    # A table may be anything, so other formats go first, and then the largest file decides.
+    main = data[max(data, key=lambda f: (f.suffix not in ratings.TABLES.split(), stamp(f.path)[0]))]
     files = sorted(
         (file for file in data if data[file] is main), key=lambda file: natural(str(file.path))
     )
@@ -242,5 +254,6 @@ def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[Fil
         else:
             file.reason = f"{file.path} lies in no split. Move it into one, or name one file."
     problems, notes = inventory.account(found)
+    problems += _missing_shards(files)
     inventory.require_none(path, problems, one_of("errors", options["errors"], ("raise", "skip")))
     return main, splits, problems + notes

@@ -163,10 +163,12 @@ def require_small(path: Path, size: int) -> None:
 
 def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
     """Return a file's text and its encoding, which is Unicode if it can be, and else `encoding`."""
-    wanted = [encoding] if encoding else ["windows-1252", "latin-1"]
+    wanted = ["utf-8", encoding] if encoding else ["utf-8", "windows-1252", "latin-1"]
+    if encoding and encoding.lower().startswith("utf"):
+        wanted = [encoding]
     with reading(path, "text"):
         require_small(path, path.stat().st_size)
-        dammit = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", *wanted])
+        dammit = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=wanted)
     text, taken = dammit.unicode_markup or "", dammit.original_encoding or ""
     if "\0" in text:
         raise DataError(f"{path} is not text: it holds zero bytes. Save it as UTF-8.")

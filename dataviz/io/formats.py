@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, NoReturn
 
 from dataviz.core.errors import DataError
@@ -56,7 +57,13 @@ FORMATS = (
     Format("TextGrid", "labels", ".textgrid", textgrid.read),
     Format("Segment list", "labels", ".lab", segments.read_lab),
     Format("TIMIT", "labels", ".phn .wrd .txt", segments.read_timit, segments.is_timit),
-    Format("Event table", "labels", ".txt .csv .tsv .ann", events.read, events.SCHEMA.test),
+    Format(
+        "Event table",
+        "labels",
+        ".txt .csv .tsv .ann .seg .label .labels",
+        events.read,
+        events.SCHEMA.test,
+    ),
     Format("INI", "normalizer", ".ini .cfg .conf", ini.read),
     Format("Rating matrices", "ratings", ".npz", ratings.read_matrices, ratings.is_matrix),
     Format("Matrix Market", "ratings", ".mtx", ratings.read_market),
@@ -104,21 +111,28 @@ def identify(file: File, roles: Collection[str]) -> Format | None:
     """
     wanted = [f for f in with_suffix(file.suffix) if f.role in roles]
     if wanted:
-        return next((f for f in wanted[:-1] if passes(f, file)), wanted[-1])
+        return next((f for f in wanted[:-1] if passes(f.test, file)), wanted[-1])
     others = with_suffix(file.suffix) + with_suffix("*")
-    return next((f for f in others if passes(f, file)), None)
+    return next((f for f in others if passes(f.test, file)), None)
 
 
-def passes(format: Format, file: File) -> bool:
+def passes(test: Callable[[File], bool] | None, file: File) -> bool:
     """Whether a file's content passes a format's test. One that cannot be read passes none."""
     try:
-        return format.test is None or format.test(file)
+        return test is None or test(file)
     except DataError:
         return False
 
 
 def seems(file: File, among: dict[str, str] = _UNSUPPORTED) -> str:
     """Return a sentence on what a file that is not read seems to be, or nothing."""
+    inner = Path(file.path.stem).suffix.lower()
+    if (
+        file.suffix in (".gz", ".bz2", ".xz")
+        and with_suffix(inner)
+        and among is not UNSUPPORTED_LABELS
+    ):
+        return "It seems to be compressed; unpack it. "
     known = (what for suffixes, what in among.items() if file.suffix in suffixes.split())
     return next((f"It seems to be {what}. " for what in known), "")
 

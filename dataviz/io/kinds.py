@@ -1,6 +1,7 @@
 """What kind of data a path holds, for the callers that take any."""
 
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from dataviz.io.examples import sequences, text
 from dataviz.io.files import Columns, File, is_hidden, walk
 from dataviz.io.labels import events
 from dataviz.io.splits import Splits
+from dataviz.io.table import split_line
 
 _SCHEMAS = {"ratings": ratings.SCHEMA, "corpus": events.SCHEMA, "examples": text.SCHEMA}
 READERS: dict[str, Callable[..., Any]] = {
@@ -71,6 +73,11 @@ def _of_table(file: File, in_series: bool) -> str:
     for kind, (_, headed, _) in surveys.items():
         if headed:
             return kind
+    first = file.text.lstrip()[:1000].partition("\n")[0]
+    if text.SCHEMA.named(split_line(first, surveys["examples"][0]), "text") and not re.search(
+        r"\d", first
+    ):
+        return "examples"
     numeric = sequences.SCHEMA.test(file)
     if numeric and in_series:
         return "examples"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from dataviz.core.classes import as_annotation
-from dataviz.core.errors import DataError, Finding
+from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.wording import counted, listing, natural
 from dataviz.io import formats
 from dataviz.io.attaching import attach_labels
@@ -57,6 +57,8 @@ def find_recordings(
         layout.strays, layout.notes = attach_labels(
             layout.entries, found, given=labels is not None, shared=root.is_file()
         )
+        if not any(entry.split for entry in layout.entries):
+            layout.notes += _split_by_labels(layout.entries)
     return layout
 
 
@@ -141,6 +143,30 @@ def _splits(sources: list[Item]) -> list[str]:
     words = {split_word(path.name)[0] for path in paths if not any(map(str.isdigit, path.stem))}
     one_each = len(words - {""}) == len(paths)
     return split_names(paths, by_file=one_each or all(item.key for item in sources))
+
+
+def _split_by_labels(entries: list[Entry]) -> list[Finding]:
+    """Put recordings in the splits that their labels lie in, as with train.rttm and test.rttm."""
+    kinds = {entry: {item.kind for item in entry.labels} - {""} for entry in entries}
+    found = set().union(*kinds.values())
+    if "train" not in found or len(found) < 2:
+        return []
+    marked = {item.file.path for entry in entries for item in entry.labels if item.kind}
+    names = listing(sorted(path.name for path in marked), 4)
+    if any(len(own) > 1 for own in kinds.values()):
+        raise DataError(
+            f"{names} put a recording in several splits. Pick some with labels=, such as 'fold1_*'."
+        )
+    # A word such as "dev" inside a longer name is too weak a sign on its own.
+    if "test" not in found and not all(
+        split_word(p.stem)[0] == p.stem.lower() or split_word(p.parent.name)[0] for p in marked
+    ):
+        return [
+            assumed(f"the recordings of {names} are one corpus; split() or valid= holds some out")
+        ]
+    for entry, own in kinds.items():
+        entry.split = next(iter(own), "")
+    return []
 
 
 def _refuse(root: Path, files: list[File]) -> NoReturn:

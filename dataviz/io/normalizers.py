@@ -1,6 +1,7 @@
 """Normalizers in files."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +90,8 @@ def _read_cmvn(path: Path, arrays: dict[str, Stored]) -> Normalizer:
         return Normalizer(mean, np.sqrt(np.maximum(squares[:-1] / sums[-1] - mean**2, 0)))
 
 
-def require_replaceable(path: PathLike) -> None:
-    """Refuse a file that holds more than statistics, unless it is an INI, whose other lines stay."""
+def require_replaceable(path: PathLike, fields: Collection[str] | None = None) -> None:
+    """Refuse a file with more than statistics of some fields, unless it is an INI, which is updated."""
     file = Path(path).expanduser()
     if format_of(path) == ".ini" or not file.is_file() or not file.stat().st_size:
         return
@@ -105,7 +106,10 @@ def require_replaceable(path: PathLike) -> None:
         raise DataError(
             f"{path} is no normalizer, and would be lost. Name another file."
         ) from error
-    statistics = {name for pair in _pairs(arrays).values() for name in pair}
+    statistics: set[str] = set()
+    for prefix, pair in _pairs(arrays).items():
+        if fields is None or prefix in fields or (prefix in _PREFIXES and "features" in fields):
+            statistics.update(pair)
     if others := [name for name in names if name not in statistics]:
         raise DataError(f"{path} holds {listing(others)}, which would be lost. Name another file.")
 
@@ -117,14 +121,14 @@ def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:
     ----------
     path : path
         Ending in .mat, .npz or .ini. An .ini file is updated: its other lines stay. Any other is
-        replaced if it holds a normalizer and nothing else. Features are stored as
+        replaced if it holds statistics of these fields and nothing else. Features are stored as
         ``global_mean`` and ``global_std``, each 1 by dims in a .mat file, and any other field
         ``X`` as ``X_mean`` and ``X_std``.
     normalizer : Normalizer
     """
     if not isinstance(normalizer, Normalizer):
         raise DataError("Give the path, then a Normalizer such as summary.normalizer().")
-    require_replaceable(path)
+    require_replaceable(path, normalizer.fields)
     if (suffix := format_of(path)) == ".ini":
         return ini.write(Path(path).expanduser(), normalizer)
     arrays: dict[str, Any] = {}

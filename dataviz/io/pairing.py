@@ -154,7 +154,11 @@ class Matcher:
         wanted = _bare(item.stem, _DATA_WORDS | _TIER_WORDS) if key is _bare else key(item.stem)
         named = {i: self._recordings[i] for i in self._indexes[key].get(wanted, ())}
         if item.kind in self._kinds:
-            named = {i: other for i, other in named.items() if other.kind == item.kind}
+            named = {
+                i: other
+                for i, other in named.items()
+                if other.kind == item.kind or other.folders == item.folders
+            }
         # labels/ann/a.txt may go with wav/ann/a.wav, but never with wav/bob/a.wav.
         needed = self._folders.intersection(item.folders)
         fitting = {i: other.folders for i, other in named.items() if needed.issubset(other.folders)}

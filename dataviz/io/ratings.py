@@ -35,6 +35,7 @@ SCHEMA = Schema(
         "rating": ("ratings?", "score|stars|value|overall|weight|rate", ".+(rating|score|stars)s?"),
     },
     (("user",), ("item",), ("rating",)),
+    long=True,
 )
 
 
@@ -56,8 +57,10 @@ def read_table(files: list[File]) -> Ratings:
     table = SCHEMA.read(only_one(files))
     if not len(table):
         raise DataError(f"{table.file.path} has no rows of data.")
-    if not (table.header or table.file.columns) and table.widths[0] > 3 and table.counts_rows(0):
-        raise which_column(table, "user")
+    if not (table.header or table.file.columns) and table.widths[0] > 3:
+        is_time = len(table.cells[0, 2]) > 6 and table.cells[0, 2].isdecimal()
+        if table.widths[0] > 4 or is_time or table.counts_rows(0):
+            raise which_column(table, "rating")
     at = SCHEMA.columns(table, {"user": 0, "item": 1, "rating": 2})
     table.require(table.widths > max(at.values()), f"expected {SCHEMA.row}.")
     if table.separator in ", ":

@@ -92,6 +92,7 @@ class Opener:
     ) -> Labels | None:
         """Join the timed label files of a recording as its tiers."""
         tiers, found = list[Tier](), False
+        versions: dict[tuple[str, str], tuple[Item, Tier]] = {}
         for item in reversed(entry.labels):  # a file for many recordings keeps its tiers' names
             try:
                 labels = self._read(item, entry, audio, features, notes)
@@ -101,6 +102,7 @@ class Opener:
                 item.file.mark("other", f"text, not labels: {error}")
                 continue
             own, found = labels.tiers, True
+            _require_one_version(item, labels, versions)
             if self.several:
                 taken, suffix = {UNNAMED, *(tier.name for tier in tiers)}, item.file.suffix[1:]
                 own = own or (labels.tier(),) * (len(entry.labels) > 1)
@@ -183,6 +185,16 @@ def _vector(entry: Entry) -> np.ndarray | None:
         if len(keys) == 1:
             return label_files.vector_of(entry.features.file.path, arrays, keys[0])
     return None
+
+
+def _require_one_version(
+    item: Item, labels: Labels, versions: dict[tuple[str, str], tuple[Item, Tier]]
+) -> None:
+    """Refuse two files of one format that differ on one tier, as a reference and a guess do."""
+    for tier in (tier for tier in labels.tiers if tier.name != UNNAMED):
+        other, known = versions.setdefault((item.file.suffix, tier.name), (item, tier))
+        if not (np.array_equal(tier.start, known.start) and np.array_equal(tier.end, known.end)):
+            raise DataError(f"{item} and {other} differ on {tier.name!r}. Pick one with labels=.")
 
 
 def _is_per_sample(vector: np.ndarray, audio: Audio) -> bool:

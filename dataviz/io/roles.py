@@ -15,7 +15,7 @@ from dataviz.io.matrices.base import Stored
 from dataviz.io.matrices.bdnn import DESCRIPTION
 from dataviz.io.normalizers import holds_statistics
 from dataviz.io.pairing import Item, Matcher
-from dataviz.io.splits import kind_of_split
+from dataviz.io.splits import common_start, kind_of_split, split_mark
 
 ROLES = ("audio", "arrays", "labels", "regions", "description")
 Items = dict[str, list[Item]]  # by role
@@ -26,12 +26,13 @@ def sort_by_role(files: Inventory, root: Path, by_key: bool) -> Items:
     """Return the items of each role. With `by_key`, each array of a named file is a recording's."""
     folder = root if root.is_dir() else root.parent
     written = [file.path.parent for file in files if file.path.name == DESCRIPTION]
+    shared = len(common_start([file.path.parts[:-1] for file in files if files[file]]))
     found: Items = defaultdict(list)
     for file, format in files.items():
         if format is None:
             continue
         item = Item.of_file(file, format, folder)
-        item.kind = next(filter(None, map(kind_of_split, item.folders)), "")
+        item.kind = kind_of_split(split_mark(file.path.parts[shared:-1]))
         if format.role != "arrays":
             found[format.role].append(item)
         elif file.path.name == "wav.scp":

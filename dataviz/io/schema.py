@@ -29,7 +29,9 @@ def words(name: str) -> list[str]:
 def column_key(name: str) -> str:
     """Return a column's name without case, spaces, units and the word "time"."""
     first, *rest = words(name) or [""]
-    return "".join([first, *itertools.filterfalse(_FILLER.fullmatch, rest)]).replace("time", "")
+    return re.sub(
+        "^time|time$", "", "".join([first, *itertools.filterfalse(_FILLER.fullmatch, rest)])
+    )
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Schema:
     required: tuple[tuple[str, ...], ...] = ()
     separators: tuple[str, ...] = ("\t", ";", "::", ",", "|", " ")
     comment: str = "#"
+    long: bool = False  # whether files often have millions of rows
 
     def named(self, header: Row, role: str) -> list[int]:
         """Return the columns that fit the best of a role's patterns."""
@@ -79,12 +82,13 @@ class Schema:
         lines = (file.text if text is None else text)[:200_000].split("\n", 10 * _SAMPLE)
         sample = [line for line in lines[: 10 * _SAMPLE] if line.strip(" \t,;")][:_SAMPLE]
         scores = {}
-        for separator in self.separators:
+        whole = "".join(sample).replace("\t", "\t ")
+        for separator in [each for each in self.separators if each in whole] or ["\t"]:
             rows = [row for line in sample if (row := split_line(line, separator))]
             headed = any(len(row) > 1 and self.is_header(row, file.columns) for row in rows[:10])
             fitting = [len(row) > 1 for row in rows if self.fits(row)]
             scores[separator] = headed, len(fitting), sum(fitting)
-            if headed or (separator == "\t" and 2 * sum(fitting) >= len(sample)):
+            if headed or sum(fitting) >= len(sample) / (2 if separator == "\t" else 1):
                 return separator, headed, len(fitting) / max(len(sample), 1)
         best = max(scores, key=scores.__getitem__)
         return best, False, scores[best][1] / max(len(sample), 1)
@@ -97,7 +101,7 @@ class Schema:
     def read(self, file: File, text: str | None = None) -> Table:
         """Read the rows, without comments, the title and the header."""
         schema = self._with_given(file.columns) if file.columns else self
-        table = split_table(file, schema.survey(file, text)[0], text)
+        table = split_table(file, schema.survey(file, text)[0], text, self.long)
         table = schema._below_header(schema._uncommented(table))
         for row in range(max(len(table) - 3, 0), len(table)):
             first = table.cells[row, 0]
@@ -110,7 +114,7 @@ class Schema:
         if not isinstance(given, Mapping):
             raise DataError(f"columns= must be a dict, such as {{'label': 2}}, not {given!r}.")
         for role, column in given.items():
-            one_of("Each key of columns=", role, self.names)
+            one_of("Each key of columns=", role, [*self.names, "split"])
             if not (isinstance(column, str | None) or (isinstance(column, int) and column >= 0)):
                 raise DataError(f"columns= takes names, or numbers from 0, not {column!r}.")
         place = given.get("start", given.get("rating"))
@@ -153,13 +157,16 @@ class Schema:
         # Files that were joined end to end repeat the header.
         again = table.column(0) == table.cells[header, 0]
         again[again] = (table.cells[again] == table.cells[header]).all(axis=1)
-        again[:header] = True
-        return replace(table.where(~again), header=rows[header])
+        again[: header + 1] = False
+        below = table.where(~again).where(slice(header + 1, None))
+        return replace(below, header=rows[header])
 
     def columns(self, table: Table, usual: Mapping[str, int] | None = None) -> dict[str, int]:
         """Return each role's column: as the user gave it, as the header names it, or as is usual."""
         given, header = table.file.columns or {}, table.header or []
         found = {role: _given(table, name) for role, name in given.items() if name is not None}
+        if "split" not in given:
+            _require_one_split(table)
         spare = ["" if place in found.values() else name for place, name in enumerate(header)]
         for role in (role for role in self.names if role not in given):
             places = _candidates(table, self, spare, role)
@@ -176,6 +183,17 @@ class Schema:
             cause = f"it has more cells than the header. Quote cells that hold {table.separator!r}."
             table.require(table.widths <= len(header), cause)
         return found
+
+
+def _require_one_split(table: Table) -> None:
+    for place, name in enumerate(table.header or []):
+        if re.fullmatch("(data)?(split|set)|subset|partition|usage|fold|mode", column_key(name)):
+            values = sorted(set(table.column(place)))
+            if len(values) > 1 and any(re.match("(?i)train|val|dev|test|eval", x) for x in values):
+                raise DataError(
+                    f"{table.file.path} holds the splits {listing(values)} in its column {name!r}. "
+                    "Save each in a file of its name, or join them with columns={'split': None}."
+                )
 
 
 def _given(table: Table, column: str | int) -> int:

@@ -21,25 +21,19 @@ Data = TypeVar("Data", Corpus, Examples, Ratings)
 _WORDS = {
     "train": "train(ing)?",
     "valid": "val(id(ation|ate)?)?|dev(el(opment)?)?",
-    "test": "test(ing)?|eval(uat(e|ion))?|h[eo]ldout",
+    "test": "(dev)?test(s|ing)?|eval(uat(e|ion))?|h[eo]ldout",
 }
-_SHORT = {
-    "tr": "train",
-    "trn": "train",
-    "cv": "valid",
-    "dt": "valid",
-    "tt": "test",
-    "tst": "test",
-    "et": "test",
-}
+_CODES = {"train": "tr|trn", "valid": "cv|dt", "test": "tt|tst|et"}  # of languages too
 REST = "rest"  # the data beside held-out splits, where none is named for training
 
 
 @lru_cache(4096)
-def split_word(name: str) -> tuple[str, str]:
+def split_word(name: str, codes: bool = False) -> tuple[str, str]:
     """Return the last word of a name that marks a split, and "train", "valid" or "test"."""
-    for word in reversed(words(re.sub(r"\d+", " ", name))):
-        for kind, pattern in _WORDS.items():
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|\d+", " ", name)
+    name = re.sub(r"(?i)(?<![a-z])no[\W_]?(dev|test)|(?<=h[eo]ld)[\W_](?=out)", "", name)
+    for word in reversed(words(name)):
+        for kind, pattern in (_CODES if codes else _WORDS).items():
             if match := re.fullmatch(f"({pattern})(set|data|split)?", word):
                 return match[1], kind
     return "", ""
@@ -47,29 +41,36 @@ def split_word(name: str) -> tuple[str, str]:
 
 def kind_of_split(name: str) -> str:
     """Return "train", "valid" or "test" for the name of a folder or a split, or else nothing."""
-    return "train" if name == REST else _SHORT.get(name.casefold()) or split_word(name)[1]
+    return "train" if name == REST else split_word(name)[1] or split_word(name, codes=True)[1]
 
 
 def split_names(paths: Sequence[Path], by_file: bool) -> list[str]:
     """Return the split of each file of data, or "" for one that lies in none.
 
-    It is named after the topmost such folder among those that differ or, `by_file`, the file.
+    It is named after a folder or, `by_file`, a word of the file's name. Codes such as "tr" count
+    only if they put every file in a split.
     """
-    folders = [path.parts[:-1] for path in paths]
-    shared = len(common_start(folders))
-    marks = {own: next(filter(kind_of_split, own[shared:]), "") for own in set(folders)}
-    names = [marks[own] for own in folders]
-    if by_file:
-        names = [name or split_word(path.name)[0] for name, path in zip(names, paths, strict=True)]
-    distinct = set(names)
-    kinds = {kind_of_split(name) for name in distinct}
-    short = {name for name in distinct if name.casefold() in _SHORT}  # also codes of languages
-    if short and (len(short) < len(distinct) or "train" not in kinds):
-        names = ["" if name in short else name for name in names]
-        kinds = {kind_of_split(name) for name in set(names)}
-    if len(set(names)) < 2 or kinds <= {"train", ""}:
+    shared = len(common_start([path.parts[:-1] for path in paths]))
+    places = [(path.parts[shared:-1], path.name if by_file else "") for path in paths]
+    for codes in (True, False):
+        marks = {place: split_mark(*place, codes) for place in set(places)}
+        kinds = set(map(kind_of_split, marks.values()))
+        if not codes or ("" not in kinds and "train" in kinds):
+            break
+    if len(set(marks.values())) < 2 or kinds <= {"train", ""}:
         return [""] * len(paths)
-    return names if "train" in kinds else [name or REST for name in names]
+    return [marks[place] or ("" if "train" in kinds else REST) for place in places]
+
+
+@lru_cache(4096)
+def split_mark(folders: tuple[str, ...], file: str = "", codes: bool = False) -> str:
+    """Return the topmost name that marks a split. Held-out data is so inside a training folder too."""
+    word = split_word(file)[0] or (split_word(file, codes=True)[0] if codes else "")
+    marks = [
+        name for name in (*folders, word) if split_word(name)[1] or (codes and kind_of_split(name))
+    ]
+    held_out = [name for name in marks if split_word(name)[1] in ("valid", "test")]
+    return (held_out + marks + [""])[0]
 
 
 def common_start(folders: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
@@ -130,7 +131,8 @@ class Splits(Generic[Data]):
     def _read(self, names: list[str], like: Data | None, split: str | None) -> Data:
         data = self.read(names, like)
         data.origin = {**self.options, "split": split}
-        if not any(note.severity == "error" for note in data.notes):
+        notes = data.notes if like is None else data.notes + like.notes
+        if not any(note.severity == "error" for note in notes):
             data.origin["errors"] = "raise"
         if self.reader is not None and not isinstance(data, Corpus):
             data.reopen = reopener(self.reader, **data.origin)

@@ -2,11 +2,9 @@
 
 import csv
 import io
-import itertools
 import re
-import sys
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,14 +12,13 @@ from numpy.typing import ArrayLike
 
 from dataviz.core.errors import DataError
 from dataviz.core.wording import shorten
-from dataviz.io.files import File
+from dataviz.io.files import File, reading
 
 Row = list[str]
 
 _DIGITS = r"\d+([.,]\d*)?|[.,]\d+|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?"
 _NUMBER = re.compile(rf"[-+−]?(\d+:){{0,2}}({_DIGITS})([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
-_CHUNK = 1000  # rows that are turned into columns at a time
 
 
 def is_number(cell: str) -> bool:
@@ -36,17 +33,12 @@ class Table:
     file: File
     separator: str
     cells: np.ndarray
+    widths: np.ndarray  # of each row, up to its last cell that is not empty
     lines: np.ndarray
     header: Row | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
-
-    @cached_property
-    def widths(self) -> np.ndarray:
-        """The number of cells in each row, up to the last that is not empty."""
-        filled = self.cells.astype(bool)
-        return (filled * np.arange(1, filled.shape[1] + 1)).max(axis=1, initial=0)
 
     def row(self, number: int) -> Row:
         """Return a row's cells."""
@@ -65,7 +57,10 @@ class Table:
 
     def where(self, keep: Any) -> "Table":
         """Return some of the rows, given a mask or a slice."""
-        return replace(self, cells=self.cells[keep], lines=self.lines[keep])
+        if isinstance(keep, np.ndarray) and keep.all():
+            return self
+        cells, widths, lines = self.cells[keep], self.widths[keep], self.lines[keep]
+        return Table(self.file, self.separator, cells, widths, lines, self.header)
 
     def fail(self, row: int, cause: str) -> DataError:
         """Return the error for a row."""
@@ -88,7 +83,8 @@ class Table:
             self._require_one_reading(cells, what)
             spelled = {cell: _spelled(cell) for cell in set(cells)}
             values = np.array([spelled[cell] for cell in cells])
-        self.require(np.isfinite(values), f"{what} must be a number, without grouped digits.")
+            self.require(~np.isinf(values), f"{what} has grouped digits. Save it without.")
+        self.require(np.isfinite(values), f"{what} must be a number.")
         return values
 
     def _require_one_reading(self, cells: np.ndarray, what: str) -> None:
@@ -125,74 +121,92 @@ def _spelled(cell: str) -> float:
     try:
         parts = [float(part) for part in cell.lstrip("+-").split(":")]
     except ValueError:
-        return np.nan
+        return np.inf  # which only grouping can cause
     if any(part >= 60 for part in parts[1:]):
         return np.nan
     total = sum(part * 60**power for power, part in enumerate(reversed(parts)))
     return -total if cell.startswith("-") else total
 
 
-def split_table(file: File, separator: str, text: str | None = None) -> Table:
-    """Split a file at a known separator, where " " is any white space. Blank rows are left out."""
+def split_table(file: File, separator: str, text: str | None = None, long: bool = False) -> Table:
+    """Split a file at a known separator, where " " is any white space. Blank rows are left out.
+
+    A format whose files are `long` is split by pandas, which is quicker a row and slower a file.
+    """
     text = file.text if text is None else text
+    split: Callable[..., tuple[np.ndarray, np.ndarray]] = _split_long if long else _split
     try:
-        columns, heights = _split(text, separator, csv.QUOTE_MINIMAL)
-    except csv.Error:
-        try:
-            if separator in ",;":  # a database writes a quote as \"
-                columns, heights = _split(text.replace('\\"', '""'), separator, csv.QUOTE_MINIMAL)
-            else:  # in such a file a quote is just text
-                columns, heights = _split(text, separator, csv.QUOTE_NONE)
-        except csv.Error as error:
-            raise DataError(f"{file.path}, {error}") from error
-    cells = np.full((len(heights), max(len(columns), 1)), "", object)
-    for place, column in enumerate(columns):
-        cells[: len(column), place] = column
+        cells, lines = split(file, *_prepared(text, separator), csv.QUOTE_MINIMAL)
+    except DataError:
+        if separator in ",;":  # a database writes a quote as \"
+            cells, lines = split(file, text.replace('\\"', '""'), separator, csv.QUOTE_MINIMAL)
+        else:  # here a quote is often just text
+            cells, lines = split(file, *_prepared(text, separator), csv.QUOTE_NONE)
+    if re.search(rf"[^\S\n{re.escape(separator)}]|\"", text):
+        cells = np.fromiter(map(str.strip, cells.flat), object, cells.size).reshape(cells.shape)
     filled = cells.astype(bool)
-    margin = filled.any(axis=0).argmax()  # a sheet may start with empty columns
-    lines = np.cumsum(heights, dtype=int) - heights + 1
-    return Table(file, separator, cells[:, margin:], lines).where(filled.any(axis=1))
+    margin = filled.any(axis=0).argmax()  # a sheet may start further right
+    widths = cells.shape[1] - margin - filled[:, ::-1].argmax(axis=1)
+    return Table(file, separator, cells[:, margin:], widths, lines).where(filled.any(axis=1))
 
 
 def split_line(line: str, separator: str) -> Row:
     """Split one line on its own, whatever its quotes."""
-    return _trimmed([cell.strip() for cell in next(_reader(line[:100_000], separator), [])])
+    line, separator = _prepared(line[:100_000], separator)
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return _trimmed([cell.strip() for cell in cells])
 
 
-def _reader(text: str, separator: str, **dialect: Any) -> Any:
-    if separator == " ":
-        text = text.replace("\t", " ")
-    elif separator == "::":
-        text, separator = text.replace("::", "\x1f"), "\x1f"
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, **dialect)
+def _prepared(text: str, separator: str) -> tuple[str, str]:
+    """Return the text with a separator of one character."""
+    if separator == "::":
+        return text.replace("::", "\x1f"), "\x1f"
+    return text.replace("\t", " ") if separator == " " else text, separator
 
 
-def _split(text: str, separator: str, quoting: int) -> tuple[list[list[str]], list[int]]:
-    """Return the columns, and the number of lines that each row takes."""
-    reader = _reader(text, separator, quoting=quoting, strict=True)
-    columns, heights, rows = list[list[str]](), list[int](), list[Row]()
-    while True:
-        before, rows = reader.line_num, []
-        try:
-            rows.extend(itertools.islice(reader, _CHUNK))
-        except csv.Error as error:
-            line = before + sum(1 + "".join(row).count("\n") for row in rows) + 1
-            raise csv.Error(f"line {line}: a quote is not closed ({error}).") from error
-        if not rows:
-            return columns, heights
-        for place, cells in enumerate(itertools.zip_longest(*rows, fillvalue="")):
-            if place * len(heights) > 20 * len(text) + 1e6:
-                raise csv.Error(f"line {before + 1} or soon after: a row is far wider than most.")
-            if place == len(columns):
-                columns.append([])
-            columns[place] += [""] * (len(heights) - len(columns[place]))
-            columns[place] += map(sys.intern, map(str.strip, cells))  # ids repeat
-        if reader.line_num - before == len(rows):
-            heights += [1] * len(rows)
-        elif separator not in ",;" and any("\n" in c and separator in c for r in rows for c in r):
-            raise csv.Error("a stray quote joins rows")
-        else:
-            heights += [1 + "".join(row).count("\n") for row in rows]
+def _rows(file: File, text: str, separator: str, quoting: Any) -> Iterator[tuple[int, Row]]:
+    """Yield each row with its first line, and refuse quotes that do not enclose a cell."""
+    dialect = {"delimiter": separator, "quoting": quoting, "skipinitialspace": True, "strict": True}
+    reader, line = csv.reader(io.StringIO(text), **dialect), 1
+    try:
+        for row in reader:
+            joined = reader.line_num > line and separator not in ",;"
+            if joined and any("\n" in cell and separator in cell for cell in row):
+                raise csv.Error("it joins rows")
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(f"{file.path}, line {line}: a quote is not closed ({error}).") from error
+
+
+def _split(file: File, text: str, separator: str, quoting: int) -> tuple[np.ndarray, np.ndarray]:
+    lines, rows = zip(*_rows(file, text or "\n", separator, quoting), strict=True)
+    width = max(1, *map(len, rows))
+    if width * len(rows) > 20 * len(text) + 10**7:
+        raise DataError(f"{file.path} has a row of {width:,} cells, far more than the rest.")
+    return np.array([row + [""] * (width - len(row)) for row in rows], object), np.array(lines)
+
+
+def _split_long(
+    file: File, text: str, separator: str, quoting: int
+) -> tuple[np.ndarray, np.ndarray]:
+    import pandas as pd
+
+    # pandas forgives a stray quote, and with it loses rows.
+    starts = [line for line, _ in _rows(file, text, separator, quoting)] if '"' in text else None
+    width = 2 + max(line.count(separator) for line in text.split("\n", 200)[:200])
+    with reading(file.path, "a table"):
+        cells = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=separator,
+            names=range(width),
+            dtype=object,
+            quoting=quoting,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        ).to_numpy()
+    return cells, np.arange(1, len(cells) + 1) if starts is None else np.array(starts)
 
 
 def _trimmed(cells: Row) -> Row:

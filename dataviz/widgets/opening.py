@@ -77,6 +77,8 @@ def _open(data: Any, settings: dict[str, Any]) -> Session:
         parts = data.split(settings.pop("valid"), settings.get("seed", 0))
         data = dict(zip(("train", "valid"), parts, strict=True))
     splits = data if isinstance(data, dict) and data else {"": data}
+    if any(isinstance(part, str | PathLike) for part in splits.values()):
+        raise DataError("A dict of splits holds data sets, not paths. Read each, with like=train.")
     splits = dict(sorted(splits.items(), key=lambda item: _RANKS[kind_of_split(str(item[0]))]))
     if isinstance(data, Labels):
         return SpeechSession.of_labels("labels", [bare_recording("labels", data)], [])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dataviz.core.errors import DataError, assumed
-from dataviz.core.examples import Examples
+from dataviz.core.examples import Examples, class_order
 from dataviz.core.wording import counted, listing, natural, shorten
 from dataviz.io.files import File, only_one
 from dataviz.io.schema import Schema
@@ -83,7 +83,9 @@ def read(files: list[File]) -> dict[str, Examples]:
 
 def _stack(files: list[File]) -> list[np.ndarray]:
     matrices: list[np.ndarray] = [_matrix(file) for file in files]
-    width = next((matrix.shape[1] for matrix in matrices if len(matrix)), 1)
+    width = next((matrix.shape[1] for matrix in matrices if len(matrix)), 0)
+    if not width:
+        raise DataError(f"{files[0].path} has no rows of data.")
     for file, matrix in zip(files, matrices, strict=True):
         if len(matrix) and matrix.shape[1] != width:
             raise DataError(
@@ -124,10 +126,13 @@ def read_ts(files: list[File]) -> dict[str, Examples]:
         places.append(number)
     if not cases:
         raise DataError(f"{path} has no cases after @data.")
+    classes = tags.get("@classlabel", [])[1:]
+    if all(map(is_number, classes)):
+        classes = list(class_order(classes))
     try:
         targets = np.array(labels, float) if _is_set(tags, "@targetlabel") else labels
         columns = {"inputs": cases} | ({"targets": targets} if labels else {})
-        examples = Examples(columns, classes=tags.get("@classlabel", [])[1:])
+        examples = Examples(columns, classes=classes)
     except ValueError as error:
         raise DataError(f"{path}: {error}") from error
     return {"train": examples.located(str(path), places)}

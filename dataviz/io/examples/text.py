@@ -22,7 +22,7 @@ SCHEMA = Schema(
     {
         "text": (
             "text",
-            "[a-z]{0,12}(text|sentence|review|message|tweet|comment|content|utterance|phrase)",
+            "[a-z]{0,12}(text|sentence|review|message|tweet|comment|content|utterance|phrase|question)",
         ),
         "label": (
             "[a-z]{0,12}labels?",
@@ -58,7 +58,12 @@ def read(files: list[File]) -> dict[str, Examples]:
     else:
         texts, labels = _by_place(table)
     if not table.header and labels is not None and _starts_with_names(texts, labels):
-        raise table.fail(0, f"this looks like a header. {_ASK}")
+        if not file.columns:
+            raise table.fail(0, f"this looks like a header. {_ASK}")
+        file.notes.append(
+            assumed(f"line {table.lines[0]} of {file.path.name} is taken as a header")
+        )
+        table, texts, labels = table.where(slice(1, None)), texts[1:], labels[1:]
 
     ids = {"<pad>": 0, "<unk>": 1}
     sentences = [[ids.setdefault(word, len(ids)) for word in words] for words in _words(texts)]
@@ -102,20 +107,20 @@ def _by_place(table: Table) -> tuple[list[str], list[str]]:
 
 
 def _starts_with_names(texts: list[str], labels: list[str]) -> bool:
-    """Whether the first row has single words, and a label that is unlike all others."""
-    if len(labels) < 3 or is_number(labels[0]) or labels[0].casefold() in _MISSING:
+    """Whether the first row has a short text, and a label that is unlike all others."""
+    first, counts = labels[0], Counter(labels)
+    if len(labels) < 3 or is_number(first) or first.casefold() in (*_MISSING, "na"):
         return False
-    alone = (
-        Counter(labels)[labels[0]] == 1
-        and len(texts[0].split()) == 1
-        and len(set(labels)) < len(labels)
-    )
-    return alone or all(map(is_number, labels[1:]))
+    short = len(texts[0].split()) <= (3 if len(labels) > 20 else 1)
+    return all(map(is_number, labels[1:])) or (short and counts[first] == 1 < max(counts.values()))
 
 
 def _targets(table: Table, labels: list[str]) -> tuple[np.ndarray, tuple[str, ...]]:
     """Return class numbers and names or, if some labels are fractions, their values."""
     present = {label for label in set(labels) if label.casefold() not in _MISSING}
+    numeric = set(filter(is_number, present))
+    if numeric and {label.casefold() for label in present - numeric} <= {"na", "none", "?"}:
+        present = numeric - {str(IGNORED)}
     if missing := sum(label not in present for label in labels):
         message = f"{table.file.path}: {counted(missing, 'row')} with no label, which is ignored."
         table.file.notes.append(Finding("unlabelled", "warning", "", message, missing))

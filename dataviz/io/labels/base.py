@@ -12,6 +12,7 @@ from dataviz.io.files import File
 from dataviz.io.table import Table
 
 UNITS = {"s": 1.0, "ms": 1e3, "100ns": 1e7, "samples": None}
+_SIDES = {"L": "A", "LEFT": "A", "R": "B", "RIGHT": "B"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _of_channel(table: Table, place: int | None) -> Iterable[int]:
     chosen = table.file.channel
     if chosen is None or place is None:
         return range(len(table))
-    channels = [cell.upper() for cell in table.column(place)]
+    channels = [_SIDES.get(cell.upper(), cell.upper()) for cell in table.column(place)]
     if set(channels) <= {"1", "NA", "<NA>"} or set(channels) == {"0"}:  # as if there were one
         return range(len(table))
     known = [len(c) == 1 or c.isdecimal() for c in channels]

@@ -100,6 +100,8 @@ def _by_place(table: Table) -> dict[str, int]:
     ask = "Add a header such as start,end,label, or give columns={'start': ..., 'end': ...}"
     cause = f"more than two numbers could be the times. {ask}, and quote any decimal commas."
     table.require(~numeric | (table.widths <= at + 3), cause)
+    if len(table) > 1 and table.row(0)[:3] == ["0", "1", "2"] and not numeric[1:].any():
+        raise table.fail(0, "this looks like pandas' numbers for columns. Name them, or delete it.")
     if numeric.all() and all(map(str.isdecimal, table.column(at))):
         first, second, third = (table.numbers(at + i, "each time") for i in range(3))
         as_audacity = table.separator != "," and not (third % 1).any()
@@ -147,7 +149,9 @@ def _by_elimination(table: Table, at: dict[str, int]) -> DataError | None:
         place
         for place in spare
         if place != at.get("label")
-        and not _REMARKS.fullmatch(column_key(header[place]))
+        and (
+            column_key(header[place]) == "name" or not _REMARKS.fullmatch(column_key(header[place]))
+        )
         and len(set(table.column(place))) > 1
         and all(table.column(place))
     ]

@@ -27,7 +27,13 @@ def pick(path: Path, arrays: dict[str, Stored], key: str | None, vector: bool) -
         raise DataError(
             f"{path} holds {counted(len(names), 'numeric array')} ({listing(names)}). {mend}"
         )
-    return arrays[names[0]]
+    found = arrays[names[0]]
+    if found.beside and found.is_vector and not vector:
+        raise DataError(
+            f"{path}: {listing(found.beside)} is not a plain matrix of real numbers. Save it as "
+            f"one, or take the vector beside it with key={names[0]!r}."
+        )
+    return found
 
 
 def as_features(

@@ -29,6 +29,7 @@ class Stored:
     name: str = "dims"
     blocks: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    beside: tuple[str, ...] = ()  # what else its file holds that could be a matrix, yet is not read
 
     @property
     def is_vector(self) -> bool:

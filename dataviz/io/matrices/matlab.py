@@ -1,5 +1,6 @@
 """MATLAB's .mat files."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -18,7 +19,9 @@ _OBJECT_DATA = "__function_workspace__"  # SciPy's name for the bytes behind tab
 
 def read(path: Path) -> dict[str, Stored]:
     """Versions 4, 5 and 7.3; the last needs `pip install h5py`. `key=` picks one of several arrays."""
-    return {name: array for name, array in variables(path).items() if array is not None}
+    found = variables(path)
+    beside = tuple(name for name, array in found.items() if array is None)
+    return {name: replace(array, beside=beside) for name, array in found.items() if array}
 
 
 def variables(path: Path) -> dict[str, Stored | None]:

@@ -3,6 +3,7 @@
 import io
 import math
 import zipfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -46,7 +47,7 @@ def read_npy(path: Path) -> dict[str, Stored]:
 
 def read_npz(path: Path) -> dict[str, Stored]:
     """Numeric arrays by name. `key=` picks one of several, and one called `y` or `labels` holds labels."""
-    found = {}
+    found, beside = {}, []
     with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             with archive.open(member) as file:
@@ -56,7 +57,9 @@ def read_npz(path: Path) -> dict[str, Stored]:
             if dtype.kind in "biuf":
                 key = member.filename.removesuffix(".npy")
                 found[key] = packed(path, shape, partial(_member, path, key))
-    return found
+            elif dtype.kind in "cO":
+                beside.append(member.filename.removesuffix(".npy"))
+    return {key: replace(array, beside=tuple(beside)) for key, array in found.items()}
 
 
 def _member(path: Path, key: str) -> np.ndarray:
