@@ -63,7 +63,7 @@ def test_the_stored_normalizer_and_one_row_of_bdnn(notebook, real):
 
 
 def test_a_block_size_and_the_ini(notebook, real, tmp_path):
-    nb = explore(notebook, real / "ratings")
+    nb = explore(notebook, real / "ratings/ratings.csv")
     nb.type("users in a block", 224)
     nb.type("items", 1000)
     nb.page.get_by_text("3,333.5 on average").wait_for()  # 100,004 ratings in 3 × 10 blocks
