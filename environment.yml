@@ -7,6 +7,7 @@ dependencies:
   - anywidget
   - beautifulsoup4
   - cachetools
+  - filelock
   - google-crc32c
   - h5py
   - ipywidgets

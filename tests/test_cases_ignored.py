@@ -7,7 +7,6 @@ import pytest
 from matplotlib.colors import to_hex
 
 import dataviz as dv
-from dataviz.batches import store
 from dataviz.core.classes import IGNORED
 from dataviz.plot.artists import NON_FINITE, Raster, Shapes
 from dataviz.plot.captions import Captions
@@ -67,7 +66,7 @@ def naive_rows(corpus, offsets, edges, normalizer):
 def test_context_batches_match_a_naive_loop(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     if rng.random() < 0.5:
-        monkeypatch.setattr(store, "_IN_MEMORY", 0)
+        monkeypatch.setenv("DATAVIZ_CACHE_MB", "0")
     corpus, normalizer = random_corpus(rng), dv.Normalizer([1, 2], [2, 4])
     offsets = sorted({0, *rng.integers(-4, 5, 3).tolist()})
     edges, world = ("zero", "repeat", "drop")[seed % 3], int(rng.integers(1, 4))

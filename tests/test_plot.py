@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import dataviz as dv
 from dataviz.analysis.scores import Roc, Scores
-from dataviz.core.cache import LazyArray
+from dataviz.core.lazy import LazyArray
 from dataviz.plot import pooling
 from dataviz.plot.style import colour_of
 

@@ -17,7 +17,6 @@ from makers import bdnn, corpus_of, noise
 
 import dataviz as dv
 from dataviz.batches import store
-from dataviz.core import cache
 
 
 def needs(module):
@@ -72,7 +71,7 @@ def large(tmp_path, monkeypatch):
     """Files that do not fit the memory cache, and a disk cache of their own."""
     for number in range(3):
         bdnn(tmp_path / "data", number, noise(2500, 600, seed=number), np.arange(2500) % 2)
-    monkeypatch.setattr(store, "_IN_MEMORY", 1e6 / cache.BOUND)
+    monkeypatch.setenv("DATAVIZ_CACHE_MB", "14")
     monkeypatch.setenv("DATAVIZ_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "data"
 

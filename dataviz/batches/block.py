@@ -7,26 +7,12 @@ from typing import Any
 import numpy as np
 
 from dataviz.batches import encoding
-from dataviz.batches.protocol import Batches, Coverage, Transform, bounds
+from dataviz.batches.coverage import Coverage
+from dataviz.batches.protocol import Augment, Batches, Transform, bounds
 from dataviz.core.batch import Batch
-from dataviz.core.cache import cached
 from dataviz.core.errors import DataError, warn, whole
 from dataviz.core.ratings import SPLITS, Ratings, split_number
 from dataviz.core.seeding import random_state
-
-
-@dataclass(frozen=True)
-class _Sides:
-    """The training matrix, by user and by item."""
-
-    by_user: Any
-    by_item: Any
-    nbytes: int
-
-    @classmethod
-    def of(cls, ratings: Ratings) -> "_Sides":
-        train = (ratings.training or ratings).matrix("train")
-        return cls(train, train.T.tocsr(), 16 * train.nnz)
 
 
 @dataclass(frozen=True)
@@ -57,6 +43,11 @@ class _Bands:
     def members(self, band: int) -> np.ndarray:
         return self.order[self.edges[band] : self.edges[band + 1]]
 
+    def rated(self, band: int) -> np.ndarray:
+        out = np.zeros((len(self.members(band)), self.width), bool)
+        out.ravel()[self.places[self.firsts[band] : self.firsts[band + 1]]] = True
+        return out
+
     def dense(self, band: int) -> np.ndarray:
         out = np.zeros((len(self.members(band)), self.width), np.float32)
         part = slice(self.firsts[band], self.firsts[band + 1])
@@ -75,10 +66,6 @@ class _Plan:
     ratings: np.ndarray  # its number among all ratings
     targets: np.ndarray
 
-    @property
-    def nbytes(self) -> int:
-        return 24 * len(self.users.places) + 28 * len(self.tiles)
-
     def within(self, tile: int) -> slice:
         return slice(self.tiles.searchsorted(tile), self.tiles.searchsorted(tile + 1))
 
@@ -89,6 +76,7 @@ class BlockBatches(Batches):
     A batch holds ``rows`` (block rows, all items) and ``columns`` (block columns, all users) of
     the training matrix as it is rated, with 0 for none; ``targets``, the split's ratings in the
     block, scaled to [-1, 1] and 0 for none; and ``mask``, which is true where there is a target.
+    Where 0 is a training rating, ``row_mask`` and ``column_mask`` say which cells are rated.
     Held-out ratings never reach ``rows``, ``columns`` or the scale.
 
     Parameters
@@ -104,7 +92,7 @@ class BlockBatches(Batches):
         Whether users and items are dealt to blocks anew each epoch. By default, for training only.
     like : Ratings, optional
         The training part. The data gets its rows and columns, which are matched by name.
-    seed, transform, prefetch
+    seed, augment, transform, prefetch
         As for `ContextBatches`.
 
     Examples
@@ -124,6 +112,7 @@ class BlockBatches(Batches):
         shuffle: bool | None = None,
         seed: int = 0,
         like: Ratings | None = None,
+        augment: Augment | None = None,
         transform: Transform | None = None,
         prefetch: int = 0,
     ) -> None:
@@ -143,6 +132,7 @@ class BlockBatches(Batches):
             ratings,
             self.split == "train" if shuffle is None else shuffle,
             seed,
+            augment,
             transform,
             prefetch,
         )
@@ -163,6 +153,7 @@ class BlockBatches(Batches):
             raise DataError(
                 f"rating_range {rating_range} must span {known.min()} to {known.max()}."
             )
+        self._zero_is_rating = bool((known == 0).any())
         self._about = {"kind": "block", "range": self._range, "classes": (), "split": self.split}
 
     def _scaled(self, values: np.ndarray) -> np.ndarray:
@@ -174,26 +165,24 @@ class BlockBatches(Batches):
         (users, items), (height, width) = self.ratings.shape, self.shape
         return -(-users // (height * self._world)) * self._world, -(-items // width)
 
-    def __len__(self) -> int:
+    def _length(self) -> int:
         down, across = self._bands()
         return down * across // self._world
 
     def _plan(self) -> _Plan:
-        turn = (self.seed, self._epoch) if self.shuffle else None
-        key = "tiles", self.ratings, self.shape, self.split, self._range, self._world, turn
-        return cached(key, self._make_plan)
+        return self._arranged(self._make_plan)
+
+    def _sides(self) -> tuple[Any, Any]:
+        """Return the training matrix by user and by item."""
+        train = (self.ratings.training or self.ratings).matrix("train")
+        return train, train.T.tocsr()
 
     def _make_plan(self) -> _Plan:
         ratings, random = self.ratings, random_state(self.seed, self._epoch)
-        sides, (down, across) = (
-            cached(("sides", ratings), partial(_Sides.of, ratings)),
-            self._bands(),
-        )
+        (by_user, by_item), (down, across) = self._work.get("sides", self._sides), self._bands()
         orders = [random.permutation(n) if self.shuffle else np.arange(n) for n in ratings.shape]
-        users = _Bands.of(
-            sides.by_user, orders[0], bounds(ratings.shape[0], self.shape[0], self._world)
-        )
-        items = _Bands.of(sides.by_item, orders[1], bounds(ratings.shape[1], self.shape[1], 1))
+        users = _Bands.of(by_user, orders[0], bounds(ratings.shape[0], self.shape[0], self._world))
+        items = _Bands.of(by_item, orders[1], bounds(ratings.shape[1], self.shape[1], 1))
         chosen = np.flatnonzero(ratings.among(self.split))
         (row_band, row_place), (column_band, column_place) = users.locate(), items.locate()
         # Tiles go down diagonals, so that neighbouring batches share neither users nor items.
@@ -223,6 +212,9 @@ class BlockBatches(Batches):
         targets, mask = np.zeros(shape, np.float32), np.zeros(shape, bool)
         targets.ravel()[places], mask.ravel()[places] = plan.targets[part], True
         arrays = {"rows": rows, "columns": columns, "targets": targets, "mask": mask}
+        if self._zero_is_rating:
+            arrays["row_mask"] = plan.users.rated(row_band)
+            arrays["column_mask"] = plan.items.rated(column_band)
         return Batch(
             arrays, partial(self._trace, plan.ratings[part], places, shape[1]), self._about
         )
@@ -254,6 +246,10 @@ class BlockBatches(Batches):
         targets.data, mask.data = self._scaled(targets.data), np.ones(mask.nnz, bool)
         places = ratings.cells[numbers]
         arrays = {"rows": rows, "columns": rows.T.tocsr(), "targets": targets, "mask": mask}
+        if self._zero_is_rating:
+            rated = rows.astype(bool)
+            rated.data[:] = True
+            arrays |= {"row_mask": rated, "column_mask": rated.T.tocsr()}
         return Batch(arrays, partial(self._trace, numbers, places, ratings.shape[1]), self._about)
 
     def target_counts(self) -> np.ndarray:
@@ -263,7 +259,7 @@ class BlockBatches(Batches):
             tiles[tiles % self._world == self._rank] // self._world, minlength=len(self)
         )
 
-    def coverage(self) -> Coverage:
+    def _coverage(self) -> Coverage:
         """Return what one epoch delivers. Cells without a target count as padding."""
         plan = self._plan()
         tiles = plan.tiles[plan.tiles % self._world == self._rank]

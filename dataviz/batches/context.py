@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from dataviz.batches import encoding
-from dataviz.batches.protocol import Coverage, ItemBatches, Transform
+from dataviz.batches.coverage import Coverage
+from dataviz.batches.protocol import Augment, ItemBatches, Transform
 from dataviz.batches.store import frames_of
 from dataviz.core.batch import Batch
-from dataviz.core.cache import cached
 from dataviz.core.context import Context, as_context
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, one_of, warn
@@ -38,8 +38,7 @@ class ContextBatches(ItemBatches):
     normalizer : Normalizer, optional
         Applied before padding.
     shuffle : bool
-        Whether frames are shuffled across all recordings, in another order for each `epoch`.
-        Iterating twice over one epoch gives the same batches twice.
+        Whether frames are shuffled across all recordings, in another order on each pass.
     seed : int
     targets : {"centre", "taps"}
         The centre frame's class, shape (rows,), or that of each tap, shape (rows, taps). A tap
@@ -51,8 +50,12 @@ class ContextBatches(ItemBatches):
         Taps beyond the edge are zeros, or repeat the edge frame, or their rows are dropped.
     like : Corpus, optional
         The training part. The data gets its class numbers, which are matched by name.
+    augment : callable, optional
+        Called with each batch and a NumPy Generator that is seeded by the seed, the epoch and the
+        index. It returns the batch, or changes it in place. `settings` leaves it out.
     transform : callable, optional
-        Called with each batch. What it returns is handed out, and a dict keeps its ``source``.
+        Called with each batch, after `augment`. What it returns is handed out. A dict has a
+        ``source`` if its rows can be recognized, or are as many as before.
     prefetch : int
         While iterating, make so many batches ahead in the background. They are the same batches.
 
@@ -76,6 +79,7 @@ class ContextBatches(ItemBatches):
         one_hot: bool = False,
         edges: str = "zero",
         like: Corpus | None = None,
+        augment: Augment | None = None,
         transform: Transform | None = None,
         prefetch: int = 0,
     ) -> None:
@@ -105,9 +109,7 @@ class ContextBatches(ItemBatches):
             notes.append(Finding("unlabelled", "warning", "", message))
         warn(notes)
 
-        self._owner = (
-            object() if any(isinstance(r.features.data, np.ndarray) for r in corpus) else None
-        )
+        super().__init__(corpus, 0, batch_size, shuffle, seed, augment, transform, prefetch)
         self._offsets = np.array(self.context.offsets)
         self._frame_edges = np.r_[0, np.cumsum(corpus.frames)]
         ignored = self._labels()[1:] < 0
@@ -115,6 +117,7 @@ class ContextBatches(ItemBatches):
         self._unlabelled_frames = int(corpus.frames[~used].sum())
         self._run_owners, self._run_starts, sizes = self._runs_of_centres(used, ignored)
         self._item_edges = np.r_[0, np.cumsum(sizes)]
+        self._count = int(self._item_edges[-1])
         self._about = {
             "kind": "context",
             "offsets": self.context.offsets,
@@ -123,9 +126,6 @@ class ContextBatches(ItemBatches):
             "normalized": normalizer is not None,
             "unit": corpus[0].features.unit,
         }
-        super().__init__(
-            corpus, int(self._item_edges[-1]), batch_size, shuffle, seed, transform, prefetch
-        )
 
     def _runs_of_centres(self, used: np.ndarray, ignored: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the recording, the first frame and the size of each run of frames that get rows.
@@ -160,7 +160,7 @@ class ContextBatches(ItemBatches):
             labels = np.concatenate([np.zeros(1, kind), *parts])
             return labels.astype(kind) if labels.min() >= np.iinfo(kind).min else labels
 
-        return cached(("labels", self.corpus, self._owner), joined)
+        return self._work.get("labels", joined)
 
     def _make(self, items: np.ndarray) -> Batch:
         owners, frames = self._locate(items)
@@ -177,7 +177,7 @@ class ContextBatches(ItemBatches):
             ignored = self._labels()[rows] < 0
             about = about | {"ignored": mask & ignored}  # so that pictures tell it from padding
             mask &= ~ignored
-        store = frames_of(self.corpus, self.normalizer, self.shuffle, self._owner)
+        store = frames_of(self.corpus, self.normalizer, self.shuffle, self._work)
         inputs = store.take(rows, ignored)
         arrays = {"inputs": inputs.reshape(len(items), len(self.context) * self.corpus.dims)}
         if self.corpus.classes:
@@ -209,7 +209,7 @@ class ContextBatches(ItemBatches):
         labels = self._labels()[self._frame_edges[owners] + frames + 1]
         return self._shares(labels, len(self.corpus.classes))
 
-    def coverage(self) -> Coverage:
+    def _coverage(self) -> Coverage:
         """Return what one epoch delivers, repeats, drops and pads.
 
         Padding is the taps beyond a recording's edge. A tap on an ignored frame is not padding.
@@ -250,6 +250,16 @@ class ContextBatches(ItemBatches):
     def _layout(self) -> str:
         return f"{self.batch_size:,} rows of {counted(len(self.context), 'tap')} × {self.corpus.dims} dims"
 
+    def _feature_values(self) -> list[float] | None:
+        """Return a few numbers that tell feature settings apart; none if the features are random."""
+        recording = self.corpus[int(np.argmax(self.corpus.frames > 0))]
+        outline = encoding.outline_of_frames(recording.features.data)
+        if self.corpus.extractor is not None and recording.audio is not None:
+            again = encoding.outline_of_frames(self.corpus.extractor(recording.audio).data)
+            if not np.allclose(outline, again, rtol=1e-6):
+                return None
+        return outline
+
     def _identity(self) -> dict[str, Any]:
         corpus, probes = self.corpus, []
         for place in np.unique(np.linspace(0, len(corpus) - 1, 8).astype(int)):
@@ -260,6 +270,7 @@ class ContextBatches(ItemBatches):
         identity = {
             "data": encoding.digest(corpus.names, corpus.frames, self._labels(), *probes),
             "features": corpus[0].features.kind,
+            "feature_values": self._feature_values(),
             "normalizer": encoding.outline(self.normalizer),
             "offsets": list(self.context.offsets),
             "targets": self.targets,

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from dataviz.core.wording import counted, listing
 if TYPE_CHECKING:
     from dataviz.batches.protocol import Batches
 
-STATE_VERSION = 1
+STATE_VERSION = 2
+_FEATURES = "feature_values"  # which version 1 lacks, and random features have none of
 
 
 class Cursor(Iterator[Batch]):
@@ -72,12 +74,15 @@ class Cursor(Iterator[Batch]):
             or not isinstance(state["settings"], Mapping)
         ):
             raise DataError("This is not a cursor's state. Pass what cursor.state() returned.")
-        if state["version"] != STATE_VERSION:
+        if state["version"] not in (1, STATE_VERSION):
             raise DataError(f"This state has format {state['version']!r}. Upgrade the package.")
-        saved = state["settings"]
-        changed = [k for k, now in self._settings.items() if not _same(saved.get(k), now)]
-        if changed:
-            details = (f"{k} was {saved.get(k)} and is {self._settings[k]}" for k in changed)
+        saved, now = state["settings"], self._settings
+        changed = [k for k in now if k != _FEATURES and not _same(saved.get(k), now[k], 1e-6)]
+        details = [f"{k} was {saved.get(k)} and is {now[k]}" for k in changed]
+        values = saved.get(_FEATURES), now.get(_FEATURES)
+        if not details and all(values) and not _same(*values, 1e-4):
+            details = ["the features have other values, so their function or its settings differ"]
+        if details:
             raise DataError(f"This state was saved for other batches: {listing(details, 5, '; ')}.")
         self._first, self.epochs_completed, self.index = (
             whole(f"The state's {key}", state[key], 0) for key in ("first_epoch", "epochs", "index")
@@ -90,9 +95,9 @@ class Cursor(Iterator[Batch]):
         return f"<Cursor: {done} completed · next is batch {self.index} of {len(self._batches)}>"
 
 
-def _same(saved: Any, now: Any) -> bool:
+def _same(saved: Any, now: Any, tolerance: float) -> bool:
     if isinstance(now, list) and isinstance(saved, list):
-        return len(saved) == len(now) and all(map(_same, saved, now))
+        return len(saved) == len(now) and all(map(partial(_same, tolerance=tolerance), saved, now))
     if isinstance(now, float) and isinstance(saved, float):  # last bits vary between machines
-        return bool(np.isclose(saved, now, rtol=1e-6, atol=1e-9, equal_nan=True))
+        return bool(np.isclose(saved, now, rtol=tolerance, atol=1e-9, equal_nan=True))
     return bool(saved == now)

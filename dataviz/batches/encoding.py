@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dataviz.core.errors import DataError
+from dataviz.core.lazy import Array
 from dataviz.core.normalizer import Normalizer
 
 
@@ -39,6 +40,14 @@ def outline(normalizer: Normalizer | None) -> list[float] | None:
     return [
         float(np.exp(np.linspace(0, 1, len(v))) @ np.abs(v - v.min(initial=0) / 2)) for v in vectors
     ]
+
+
+def outline_of_frames(data: Array) -> list[float]:
+    """Return the same for the frames in the middle of a recording."""
+    start = max(len(data) // 2 - 256, 0)
+    values = np.nan_to_num(data[start : start + 512].astype(float), posinf=0, neginf=0)
+    weights = np.exp(np.linspace(0, 1, values.shape[1]))
+    return [float(np.abs(x).sum(axis=0) @ weights) for x in (values, np.diff(values, axis=0))]
 
 
 def require_normalizer(normalizer: Any) -> Normalizer:

@@ -1,11 +1,13 @@
 """Cutting and padding the sequences of one field."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dataviz.core.column import Column
+from dataviz.core.storage import blocks, stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +21,18 @@ class Padder:
     bits: np.ndarray  # the same, as integers of all ones or zeros
     front: bool
     finite: bool
-    nbytes: int
 
     @classmethod
-    def of(cls, column: Column, widest: int, pad: str, cut: str) -> "Padder":
-        """Prepare a ragged column whose values are final."""
-        assert column.edges is not None
-        values, lengths = column.values, np.minimum(column.lengths, widest)
+    def of(
+        cls, lengths: np.ndarray, parts: Iterable[np.ndarray], widest: int, pad: str, cut: str
+    ) -> "Padder":
+        """Prepare sequences whose final values come a part at a time."""
+        parts, edges = iter(parts), np.r_[0, np.cumsum(lengths)]
+        lengths = np.minimum(lengths, widest)
+        values = next(parts)
         margin = np.zeros((widest, *values.shape[1:]), values.dtype)
-        flat = np.concatenate([margin, values, margin])
-        starts = widest + (column.edges[1:] - lengths if cut == "front" else column.edges[:-1])
+        flat = stored(chain([margin, values], parts, [margin]))
+        starts = widest + (edges[1:] - lengths if cut == "front" else edges[:-1])
         ramp = np.arange(2 * widest) >= widest if pad == "front" else np.arange(2 * widest) < widest
         masks, bits = (
             sliding_window_view(x, widest)[:: 1 if pad == "front" else -1]
@@ -36,17 +40,13 @@ class Padder:
         )
         windows = np.moveaxis(sliding_window_view(flat, widest, axis=0), -1, 1)
         starts = starts - (widest - lengths) * (pad == "front")
-        finite = bool(np.isfinite(values).all())
-        return cls(
-            windows,
-            starts,
-            lengths,
-            masks,
-            bits,
-            pad == "front",
-            finite,
-            flat.nbytes + 16 * len(lengths),
-        )
+        finite = all(np.isfinite(flat[part]).all() for part in blocks(flat))
+        return cls(windows, starts, lengths, masks, bits, pad == "front", finite)
+
+    @property
+    def widest(self) -> int:
+        """The most steps that a sequence keeps."""
+        return self.masks.shape[1]
 
     def __call__(
         self, items: np.ndarray, width: int | None, value: float

@@ -4,80 +4,30 @@ import copy
 import inspect
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from dataviz.batches.coverage import Coverage
 from dataviz.batches.cursor import Cursor
+from dataviz.batches.passes import Passes, loader_call
+from dataviz.batches.tracing import applied
+from dataviz.batches.workspace import Workspace
 from dataviz.core.batch import Batch
-from dataviz.core.cache import cached
 from dataviz.core.errors import DataError, whole
 from dataviz.core.seeding import random_state
-from dataviz.core.wording import Described, counted, percent
+from dataviz.core.wording import Described
 from dataviz.core.work import ahead
 
+T = TypeVar("T")
 Transform = Callable[[Batch], Mapping[str, Any] | None]
+Augment = Callable[[Batch, np.random.Generator], Mapping[str, Any] | None]
 
-
-@dataclass(frozen=True, repr=False)
-class Coverage(Described):
-    """The account of one epoch, or of one shard's part of it.
-
-    Attributes
-    ----------
-    unit : str
-        What is counted: frames, examples or ratings.
-    total : int
-        How many the data has.
-    delivered, repeated, dropped : int
-        How many come, come more than once, and come to no shard at all.
-    batches, empty : int
-        How many batches there are, and how many of them hold nothing.
-    padded, slots : int
-        How many places in the inputs are padding, out of how many.
-    cut : int
-        How many sequences lose steps.
-    reasons : dict
-        Why something is dropped or cut, and how much.
-    """
-
-    unit: str
-    total: int
-    delivered: int
-    dropped: int
-    batches: int
-    empty: int
-    padded: int
-    slots: int
-    reasons: dict[str, int] = field(default_factory=dict)
-    repeated: int = 0
-    cut: int = 0
-
-    @property
-    def padded_share(self) -> float:
-        """The share of the places in the inputs that are padding."""
-        return self.padded / max(self.slots, 1)
-
-    @property
-    def cut_share(self) -> float:
-        """The share of the delivered sequences that lose steps."""
-        return self.cut / max(self.delivered, 1)
-
-    def facts(self) -> list[str]:
-        """Return the account in short phrases."""
-        empty = f" ({self.empty:,} empty)" if self.empty else ""
-        return [
-            counted(self.batches, "batch") + empty,
-            f"{self.delivered:,} of {counted(self.total, self.unit)}, each once",
-            *([] if self.dropped else ["none dropped"]),
-            *(f"{count:,} {reason}" for reason, count in self.reasons.items() if count),
-            f"{percent(self.padded_share)} "
-            + ("of cells without a target" if self.unit == "rating" else "padding"),
-        ]
+_AUGMENTING = 2  # keeps its random numbers apart from those of the orders
 
 
 @lru_cache(16)
@@ -96,21 +46,39 @@ def bounds(count: int, size: int, world: int) -> np.ndarray:
 
 
 class Batches(Described, ABC):
-    """The batches of one epoch, as a sequence.
+    """The batches of an epoch, as a sequence. Each pass over it is the next epoch.
 
     A batch is a pure function of the data, the settings, the seed, the epoch and its index. A
     batcher says how many there are and makes the one at a given place; the rest is here.
     """
 
     def __init__(
-        self, data: Any, shuffle: bool, seed: int, transform: Transform | None, prefetch: int
+        self,
+        data: Any,
+        shuffle: bool,
+        seed: int,
+        augment: Augment | None,
+        transform: Transform | None,
+        prefetch: int,
     ) -> None:
+        for name, function in (("augment", augment), ("transform", transform)):
+            if function is not None and not callable(function):
+                raise DataError(f"{name} must be a function, not {function!r}.")
         self.data, self.shuffle, self.seed = data, bool(shuffle), whole("seed", seed, 0)
-        self.transform, self.prefetch = transform, whole("prefetch", prefetch, 0)
+        self.augment, self.transform = augment, transform
+        self.prefetch = whole("prefetch", prefetch, 0)
         self._epoch, self._rank, self._world = 0, 0, 1
+        self._work = Workspace()  # shared with its epochs and shards
+        self._arrangement: tuple[Hashable, Any] | None = None
+        # By shard, since each is passed over once an epoch. None if the epoch is fixed.
+        self._passes: defaultdict[tuple[int, int], Passes] | None = defaultdict(Passes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_arrangement": None}
 
     @abstractmethod
-    def __len__(self) -> int: ...
+    def _length(self) -> int:
+        """Return the number of batches in this shard."""
 
     @abstractmethod
     def _batch(self, place: int) -> Batch:
@@ -125,40 +93,89 @@ class Batches(Described, ABC):
         """Return the size of a full batch, in words."""
 
     @abstractmethod
+    def _coverage(self) -> Coverage:
+        """Return the account of the batches as they are made."""
+
     def coverage(self) -> Coverage:
-        """Return what one epoch delivers, repeats, drops and pads."""
+        """Return what one epoch delivers, repeats, drops and pads, before any function of yours."""
+        return replace(self._coverage(), before=self.own_steps)
+
+    @property
+    def own_steps(self) -> str:
+        """The names of the user's functions that batches go through, in words."""
+        names = (name for name in ("augment", "transform") if getattr(self, name) is not None)
+        return " and ".join(f"{name}=" for name in names)
+
+    def _arranged(self, make: Callable[[], T]) -> T:
+        """Return the order of this epoch, which is made once however its batches are reached."""
+        key = self._epoch if self.shuffle else None, self._world
+        if self._arrangement is None or self._arrangement[0] != key:
+            self._arrangement = key, self._work.get("arrangement", make, key)
+        return self._arrangement[1]
 
     def _place(self, index: int) -> int:
-        index, count = operator.index(index), len(self)
+        index, count = operator.index(index), self._length()
         if not -count <= index < count:
             raise IndexError(f"There is no batch {index}: an epoch has {count}.")
         return index % count * self._world + self._rank
 
     def untransformed(self, index: int) -> Batch:
-        """Return a batch as it is before the transform."""
+        """Return a batch as it is before `augment` and `transform`."""
         return self._batch(self._place(index))
 
+    def _delivered(self, index: int) -> Batch:
+        place = self._place(index)
+        batch = self._batch(place)
+        if self.augment is not None:
+            rng = np.random.default_rng([self.seed, self._epoch, _AUGMENTING, place])
+            batch = applied(self.augment, batch, rng)
+            if not isinstance(batch, Batch):
+                raise DataError(
+                    f"augment must return a dict of arrays, not {type(batch).__name__}."
+                )
+        return batch if self.transform is None else applied(self.transform, batch)
+
+    def _counter(self) -> Passes | None:
+        return None if self._passes is None else self._passes[self._rank, self._world]
+
+    def __len__(self) -> int:
+        if (caller := loader_call()) and (passes := self._counter()):
+            passes.measured(caller)
+        return self._length()
+
     def __getitem__(self, index: int) -> Batch:
-        batch = self.untransformed(index)
-        if self.transform is None or (changed := self.transform(batch)) is None:
-            return batch
-        return Batch(changed, batch.trace, batch.about) if isinstance(changed, Mapping) else changed
+        if loader_call() and (passes := self._counter()):
+            return self.epoch(self._epoch + passes.loading())._delivered(index)
+        return self._delivered(index)
 
     def __iter__(self) -> Iterator[Batch]:
-        return self.starting_at(0)
+        # A generator, so that an iterator that is made and never used costs no epoch.
+        passes = self._counter()
+        yield from self.epoch(self._epoch + (passes.begin() if passes else 0)).starting_at(0)
 
     def starting_at(self, index: int) -> Iterator[Batch]:
         """Yield the rest of the epoch, from the background if `prefetch` is set."""
-        if not self.prefetch:
-            yield from map(self.__getitem__, range(index, len(self)))
-            return
-        with ThreadPoolExecutor(1) as thread:
-            yield from ahead(self.__getitem__, range(index, len(self)), thread, self.prefetch)
+        rest = range(index, self._length())
+        if self.prefetch:
+            return ahead(self._delivered, rest, self.prefetch)
+        return map(self._delivered, rest)
 
     def epoch(self, number: int) -> Self:
-        """Return the batches of another epoch. This object stays as it is."""
+        """Return the batches of one epoch, the same on every pass. This object stays as it is."""
         view = copy.copy(self)
-        view._epoch = whole("epoch", number, 0)
+        view._epoch, view._passes = whole("epoch", number, 0), None
+        return view
+
+    def from_epoch(self, number: int) -> Self:
+        """Return these batches with that epoch as their first pass, to go on with a training."""
+        view = self.epoch(number)
+        view._passes = defaultdict(Passes)
+        return view
+
+    def unaugmented(self) -> Self:
+        """Return the batches that indexing gives, without `augment`."""
+        view = self.epoch(self._epoch)
+        view.augment = None
         return view
 
     def shard(self, rank: int, world_size: int) -> Self:
@@ -184,8 +201,10 @@ class Batches(Described, ABC):
         """Return the arguments, after the data, under which other data is fed alike.
 
         Among them is ``like``, so that its classes, words or ids get the numbers that they have here.
+        ``augment`` is not, since it is for training only.
         """
         names = list(inspect.signature(type(self)).parameters)[1:]
+        names.remove("augment")
         return {name: self.data if name == "like" else getattr(self, name) for name in names}
 
     @property
@@ -201,9 +220,12 @@ class Batches(Described, ABC):
 
     def facts(self) -> list[str]:
         """Return the layout, the order and the epoch's account."""
-        order = f"shuffled (seed {self.seed}, epoch {self._epoch})" if self.shuffle else "in order"
+        passes = self._counter()
+        coming = self._epoch + (passes.begun if passes else 0)
+        epoch = f"epoch {coming}" + (" is next" if coming > self._epoch else "")
+        order = f"shuffled (seed {self.seed}, {epoch})" if self.shuffle else "in order"
         shard = [f"shard {self._rank} of {self._world}"] if self._world > 1 else []
-        return [self._layout(), order, *shard, *self.coverage().facts()]
+        return [self._layout(), order, *shard, *self.epoch(coming).coverage().facts()]
 
 
 class ItemBatches(Batches):
@@ -217,7 +239,7 @@ class ItemBatches(Batches):
     def _make(self, items: np.ndarray) -> Batch:
         """Return the batch of these items."""
 
-    def __len__(self) -> int:
+    def _length(self) -> int:
         return -(-self._count // (self.batch_size * self._world))
 
     def _bounds(self) -> np.ndarray:
@@ -225,11 +247,11 @@ class ItemBatches(Batches):
 
     def _order(self) -> np.ndarray | None:
         """Return the epoch's order of the items, or None for their own order."""
+        return self._arranged(self._make_order)
+
+    def _make_order(self) -> np.ndarray | None:
         if not self.shuffle:
             return None
-        return cached(("order", self._count, self.seed, self._epoch), self._shuffled)
-
-    def _shuffled(self) -> np.ndarray:
         order = np.arange(self._count, dtype=np.int32 if self._count < 2**31 else np.int64)
         random_state(self.seed, self._epoch).shuffle(order)
         return order

@@ -1,6 +1,7 @@
 """Padded batches of sequences or fixed-size rows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -8,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from dataviz.batches import encoding
+from dataviz.batches.coverage import Coverage
 from dataviz.batches.padding import Padder, laid_out
-from dataviz.batches.protocol import Coverage, ItemBatches, Transform
+from dataviz.batches.protocol import Augment, ItemBatches, Transform
 from dataviz.core.batch import Batch
-from dataviz.core.cache import cached
 from dataviz.core.classes import IGNORED, class_numbers, renumbered, unknown_classes
 from dataviz.core.column import Column
 from dataviz.core.errors import DataError, one_of, warn, whole
@@ -19,6 +20,7 @@ from dataviz.core.examples import Examples, numbered
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import as_steps, ignored_targets
 from dataviz.core.seeding import random_state
+from dataviz.core.storage import blocks, stored
 from dataviz.core.wording import listing, percent
 
 LAYOUTS = ("time_first", "time_last", "flat")
@@ -65,7 +67,7 @@ class SequenceBatches(ItemBatches):
         Put examples of similar length together, and pad only to the longest in each batch.
     like : Examples, optional
         The training part. The data gets its word ids and class numbers, which are matched by name.
-    shuffle, seed, transform, prefetch
+    shuffle, seed, augment, transform, prefetch
         As for `ContextBatches`.
 
     Examples
@@ -96,6 +98,7 @@ class SequenceBatches(ItemBatches):
         shuffle: bool = False,
         seed: int = 0,
         like: Examples | None = None,
+        augment: Augment | None = None,
         transform: Transform | None = None,
         prefetch: int = 0,
     ) -> None:
@@ -104,7 +107,9 @@ class SequenceBatches(ItemBatches):
         if like is not None:
             known, examples = examples.notes, examples.numbered_like(like)
             warn(note for note in examples.notes if note not in known)
-        super().__init__(examples, len(examples), batch_size, shuffle, seed, transform, prefetch)
+        super().__init__(
+            examples, len(examples), batch_size, shuffle, seed, augment, transform, prefetch
+        )
         self.examples, self.inputs, self.targets = examples, inputs, targets
         self.max_length = None if max_length is None else whole("max_length", max_length)
         self.pad = one_of("pad", pad, ("end", "front"))
@@ -116,69 +121,74 @@ class SequenceBatches(ItemBatches):
         self.pad_value, self.one_hot, self.by_length = pad_value, one_hot, by_length
         self.normalizer = normalizer and encoding.require_normalizer(normalizer)
         self.normalize_targets = normalize_targets
-        self._key = object()  # of what this batcher and its epochs keep in the cache
         self._fields = [inputs] if isinstance(inputs, str) else list(inputs)
         if normalize_targets and normalizer is None:
             raise DataError("normalize_targets needs a normalizer.")
         for field in self._fields or [""]:
             one_of("inputs", field, examples.fields)
         self._labelled = targets is not None and (targets != "targets" or targets in examples)
-        column = self._input_column()
-        self.lengths = column.lengths  # of each example, before it is cut
+        self.lengths = self._input_lengths()  # of each example, before it is cut
         self._widest = self.max_length or max(int(self.lengths.max(initial=1)), 1)
         self._width = self._widest if layout == "flat" or (max_length and not by_length) else None
-        with np.errstate(invalid="ignore"):
-            held = np.array(pad_value).astype(column.values.dtype)
-        if column.values.dtype.kind != "f" and held != pad_value:
-            raise DataError(
-                f"The inputs are {column.values.dtype}, so pad_value cannot be {pad_value}."
-            )
         self.classes: tuple[str, ...] = ()
         self._aligned = False
         self._ignores = False
+        self._target_lengths: np.ndarray | None = None  # if they are sequences
         if self._labelled:
             if lacking := self._class_numbers()[2]:
                 warn([unknown_classes(lacking)])
             self._ignores = self._ignored_column() is not None
             labels, self.classes = self._target_column()
+            self._target_lengths = None if labels.edges is None else labels.lengths
             self._aligned = labels.edges is not None and np.array_equal(
                 labels.lengths, self.lengths
             )
+            self._work.get("targets", partial(self._prepared, labels))
+        kind = self._padder().windows.dtype  # made now, so that forked workers share it
+        with np.errstate(invalid="ignore"):
+            if kind.kind != "f" and np.array(pad_value).astype(kind) != pad_value:
+                raise DataError(f"The inputs are {kind}, so pad_value cannot be {pad_value}.")
 
-    def _normalized(self, field: str, normalize: bool) -> Column:
-        column = self.examples[field]
-        if not column.numeric:
+    def _converter(self, field: str, normalize: bool) -> Callable[[np.ndarray], np.ndarray]:
+        """Return what turns some values of a field into those that are fed."""
+        if not self.examples[field].numeric:
             raise DataError(
                 f"{field} holds text. Pick numeric inputs: {listing(self.examples.fields, 20)}."
             )
         if not normalize or self.normalizer is None:
-            floats = column.values.dtype.kind == "f"
-            with np.errstate(over="ignore"):  # reported when a batch meets it
-                return (
-                    replace(column, values=column.values.astype(np.float32)) if floats else column
-                )
+            return _single_precision
         if field == "inputs" and self.examples.vocabulary_size:
             raise DataError(
                 "The inputs are word ids, which cannot be normalized. Leave out normalizer=."
             )
-        return replace(column, values=self.normalizer.of(field)(column.values))
+        return self.normalizer.of(field)
 
-    def _input_column(self) -> Column:
-        columns = [self._normalized(field, True) for field in self._fields]
+    def _input_lengths(self) -> np.ndarray:
+        columns = [self.examples[field] for field in self._fields]
         if any(not np.array_equal(column.lengths, columns[0].lengths) for column in columns):
             raise DataError(
                 f"The fields {listing(self._fields)} differ in length, so they cannot be joined."
             )
-        column = columns[0]
-        if len(columns) > 1:
-            column = replace(
-                column, values=np.column_stack([c.values for c in columns]).astype(np.float32)
-            )
-        if column.edges is None:  # fixed-size rows pass as sequences that need no padding
-            return Column.ragged(
-                column.values.ravel(), np.full(len(column), np.prod(column.values.shape[1:]))
-            )
-        return column
+        if columns[0].edges is not None:
+            return columns[0].lengths
+        # Fixed-size rows pass as sequences that need no padding.
+        return np.full(len(columns[0]), sum(math.prod(c.values.shape[1:]) for c in columns))
+
+    def _input_parts(self) -> Iterator[np.ndarray]:
+        """Yield the steps of all inputs as they are fed, a part at a time."""
+        columns = [self.examples[field] for field in self._fields]
+        converters = [self._converter(field, True) for field in self._fields]
+        ignored, at = self.ignored_steps(), 0
+        for rows in blocks(columns[0].values):
+            parts = [f(column.values[rows]) for f, column in zip(converters, columns, strict=True)]
+            values = parts[0] if len(parts) == 1 else np.column_stack(parts).astype(np.float32)
+            if columns[0].edges is None:
+                values = values.ravel()
+            if ignored is not None:
+                values, own = values.copy(), ignored[at : at + len(values)]
+                values[own] = np.nan_to_num(values[own], posinf=0, neginf=0)
+            at += len(values)
+            yield values
 
     def _class_numbers(self) -> tuple[Column, tuple[str, ...], list[str]]:
         """Return the targets as numbers, the names of any classes, and those that training lacks."""
@@ -207,7 +217,10 @@ class SequenceBatches(ItemBatches):
         field = one_of("targets", self.targets, self.examples.fields)
         column, classes, _ = self._class_numbers()
         if self.examples[field].numeric and not self.one_hot:
-            column = self._normalized(field, self.normalize_targets)
+            convert, values = self._converter(field, self.normalize_targets), column.values
+            column = replace(
+                column, values=stored(convert(values[rows]) for rows in blocks(values))
+            )
         labels = column.values
         if (ignored := self._ignored_column()) is not None:
             column = as_steps(column)
@@ -224,7 +237,7 @@ class SequenceBatches(ItemBatches):
             # A record keeps even a single label in a list.
             column = Column(column.values) if single else column
         if self.one_hot or (column.values.dtype.kind != "f" and column.values.ndim == 1):
-            column = replace(column, values=column.values.astype(np.int64).ravel())
+            column = replace(column, values=column.values.astype(np.int64, copy=False).ravel())
             highest = column.values.max(initial=0)
             if classes and highest >= len(classes):
                 raise DataError(
@@ -238,18 +251,13 @@ class SequenceBatches(ItemBatches):
         return column, classes
 
     def _padder(self) -> Padder:
-        def make() -> Padder:
-            column = self._input_column()
-            if (ignored := self.ignored_steps()) is not None:
-                values = column.values.copy()
-                values[ignored] = np.nan_to_num(values[ignored], posinf=0, neginf=0)
-                column = replace(column, values=values)
-            return Padder.of(column, self._widest, self.pad, self.cut or self.pad)
+        return self._work.get("inputs", lambda: self._padded(self.lengths, self._input_parts()))
 
-        return cached((self._key, "inputs"), make)
+    def _padded(self, lengths: np.ndarray, parts: Iterator[np.ndarray], widest: int = 0) -> Padder:
+        return Padder.of(lengths, parts, widest or self._widest, self.pad, self.cut or self.pad)
 
     def _labels(self) -> Padder | np.ndarray:
-        return cached((self._key, "targets"), lambda: self._prepared(self._target_column()[0]))
+        return self._work.get("targets", lambda: self._prepared(self._target_column()[0]))
 
     def _ignored(self) -> Padder | np.ndarray:
         """Return the flags of ignored targets, in the same form as the targets."""
@@ -259,7 +267,7 @@ class SequenceBatches(ItemBatches):
             assert ignored is not None
             return self._prepared(replace(self._target_column()[0], values=ignored.values))
 
-        return cached((self._key, "ignored"), make)
+        return self._work.get("ignored", make)
 
     def _prepared(self, column: Column) -> Padder | np.ndarray:
         if column.edges is None:
@@ -270,15 +278,14 @@ class SequenceBatches(ItemBatches):
             else column.lengths.max(initial=1)
         )
         widest = self.target_length if isinstance(self.target_length, int) else int(widest)
-        return Padder.of(column, widest, self.pad, self.cut or self.pad)
+        parts = (column.values[rows] for rows in blocks(column.values))
+        return self._padded(column.lengths, parts, widest)
 
-    def _order(self) -> np.ndarray | None:
+    def _make_order(self) -> np.ndarray | None:
+        order = super()._make_order()
         if not self.by_length:
-            return super()._order()
-        return cached((self._key, "order", self._epoch), self._order_by_length)
-
-    def _order_by_length(self) -> np.ndarray:
-        if (order := super()._order()) is None:
+            return order
+        if order is None:
             return np.argsort(self.lengths, kind="stable")
         size, pools = self.batch_size, np.arange(len(order)) // (_POOL * self.batch_size)
         order, full = order[np.lexsort((self.lengths[order], pools))], len(order) // size
@@ -313,7 +320,7 @@ class SequenceBatches(ItemBatches):
         length = self.target_length
         if isinstance(labels, Padder):
             shared = steps.shape[1] if self._aligned or length == "inputs" else None
-            width = labels.masks.shape[1] if self._about["target_layout"] == "flat" else shared
+            width = labels.widest if self._about["target_layout"] == "flat" else shared
             values, mask, _ = labels(items, length if isinstance(length, int) else width, 0)
         elif length is None:
             values, mask = labels[items], np.ones(len(items), bool)
@@ -364,35 +371,43 @@ class SequenceBatches(ItemBatches):
             return np.zeros((len(self), 0))
         return self._shares(labels[self._all_items()], len(self.classes))
 
-    def coverage(self) -> Coverage:
-        """Return what one epoch delivers, repeats, drops and pads."""
-        sizes, lengths = self._sizes(), self.lengths[self._all_items()]
-        kept, full = np.minimum(lengths, self._widest), sizes[sizes > 0]
-        longest = (
-            np.maximum(np.maximum.reduceat(kept, np.cumsum(full) - full), 1) if len(full) else full
-        )
-        slots = int((full * (self._width or longest)).sum())
+    def _coverage(self) -> Coverage:
+        items, sizes = self._all_items(), self._sizes()
+        lengths = self.lengths[items]
+        kept = np.minimum(lengths, self._widest)
+        slots, shortened = _slots(kept, sizes, self._width), int((lengths > kept).sum())
         lost = percent(1 - kept.sum() / max(lengths.sum(), 1))
-        reasons = {f"cut short ({lost} of all steps)": (shortened := int((lengths > kept).sum()))}
-        if (
-            self._labelled
-            and isinstance(labels := self._labels(), Padder)
-            and (not self._aligned or isinstance(self.target_length, int))
-        ):
-            cut = self._target_column()[0].lengths > labels.lengths
-            reasons["with targets cut short"] = int(cut[self._all_items()].sum())
-        empty, padded = len(sizes) - len(full), slots - int(kept.sum())
+        reasons = {f"cut short ({lost} of all steps)": shortened}
+        filled = target_slots = 0
+        length = self.target_length
+        fixed = length if isinstance(length, int) else None
+        if self._target_lengths is not None and (fixed or not self._aligned):
+            padder, own = self._labels(), self._target_lengths[items]
+            assert isinstance(padder, Padder)
+            width = fixed or (padder.widest if self._about["target_layout"] == "flat" else None)
+            steps = padder.lengths[items]
+            if length == "inputs" and not width:
+                steps = np.minimum(steps, np.repeat(_widths(kept, sizes, self._width), sizes))
+                target_slots = slots
+            else:
+                target_slots = _slots(steps, sizes, width)
+            filled, reasons["with targets cut short"] = int(steps.sum()), int((own > steps).sum())
+        elif self._labelled and self._target_lengths is None and length is not None:
+            filled = len(items) if fixed else int(np.count_nonzero(kept))
+            target_slots = len(items) * fixed if fixed else slots
         return Coverage(
             "example",
-            len(self.lengths),
-            len(lengths),
-            0,
-            len(self),
-            empty,
-            padded,
-            slots,
-            reasons,
+            total=len(self.lengths),
+            delivered=len(items),
+            dropped=0,
+            batches=len(self),
+            empty=int((sizes == 0).sum()),
+            padded=slots - int(kept.sum()),
+            slots=slots,
+            reasons=reasons,
             cut=shortened,
+            padded_targets=target_slots - filled,
+            target_slots=target_slots,
         )
 
     def _layout(self) -> str:
@@ -415,3 +430,20 @@ class SequenceBatches(ItemBatches):
             "normalizer": encoding.outline(self.normalizer),
             "data": encoding.digest(self.lengths, *probes),
         }
+
+
+def _single_precision(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):  # reported when a batch meets it
+        return values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
+
+
+def _widths(lengths: np.ndarray, sizes: np.ndarray, width: int | None) -> np.ndarray:
+    """Return the width of each batch: a fixed one, or that of its longest sequence."""
+    widths = np.full(len(sizes), width or 1)
+    if width is None:
+        np.maximum.at(widths, np.repeat(np.arange(len(sizes)), sizes), lengths)
+    return widths
+
+
+def _slots(lengths: np.ndarray, sizes: np.ndarray, width: int | None) -> int:
+    return int(sizes @ _widths(lengths, sizes, width))

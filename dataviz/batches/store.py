@@ -4,31 +4,35 @@ Row ``1 + i`` is frame ``i`` of the corpus, normalized, and row 0 is zeros, for 
 read a chunk at a time, when a batch first needs them.
 """
 
-import multiprocessing
+import weakref
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
+from importlib.metadata import version
 from itertools import pairwise
 
 import numpy as np
 
+from dataviz.batches import encoding
 from dataviz.batches.disk import DiskTable
+from dataviz.batches.workspace import Workspace
 from dataviz.core import cache, work
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError
+from dataviz.core.lazy import LazyArray, is_whole
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import joined
 
-_IN_MEMORY = 0.7  # of the cache's bound
 _SHARED_COPY = 1 << 21  # bytes from which a batch is worth two threads
 _RUN = 2_400_000  # values in one read
 _EMPTY, _READY, _NON_FINITE = 0, 1, 2
 
+# Batchers that differ only in their window or batch size hold one table between them.
+_in_memory: weakref.WeakValueDictionary[object, "FrameTable"] = weakref.WeakValueDictionary()
+
 
 class Frames:
     """Gathers from the corpus's own chunks. It keeps no copy, and suits frames taken in order."""
-
-    nbytes = 0
 
     def __init__(self, corpus: Corpus, normalizer: Normalizer | None) -> None:
         self._corpus, self._normalizer = corpus, normalizer
@@ -41,7 +45,8 @@ class Frames:
         self._edges = np.r_[starts + self._firsts[self._owners], self._firsts[-1]]
         # A run is the chunks of one recording that are read together.
         self._run_rows = size * int(np.clip(_RUN // (size * corpus.dims), 1, 6))
-        self._runs = np.cumsum(starts % self._run_rows == 0)
+        self._whole = np.array([is_whole(r.features.data) for r in corpus])[self._owners]
+        self._runs = np.cumsum(np.where(self._whole, starts, starts % self._run_rows) == 0)
 
     def take(self, rows: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
         """Return a finite copy of the given rows. `ignored` says which may hold anything."""
@@ -54,10 +59,11 @@ class Frames:
         values = np.empty((len(distinct), self._corpus.dims), np.float32)
         values[0] = 0
         for chunk, part in self._by_chunk(distinct):
-            if isinstance(self._corpus[int(self._owners[chunk])].features.data, np.ndarray):
+            data = self._corpus[int(self._owners[chunk])].features.data
+            if isinstance(data, np.ndarray) or data.whole:
                 raw = self._read(chunk)
             else:
-                raw = cache.cached(("chunk", self._corpus, chunk), partial(self._row_major, chunk))
+                raw = cache.cached(self, chunk, partial(self._row_major, chunk))
             wanted = distinct[part] - self._edges[chunk]
             dense = wanted[-1] - wanted[0] < len(wanted)
             values[part] = self._final(raw[wanted[0] : wanted[-1] + 1] if dense else raw[wanted])
@@ -116,22 +122,25 @@ class Frames:
 
 
 class FrameTable(Frames):
-    """Keeps all rows in one table, so that a batch in any order is a single copy."""
+    """Keeps all rows in one table, so that a batch in any order is a single copy.
 
-    def __init__(self, corpus: Corpus, normalizer: Normalizer | None, on_disk: bool) -> None:
+    With a name, the table is on disk.
+    """
+
+    def __init__(self, corpus: Corpus, normalizer: Normalizer | None, name: str = "") -> None:
         super().__init__(corpus, normalizer)
         shape, self._complete = (int(self._firsts[-1]), corpus.dims), False
-        self._disk = (
-            DiskTable(_recipe(corpus, normalizer), shape, len(self._owners)) if on_disk else None
-        )
+        self._disk = DiskTable(name, shape, len(self._owners)) if name else None
         if self._disk:
             self._rows, self._states = self._disk.rows, self._disk.states
         else:
-            self._rows, self._states = (
-                np.zeros(shape, np.float32),
-                np.zeros(len(self._owners), np.uint8),
-            )
-            self.nbytes = self._rows.nbytes
+            self._rows = cache.reserve(np.zeros(shape, np.float32))
+            self._states = np.zeros(len(self._owners), np.uint8)
+
+    @property
+    def filled(self) -> bool:
+        """Whether it has all rows."""
+        return bool(self._states.all())
 
     def take(self, rows: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
         """Return a finite copy of the given rows. `ignored` says which may hold anything."""
@@ -166,10 +175,18 @@ class FrameTable(Frames):
             return np.arange(chunks[0], stop)
         if 8 * filled < len(self._states):
             return chunks
+        return self._in_runs_of(chunks)
+
+    def _in_runs_of(self, chunks: np.ndarray) -> np.ndarray:
         return np.flatnonzero(np.isin(self._runs, self._runs[chunks]))
 
     def _fill(self, chunks: np.ndarray) -> None:
-        missing = chunks[self._states[chunks] == _EMPTY]
+        if (whole := chunks[self._whole[chunks]]).size:  # one load gives all chunks of these
+            chunks = np.union1d(chunks, self._in_runs_of(whole))
+        with self._disk.alone() if self._disk else nullcontext():
+            self._fill_missing(chunks[self._states[chunks] == _EMPTY])
+
+    def _fill_missing(self, missing: np.ndarray) -> None:
         if not len(missing):
             return
         apart = (np.diff(missing) > 1) | (np.diff(self._runs[missing]) > 0)
@@ -203,33 +220,45 @@ def _gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return table.take(rows, axis=0, mode="clip")
     values = np.empty((*rows.shape, table.shape[1]), np.float32)
     # One core cannot fill the memory's bandwidth.
-    work.in_halves(lambda part: table.take(rows[part], 0, values[part], "clip"), len(rows))
+    half = len(rows) // 2
+    other = work.submit(partial(table.take, rows[half:], 0, values[half:], "clip"))
+    table.take(rows[:half], 0, values[:half], "clip")
+    other.result()
     return values
 
 
-def _recipe(corpus: Corpus, normalizer: Normalizer | None) -> object:
-    """Return all that the rows depend on. A lazy array holds its file's path, size and time."""
-    return [r.features.data for r in corpus], normalizer and (normalizer.mean, normalizer.scale)
-
-
 def frames_of(
-    corpus: Corpus, normalizer: Normalizer | None, shuffled: bool, owner: object
+    corpus: Corpus, normalizer: Normalizer | None, shuffled: bool, work: Workspace
 ) -> Frames:
-    """Return the store that suits a corpus's size, and the way that it is read.
+    """Return a batcher's store, which suits the corpus's size and the way that it is read."""
+    return work.get("frames", partial(_chosen, corpus, normalizer, shuffled, work), work.in_worker)
 
-    Arrays in memory can change, so a copy of them serves only its `owner`, which is None for files.
-    """
-    worker = multiprocessing.parent_process() is not None
 
-    def make() -> Frames:
-        size = 4 * corpus.dims * int(corpus.frames.sum())
-        lazy = owner is None
-        fits = size <= _IN_MEMORY * cache.BOUND
-        if lazy and shuffled and not fits:
-            return FrameTable(corpus, normalizer, on_disk=True)
-        if lazy and shuffled and worker:  # workers come and go, and would each read it all again
-            with suppress(DataError):
-                return FrameTable(corpus, normalizer, on_disk=True)
-        return FrameTable(corpus, normalizer, on_disk=False) if fits else Frames(corpus, normalizer)
+def _chosen(
+    corpus: Corpus, normalizer: Normalizer | None, shuffled: bool, work: Workspace
+) -> Frames:
+    fits = 4 * corpus.dims * int(corpus.frames.sum()) <= cache.room()
+    if not all(isinstance(recording.features.data, LazyArray) for recording in corpus):
+        # Arrays in memory can change, so a copy of them serves no other batcher.
+        return FrameTable(corpus, normalizer) if fits else Frames(corpus, normalizer)
+    table = _in_memory.get((corpus, normalizer))
+    if table is not None and (table.filled or not work.in_worker):
+        return table
+    if shuffled and not fits:
+        return FrameTable(corpus, normalizer, _name(corpus, normalizer) or work.token)
+    if work.in_worker:  # workers come and go, and would each read it all again
+        with suppress(DataError):
+            return FrameTable(corpus, normalizer, _name(corpus, normalizer) or work.token)
+    if not fits:
+        return Frames(corpus, normalizer)
+    table = _in_memory[corpus, normalizer] = FrameTable(corpus, normalizer)
+    return table
 
-    return cache.cached(("frames", corpus, normalizer, shuffled, worker, owner), make)
+
+def _name(corpus: Corpus, normalizer: Normalizer | None) -> str | None:
+    """Return a digest of all that the rows depend on, if a later run can tell that it is the same."""
+    if corpus.recipe is None or (recipe := corpus.recipe.digest()) is None:
+        return None
+    numbers = (normalizer.mean, normalizer.scale) if normalizer else ()
+    release = version("dataviz-notebooks")
+    return encoding.digest(release, recipe, corpus.names, corpus.frames, *map(np.ravel, numbers))

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from dataviz.core.errors import DataError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -29,17 +31,30 @@ class Batch(dict[str, Any]):
 
     @cached_property
     def source(self) -> "pd.DataFrame":
-        """A table that traces each row to its place in the data."""
+        """A table that traces each row to its place in the data, if a transform lets it be known."""
         import pandas as pd
 
         return pd.DataFrame(self.trace())
+
+    @property
+    def traceable(self) -> bool:
+        """Whether `source` is known. After a transform it may not be."""
+        try:
+            self.trace()
+        except DataError:
+            return False
+        return True
 
     def __copy__(self) -> "Batch":
         return Batch(self, self.trace, self.about)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tracing now keeps the batcher out of what a worker process sends back.
-        return Batch, (dict(self), partial(dict, self.trace()), self.about)
+        try:
+            trace: Callable[[], Any] = partial(dict, self.trace())
+        except DataError as error:
+            trace = partial(_refuse, str(error))
+        return Batch, (dict(self), trace, self.about)
 
     def __repr__(self) -> str:
         shapes = (
@@ -50,3 +65,7 @@ class Batch(dict[str, Any]):
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))
+
+
+def _refuse(message: str) -> None:
+    raise DataError(message)

@@ -94,11 +94,6 @@ class Column:
         """Whether it holds numbers, not text."""
         return self.values.dtype.kind in "biuf"
 
-    @property
-    def nbytes(self) -> int:
-        """What it costs in the cache."""
-        return self.values.nbytes + 16 * len(self)
-
     def take(self, indices: np.ndarray) -> "Column":
         """Return the column of some examples."""
         if self.edges is None:

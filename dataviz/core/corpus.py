@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from dataviz.core.cache import LazyArray
 from dataviz.core.classes import (
     Annotations,
     Classes,
@@ -21,20 +20,20 @@ from dataviz.core.classes import (
     unknown_classes,
 )
 from dataviz.core.errors import DataError, Finding, warn
+from dataviz.core.extraction import Extraction, Extractor
 from dataviz.core.grid import FrameGrid
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.recording import Recording, aligned, require_spanning
+from dataviz.core.recipe import Traced
+from dataviz.core.recording import Recording, aligned
 from dataviz.core.seeding import deal
-from dataviz.core.signals import Audio, Features
+from dataviz.core.signals import Features
 from dataviz.core.wording import Described, counted, duration, listing, natural, percent, shorten
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Extractor = Callable[[Audio], Features]
 
-
-class Corpus(Described):
+class Corpus(Described, Traced):
     """Recordings in natural name order. Get one from `read_corpus` or `Corpus.from_arrays`.
 
     ``corpus[0]`` and ``corpus["name"]`` give a Recording. A slice or a list of either gives a
@@ -66,8 +65,6 @@ class Corpus(Described):
         self.refit: Callable[[Corpus], Normalizer] | None = None  # stands in for a stored one
         self.training: Corpus | None = None  # the other corpus that this one is numbered like
         self.extractor: Extractor | None = None  # what computes its features from its audio
-        self.origin: dict[str, Any] | None = None  # the arguments of read_corpus that rebuild it
-        self.taken = ""  # the Python that takes this part out of that corpus
         self.numbering = Classes()
         if like is None or classes is not None:
             self._number(Classes.fit(self._annotations(), tier, classes, voice))
@@ -177,11 +174,12 @@ class Corpus(Described):
         if not isinstance(key, slice) and np.asarray(key).dtype == bool:
             key = np.arange(len(self))[np.asarray(key)]
         places = range(len(self))[key] if isinstance(key, slice) else map(self.index, key)
-        return self._part(sorted(set(places)))
+        part = self._part(sorted(set(places)))
+        part.recipe = self._then(Corpus.__getitem__, key=list(part.names))
+        return part
 
-    def _part(self, places: Iterable[int], how: str = "") -> "Corpus":
+    def _part(self, places: Iterable[int]) -> "Corpus":
         part = self._with([self._recordings[place] for place in places])
-        part.taken += how or f"[{list(part.names)!r}]"
         if self.training is None and len(part) < len(self):
             part.stored = None  # it describes the other recordings too
         return part
@@ -208,16 +206,16 @@ class Corpus(Described):
         """
         if isinstance(valid, str):
             held = np.array([fnmatchcase(name, valid) for name in self.names])
-            how = f".split({str(valid)!r})"
         else:
             held = deal(len(self), seed, valid=valid) > 0
-            how = f".split({float(valid)}, seed={int(seed)})"
         if held.all() or not held.any():
             raise DataError(
                 f"valid={valid!r} holds out {'all' if held.any() else 'none'} of "
                 f"{listing(self.names)}. Each part needs a recording."
             )
-        train, rest = (self._part(np.flatnonzero(held == i), f"{how}[{i}]") for i in (0, 1))
+        train, rest = (self._part(np.flatnonzero(held == i)) for i in (0, 1))
+        for number, part in enumerate((train, rest)):
+            part.recipe = self._then(Corpus.split, number, valid=valid, seed=seed)
         if self.training is None:
             if self.numbering.given is None and train._annotations():
                 tier, voice = self.numbering.tier, self.numbering.voice
@@ -244,8 +242,7 @@ class Corpus(Described):
             return self
         corpus = self._with(list(self))
         corpus._follow(train)
-        whole = self.origin is not None and not self.taken
-        corpus.origin = {**(self.origin or {}), "like": train} if whole else None
+        corpus.recipe = self._then(Corpus.numbered_like, train=train)
         return corpus
 
     def require_features_of(self, train: "Corpus") -> None:
@@ -345,11 +342,11 @@ class Corpus(Described):
         extractor : callable
             From Audio to Features, such as ``partial(dv.features.log_mel, bands=80)``.
         """
-        recordings = []
+        recordings, extract = [], Extraction(extractor)
         for recording in self:
             if recording.audio is None:
                 raise DataError(f"{recording.name} has no audio to compute features from.")
-            features = extract(extractor, recording.audio)
+            features = extract(recording.audio)
             if isinstance(recording.annotation, np.ndarray):
                 if features.grid != recording.features.grid:
                     raise DataError(
@@ -365,7 +362,7 @@ class Corpus(Described):
         if self.training is not None:
             corpus.refit = None  # the training part has other features
         corpus.stored = None  # it described the old features
-        corpus.origin = self.origin and {**self.origin, "features": extractor, "grid": None}
+        corpus.recipe = self._then(Corpus.with_features, extractor=extractor)
         return corpus
 
     def _with(self, recordings: list[Recording]) -> "Corpus":
@@ -390,24 +387,6 @@ class Corpus(Described):
         shares = self.class_counts / max(self.class_counts.sum(), 1)
         names = [f"class {name}" if name.isdigit() else shorten(name, 20) for name in self.classes]
         return facts + [f"{percent(s)} {name}" for s, name in zip(shares, names, strict=True)][1:]
-
-
-def extract(extractor: Extractor, audio: Audio) -> Features:
-    """Apply a feature function without keeping its result beyond the cache's bound."""
-    if not callable(extractor):
-        raise DataError(f"Give a function, such as dv.features.mfcc, not {extractor!r}.")
-    features = extractor(audio)
-    if not isinstance(features, Features) or features.grid is None:
-        raise DataError("A feature function must return dv.Features(values, grid).")
-    require_spanning(features, audio, "The feature function's result")
-    if isinstance(features.data, LazyArray) or not isinstance(audio.data, LazyArray):
-        return features
-    again = LazyArray.whole(features.data.shape, partial(_values, extractor, audio))
-    return replace(features, data=again)
-
-
-def _values(extractor: Extractor, audio: Audio) -> np.ndarray:
-    return extractor(audio).values
 
 
 def _by_name(items: Any, names: Iterable[str], what: str) -> dict[str, Any]:

@@ -1,21 +1,21 @@
 """Examples: named columns, in memory or in files that are read on demand."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from dataviz.core.cache import cached
 from dataviz.core.classes import MAX_CLASSES, renumbered, unknown_classes, whole_number
 from dataviz.core.column import Column
 from dataviz.core.errors import DataError, Finding, one_of, whole
-from dataviz.core.reopening import Reopenable
+from dataviz.core.recipe import Traced
 from dataviz.core.seeding import deal, random_state
+from dataviz.core.storage import stored
 from dataviz.core.wording import Described, counted, listing, natural
-from dataviz.core.work import run
+from dataviz.core.work import progress, run
 
 Chunk = tuple[int, dict[str, Column]]  # so many examples, and those of the fields that they have
 
@@ -28,7 +28,7 @@ class Source:
     chunks: Callable[[Sequence[str] | None], Iterable[Chunk]]
 
 
-class Examples(Described, Reopenable):
+class Examples(Described, Traced):
     """Examples with named fields, each a value, a row or a sequence of any length.
 
     ``examples["inputs"]`` is a field of all examples, and ``examples[3]`` a dict of one.
@@ -74,8 +74,8 @@ class Examples(Described, Reopenable):
         self.unknown = 1  # the id of a word beyond the vocabulary
         self.from_records = False  # whether even a single value is kept as a list
         self.notes: list[Finding] = []
-        self.origin: dict[str, Any] | None = None  # the arguments of read_examples that rebuild it
         self.training: Examples | None = None  # the other examples that these are numbered like
+        self._columns: dict[Hashable, Column] = {}  # those that took reading or converting
         self._places: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
@@ -171,26 +171,43 @@ class Examples(Described, Reopenable):
             return {field: self[field][key] for field in self.fields}
         if key not in self:
             raise KeyError(f"There is no field {key!r}. There is {listing(self.fields, 20)}.")
-        return cached(
-            ("column", self, key, self.vocabulary_size), lambda: self._capped(key, self._whole(key))
-        )
+        column = self._whole(key)
+        if key != "inputs" or self.vocabulary_size is None:
+            return column
+        if (size := (key, self.vocabulary_size)) not in self._columns:
+            self._columns[size] = self._capped(key, column)
+        return self._columns[size]
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return map(self.__getitem__, range(len(self)))
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if self.recipe and not self.in_files:
+            return self.recipe.run, ()
+        return super().__reduce_ex__(protocol)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_columns": {}}
+
     def _whole(self, field: str) -> Column:
+        """Return a field as it is stored. One that lies in files is read once, and kept."""
+        if not self.in_files:
+            ((_, columns),) = self.sources[0].chunks([field])
+            return columns[field]
+        if field not in self._columns:
+            lengths = list[np.ndarray]()
+            values = stored(self._values(field, lengths))
+            self._columns[field] = Column.ragged(values, np.concatenate(lengths))
+        return self._columns[field]
+
+    def _values(self, field: str, lengths: list[np.ndarray]) -> Iterator[np.ndarray]:
+        """Yield a field of the files a part at a time, and add its examples' lengths to a list."""
         empty = self._survey[1][field].values
-        parts = run(
-            lambda source: list(source.chunks([field])),
-            self.sources,
-            f"Reading {field}",
-            threads=False,
-        )
-        chunks = (chunk for part in parts for chunk in part)
-        columns = [
-            c[field] if field in c else Column.ragged(empty, np.zeros(n, int)) for n, c in chunks
-        ]
-        return Column.join(columns)
+        for source in progress(self.sources, len(self.sources), f"Reading {field}"):
+            for count, columns in source.chunks([field]):
+                column = columns.get(field, Column.ragged(empty, np.zeros(count, int)))
+                lengths.append(column.lengths)
+                yield column.values
 
     def _capped(self, field: str, column: Column) -> Column:
         size, ids = self.vocabulary_size, column.values
@@ -204,7 +221,7 @@ class Examples(Described, Reopenable):
             return self
         part = copy.copy(self)
         vars(part).pop("_survey", None)
-        part.sources, part.training = [source], None
+        part.sources, part.training, part._columns = [source], None, {}
         return part
 
     def chunks(self, source: Source, fields: Sequence[str] | None) -> Iterator[Chunk]:
@@ -237,7 +254,7 @@ class Examples(Described, Reopenable):
         part = copy.copy(self)
         vars(part).pop("_survey", None)
         part.glance = Source("", partial(_held, len(indices), columns))
-        part.sources, part.origin = [part.glance], None
+        part.sources, part._columns = [part.glance], {}
         part.notes = list(self.notes)
         return part.located(*self.trace(indices).values())
 
@@ -259,7 +276,7 @@ class Examples(Described, Reopenable):
         train = train.fitted()
         rest = rest.numbered_like(train)
         for number, part in enumerate((train, rest)):
-            part.reopen = self.reopen and partial(_part_of_split, self, valid, seed, number)
+            part.recipe = self._then(Examples.split, number, valid=valid, seed=seed)
         return train, rest
 
     def fitted(self) -> "Examples":
@@ -309,8 +326,7 @@ class Examples(Described, Reopenable):
         part = self._renumbered(train.vocabulary, train.classes)
         part.vocabulary_size = train.vocabulary_size
         part.training = train if train.training is None else train.training
-        part.origin = self.origin and {**self.origin, "like": train}
-        part.reopen = self.reopen and partial(self.numbered_like, train)
+        part.recipe = self._then(Examples.numbered_like, train=train)
         return part
 
     def _renumbered(self, words: tuple[str, ...] | None, classes: tuple[str, ...]) -> "Examples":
@@ -386,10 +402,6 @@ class Examples(Described, Reopenable):
         facts += [f"{field} {self[field].shape_in_words()}" for field in self.fields[:6]]
         facts += [counted(len(self.classes), "class")] * bool(self.classes)
         return facts + [f"vocabulary of {self.vocabulary_size or 0:,}"] * bool(self.vocabulary_size)
-
-
-def _part_of_split(examples: Examples, valid: float, seed: int, number: int) -> Examples:
-    return examples.split(valid, seed)[number]
 
 
 def _held(count: int, columns: dict[str, Column], fields: Sequence[str] | None) -> list[Chunk]:

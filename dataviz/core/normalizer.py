@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dataviz.core.errors import DataError
+from dataviz.core.recipe import Traced
 from dataviz.core.signals import floats, numeric
 from dataviz.core.wording import Described, between, counted, listing
 
 
-class Normalizer(Described):
+class Normalizer(Described, Traced):
     """Computes ``(x - mean) / std`` for one field, or for each of several.
 
     Parameters
@@ -40,7 +41,6 @@ class Normalizer(Described):
         if means.ndim > 1:
             means, stds = means.ravel(), stds.ravel()
         self._fields = {field: (means[()], stds[()])}
-        self.path: str | None = None  # the file that it was read from
 
     @classmethod
     def join(cls, parts: Iterable["Normalizer"]) -> "Normalizer":
@@ -92,8 +92,9 @@ class Normalizer(Described):
     def require(self, dims: int) -> None:
         """Refuse data with another number of dimensions."""
         if np.ndim(self.mean) and len(self.mean) != dims:
+            name = self.recipe.reading["path"] if self.recipe else "The normalizer"
             raise DataError(
-                f"{self.path or 'The normalizer'} has {counted(len(self.mean), 'dimension')} but "
+                f"{name} has {counted(len(self.mean), 'dimension')} but "
                 f"the data has {dims}. Fit one with dv.summarize(data).normalizer()."
             )
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dataviz.core.cache import Array, part
 from dataviz.core.classes import IGNORED
 from dataviz.core.column import Column
 from dataviz.core.corpus import Corpus
+from dataviz.core.lazy import Array, part
 from dataviz.core.recording import Recording
 
 _VALUES = 2_000_000

@@ -1,13 +1,12 @@
 """A sparse matrix of ratings, with each rating assigned to a split."""
 
 import copy
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dataviz.core.errors import DataError, Finding, one_of, warn
-from dataviz.core.reopening import Reopenable
+from dataviz.core.recipe import Traced
 from dataviz.core.seeding import deal
 from dataviz.core.signals import numeric
 from dataviz.core.wording import Described, between, counted, natural, percent
@@ -27,7 +26,7 @@ def split_number(name: str) -> int:
     )
 
 
-class Ratings(Described, Reopenable):
+class Ratings(Described, Traced):
     """Ratings that users gave to items. All are training data until `split` is called.
 
     Parameters
@@ -74,13 +73,15 @@ class Ratings(Described, Reopenable):
         self.parts = np.zeros(self.count, np.int8)
         self.training: Ratings | None = None  # if these are held-out ratings that were read apart
         self.notes: list[Finding] = []
-        self.origin: dict[str, Any] | None = None  # the arguments of read_ratings that rebuild it
         if repeats := len(last) - self.count:
             first = order[np.argmin(last)]
             pair = f"user {self.user_ids[rows[first]]}, item {self.item_ids[columns[first]]}"
             message = f"{counted(repeats, 'repeated pair')}, such as {pair}: the last value is kept"
             self.notes.append(Finding("duplicate", "warning", "", f"{message}.", repeats))
         warn(self.notes)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return (self.recipe.run, ()) if self.recipe else super().__reduce_ex__(protocol)
 
     @property
     def count(self) -> int:
@@ -120,11 +121,7 @@ class Ratings(Described, Reopenable):
         ratings, train = copy.copy(self), self.among("train")
         ratings.parts = self.parts.copy()
         ratings.parts[train] = deal(int(train.sum()), seed, valid=valid, test=test)
-        ratings.reopen = self.reopen and partial(self.split, valid, test, seed)
-        fresh = self.origin and not (self.origin["valid"] or self.origin["test"])
-        ratings.origin = (
-            {**(self.origin or {}), "valid": valid, "test": test, "seed": seed} if fresh else None
-        )
+        ratings.recipe = self._then(Ratings.split, valid=valid, test=test, seed=seed)
         return ratings
 
     def only(self, split: str) -> "Ratings":
@@ -132,7 +129,7 @@ class Ratings(Described, Reopenable):
         part, keep = copy.copy(self), self.among(split)
         part.rows, part.columns = self.rows[keep], self.columns[keep]
         part.values, part.parts = self.values[keep], self.parts[keep]
-        part.training, part.origin = self, None
+        part.training = self
         return part
 
     @classmethod
@@ -185,8 +182,7 @@ class Ratings(Described, Reopenable):
                 f"{self.item_ids[self.columns[first]]}. A model has no row or column for those."
             )
             held.notes.append(Finding("no_training_rating", "warning", "", message, lost))
-        held.origin = self.origin and {**self.origin, "like": train}
-        held.reopen = self.reopen and partial(self.numbered_like, train, split)
+        held.recipe = self._then(Ratings.numbered_like, train=train, split=split)
         return held
 
     def matrix(self, split: str | None = None) -> "csr_matrix":

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from dataviz.core.cache import part
 from dataviz.core.classes import IGNORED, Classes
 from dataviz.core.errors import DataError, Finding, refused
 from dataviz.core.framing import frame_classes, frames_within
 from dataviz.core.labels import Labels, Tier
+from dataviz.core.lazy import part
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import Described, counted, duration
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dataviz.core.cache import Array, LazyArray, loaded
 from dataviz.core.errors import DataError, Finding, whole
 from dataviz.core.grid import FRAMES, FrameGrid, Span
+from dataviz.core.lazy import Array, LazyArray, loaded
 from dataviz.core.wording import Described, counted, duration
 
 

@@ -1,14 +1,13 @@
-"""Running a list of tasks on an executor, in order, with progress."""
+"""All work in the background: one pool of threads, with results in order and progress."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,7 +15,7 @@ Reporter = Callable[[str, float], None]
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 THREADS = min(CORES, 8)
-_POOL = "dataviz-pool"
+_sharing = ContextVar("sharing", default=False)
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 
 
@@ -44,21 +43,65 @@ def progress(items: Iterable[T], total: int, what: str) -> Iterator[T]:
         yield from items
 
 
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Return a process's threads, since a fork copies none. They start as they are needed."""
+    return ThreadPoolExecutor(1000, "dataviz")
+
+
+def exiting() -> bool:
+    """Whether the interpreter is shutting down, and waits only for work under way."""
+    try:
+        _pool(os.getpid()).submit(bool)
+    except RuntimeError:
+        return True
+    return False
+
+
+def submit(function: Callable[[], R], after: Future[Any] | None = None) -> Future[R]:
+    """Call a function in the background, now or when another call has ended."""
+    future: Future[R] = Future()
+
+    def call() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function())
+            except BaseException as error:
+                future.set_exception(error)
+
+    def start(earlier: object = None) -> None:
+        try:
+            _pool(os.getpid()).submit(call)
+        except RuntimeError:  # the interpreter is shutting down, and starts no more threads
+            call()
+
+    if after is None:
+        start()
+    else:
+        after.add_done_callback(start)
+    return future
+
+
 def ahead(
-    function: Callable[[T], R], tasks: Iterable[T], executor: Executor, most: int
+    function: Callable[[T], R], tasks: Iterable[T], most: int, workers: int | Executor = 1
 ) -> Generator[R, None, None]:
-    """Yield results in task order, with a bounded number under way."""
+    """Yield results in task order from so many threads, or an executor, up to `most` in advance."""
     pending: deque[Future[R]] = deque()
     try:
         for task in tasks:
-            pending.append(executor.submit(function, task))
+            if isinstance(workers, int):
+                earlier = pending[-workers] if len(pending) >= workers else None
+                pending.append(submit(partial(function, task), earlier))
+            else:
+                pending.append(workers.submit(function, task))
             if len(pending) > most:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        for future in pending:
-            future.cancel()
+        running = [future for future in reversed(pending) if not future.cancel()]
+        if isinstance(workers, int):  # the caller may be about to remove what they write to
+            wait(running)
 
 
 def run(
@@ -72,25 +115,20 @@ def run(
 
     Work that holds the interpreter's lock is quicker without `threads`.
     """
-    nested = threading.current_thread().name.startswith(_POOL)  # pools would fight over the cores
-    with ExitStack() as stack:
-        if executor is not None:
-            results = stack.enter_context(closing(ahead(function, tasks, executor, 128)))
-        elif threads and len(tasks) > 1 and not nested:
-            pool = stack.enter_context(ThreadPoolExecutor(THREADS, _POOL))
-            results = stack.enter_context(closing(ahead(function, tasks, pool, 2 * THREADS)))
-        else:
-            results = (function(task) for task in tasks)
+    if executor is not None:
+        results = ahead(function, tasks, 128, executor)
+    elif threads and len(tasks) > 1 and not _sharing.get():
+        results = ahead(partial(_shared, function), tasks, 2 * THREADS, THREADS)
+    else:
+        results = (function(task) for task in tasks)
+    with closing(results):
         yield from progress(results, len(tasks), what) if what else results
 
 
-@cache
-def _helper(process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1, _POOL)  # by process, since a fork copies no threads
-
-
-def in_halves(function: Callable[[slice], object], count: int) -> None:
-    """Call a function on each half of a range at once, for work too short to start a pool for."""
-    other = _helper(os.getpid()).submit(function, slice(count // 2, None))
-    function(slice(count // 2))
-    other.result()
+def _shared(function: Callable[[T], R], task: T) -> R:
+    """Run one of several tasks that keep the cores busy, so that it starts no threads itself."""
+    token = _sharing.set(True)
+    try:
+        return function(task)
+    finally:
+        _sharing.reset(token)

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from dataviz.core.cache import Array
 from dataviz.core.errors import DataError, whole
+from dataviz.core.lazy import Array
 from dataviz.core.signals import Features
 from dataviz.features.frames import computed
 

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from dataviz.core.cache import Array, LazyArray
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
+from dataviz.core.lazy import Array, LazyArray, is_whole
 from dataviz.core.signals import Audio
 from dataviz.core.work import run
 
@@ -37,7 +37,7 @@ def computed(
     source: Array, shape: tuple[int, int], fill: Callable[[int, np.ndarray], None]
 ) -> Array:
     """Make the matrix that ``fill(first_frame, out)`` writes; lazily if its source is lazy."""
-    lazy = LazyArray(shape, partial(_compute, fill, shape[1]))
+    lazy = LazyArray(shape, partial(_compute, fill, shape[1]), is_whole(source))
     return lazy if isinstance(source, LazyArray) else lazy[:]
 
 

@@ -1,9 +1,12 @@
 """The compiled loops of the feature functions. Importing this module imports numba."""
 
-import numba
+from functools import partial
+
 import numpy as np
 
-_jit = numba.njit(cache=True, nogil=True, fastmath=True)
+from dataviz.core.compiling import jit
+
+_jit = partial(jit, fastmath=True)
 
 
 @_jit
@@ -44,7 +47,7 @@ def gammatone_energies(
     return out
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@partial(jit, fastmath={"contract"})
 def correlate(values: np.ndarray, weights: np.ndarray, first: int, repeat: bool) -> np.ndarray:
     """Return ``sum(weights[j] * values[t + first + j])``; beyond the ends, repeat or take zeros."""
     out = np.zeros_like(values)

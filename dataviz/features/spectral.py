@@ -6,9 +6,9 @@ from functools import cache, partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dataviz.core.cache import Array
 from dataviz.core.errors import Finding, one_of, whole
 from dataviz.core.grid import FrameGrid
+from dataviz.core.lazy import Array
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import counted, listing
 from dataviz.features.frames import computed, grid_for

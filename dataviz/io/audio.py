@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from dataviz.core.cache import LazyArray
 from dataviz.core.errors import DataError, whole
+from dataviz.core.lazy import LazyArray
+from dataviz.core.recipe import require_unchanged, stamp
 from dataviz.core.signals import Audio
 from dataviz.core.wording import counted
-from dataviz.io.files import File, first_bytes, reading, require_unchanged, stamp
+from dataviz.io.files import File, first_bytes, reading
 
 SUFFIXES = frozenset(
     ".wav .wave .flac .ogg .oga .opus .mp3 .sph .nist .aif .aiff .aifc .au .snd .caf .w64 .rf64 "

@@ -1,6 +1,7 @@
 """Opening the recordings of a folder."""
 
 import difflib
+import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -9,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from dataviz.core.classes import ClassSpec
-from dataviz.core.corpus import Corpus, Extractor
+from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, assumed, one_of, refused, warn
+from dataviz.core.extraction import Extraction, Extractor
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
+from dataviz.core.recipe import Stamp, stamp
 from dataviz.core.recording import Recording
 from dataviz.core.wording import listing
 from dataviz.core.work import progress
@@ -146,7 +149,8 @@ class CorpusReader:
     def _option(self, name: str) -> Any:
         """Return an option that shapes the features, or else that of the corpus to be like."""
         own = getattr(self, name)
-        return own if own is not None or self.like is None else (self.like.origin or {}).get(name)
+        recipe = self.like and self.like.recipe
+        return recipe.reading[name] if own is None and recipe else own
 
     @cached_property
     def _asked_for(self) -> Extractor | None:
@@ -184,6 +188,14 @@ class CorpusReader:
             channel=self._option("channel"),
         )
 
+    @cached_property
+    def _stamps(self) -> dict[Path, Stamp]:
+        """The state of each file that features or frames come from."""
+        paths = {file.path for entry in self.layout.entries for file in entry.files}
+        for item in (entry.features for entry in self.layout.entries if entry.features):
+            paths.update(stored.archive for stored in item.content.values() if stored.archive)
+        return {path: stamp(path) for path in sorted(filter(os.path.exists, paths), key=str)}
+
     def splits(self, first: int | None = None) -> Splits[Corpus]:
         """Return the splits, each with all of its recordings or only so many good ones."""
         if not self.layout.entries:
@@ -192,7 +204,7 @@ class CorpusReader:
             )
         names = Splits.ordered(entry.split for entry in self.layout.entries)
         options = {each.name: getattr(self, each.name) for each in fields(self)}
-        return Splits(options, names, partial(self._read, first))
+        return Splits(read_corpus, options, self._stamps, names, partial(self._read, first))
 
     def _read(self, first: int | None, splits: list[str], like: Corpus | None) -> Corpus:
         entries = [entry for entry in self.layout.entries if entry.split in splits]
@@ -246,7 +258,7 @@ class CorpusReader:
     ) -> tuple[dict[Entry, Recording], dict[Entry, Finding]]:
         """Return the recordings that open, and what is wrong with each of the others."""
         opener = Opener(
-            self._extractor,
+            Extraction(self._extractor),
             self._asked_for is not None,
             self._option("grid"),
             self._option("key"),

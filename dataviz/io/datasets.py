@@ -5,15 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 
 from dataviz.core.errors import DataError, Finding, assumed, one_of, refused, warn, whole
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import Ratings
+from dataviz.core.recipe import Stamp, stamp
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import natural
 from dataviz.io import formats, inventory, ratings
 from dataviz.io.examples import tfrecord
-from dataviz.io.files import Columns, File, PathLike, Unrecognized, existing, stamp
+from dataviz.io.files import Columns, File, PathLike, Unrecognized, existing
 from dataviz.io.formats import Format
 from dataviz.io.splits import Options, Splits, kind_of_split, split_names
 
@@ -74,6 +76,7 @@ def example_splits(options: Options) -> Splits[Examples]:
     """Return the splits of examples, given the arguments of `read_examples`."""
     path, valid, seed = options["path"], options["valid"], options["seed"]
     format, files, notes = _data_files("examples", options)
+    stamps = _stamps(files)
     if options["sample"] is not None:
         if format.read is not tfrecord.read:
             raise DataError(f"{path} holds no TFRecord files to take a sample of.")
@@ -111,8 +114,7 @@ def example_splits(options: Options) -> Splits[Examples]:
             examples.limit_vocabulary(options["vocabulary_size"])
         return examples
 
-    reader = None if format.read is tfrecord.read and not valid else read_examples
-    return Splits(options, Splits.ordered(parts), read, reader=reader)
+    return Splits(read_examples, options, stamps, Splits.ordered(parts), read)
 
 
 def read_ratings(
@@ -165,6 +167,7 @@ def read_ratings(
 def rating_splits(options: Options) -> Splits[Ratings]:
     """Return the splits of ratings. The training one keeps those that lie inside its matrix."""
     format, files, notes = _data_files("ratings", options)
+    stamps = _stamps(files)
     shares = options["valid"], options["test"]
 
     @cache
@@ -191,7 +194,11 @@ def rating_splits(options: Options) -> Splits[Ratings]:
         found.notes = list(found.notes)
         return found
 
-    return Splits(options, Splits.ordered(parts), read, reader=read_ratings)
+    return Splits(read_ratings, options, stamps, Splits.ordered(parts), read)
+
+
+def _stamps(files: dict[str, list[File]]) -> dict[Path, Stamp]:
+    return {file.path: stamp(file.path) for own in files.values() for file in own}
 
 
 def _missing_shards(files: list[File]) -> list[Finding]:
@@ -215,7 +222,8 @@ def is_documentation(file: File) -> bool:
 def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[File]], list[Finding]]:
     """Return the format of the data under a path, each split's files, and notes on the others."""
     path = options["path"] = existing(options["path"])
-    columns, theirs = options["columns"], getattr(options["like"], "origin", None) or {}
+    columns, recipe = options["columns"], getattr(options["like"], "recipe", None)
+    theirs = recipe.reading if recipe else {}
     if columns is None and all(isinstance(x, str) for x in (theirs.get("columns") or {}).values()):
         columns = theirs.get("columns")
     found = inventory.scan(path, [role], columns=columns, encoding=options["encoding"])

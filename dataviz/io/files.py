@@ -1,12 +1,12 @@
 """Finding, reading and safely writing files."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from bs4 import UnicodeDammit
 
@@ -141,18 +141,6 @@ def first_bytes(path: Path, count: int) -> bytes:
         return file.read(count)
 
 
-def stamp(path: Path) -> tuple[int, int]:
-    """Return what changes when a file does."""
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
-
-
-def require_unchanged(path: Path, before: tuple[int, int]) -> None:
-    """Refuse to read on in a file that is no longer the one that was opened."""
-    if stamp(path) != before:
-        raise DataError(f"{path} has changed since it was opened. Read the data again.")
-
-
 def require_small(path: Path, size: int) -> None:
     """Refuse what would have to be held in memory whole, and is too large for that."""
     if size > MAX_WHOLE:
@@ -183,18 +171,3 @@ def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
 def read_text(path: Path) -> str:
     """Return the text of a file whose letters do not matter, such as one of paths and numbers."""
     return File(path).text
-
-
-def reopener(read: Callable[..., T], path: Path, **options: Any) -> Callable[[], T]:
-    """Return a call that reads a path again, provided that its files are still the same."""
-    stamps = {file: stamp(file) for file in walk(path) if not is_hidden(file, path)}
-    return partial(_reopen, read, path, options, stamps)
-
-
-def _reopen(
-    read: Callable[..., T], path: Path, options: dict[str, Any], stamps: dict[Path, tuple[int, int]]
-) -> T:
-    with reading(path, "it was before"):
-        for file, before in stamps.items():
-            require_unchanged(file, before)
-        return read(path, **options)

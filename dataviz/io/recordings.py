@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dataviz.core.corpus import Extractor, extract
 from dataviz.core.errors import DataError, Finding, assumed
+from dataviz.core.extraction import Extraction
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import UNNAMED, Labels, Tier
 from dataviz.core.recording import SLACK, Recording, aligned, require_spanning
@@ -26,7 +26,7 @@ from dataviz.io.resampling import resampled
 class Opener:
     """The options of `read_corpus` that concern a single recording."""
 
-    extractor: Extractor
+    extract: Extraction
     computes: bool  # whether the user asked for computed features
     grid: FrameGrid | None
     key: str | None
@@ -83,7 +83,7 @@ class Opener:
         if audio is None:
             raise DataError(f"{item} is not audio, so features cannot be computed from it.")
         try:
-            return extract(self.extractor, audio)
+            return self.extract(audio)
         except DataError as error:
             raise DataError(f"{entry.audio}: {error}") from error
 

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from dataviz.core.cache import LazyArray
 from dataviz.core.errors import whole
+from dataviz.core.lazy import LazyArray
 from dataviz.core.signals import Audio
 
 

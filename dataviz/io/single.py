@@ -8,6 +8,7 @@ from dataviz.core.errors import DataError, warn
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
+from dataviz.core.recipe import Recipe
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import counted, listing
 from dataviz.io import formats, labels, matrices, normalizers
@@ -166,5 +167,5 @@ def read_normalizer(path: PathLike) -> Normalizer:
     format = formats.format_of(file, "normalizer", "arrays")
     found = format.read(file.path)
     normalizer = normalizers.of_arrays(file.path, found) if format.role == "arrays" else found
-    normalizer.path = str(file.path)
+    normalizer.recipe = Recipe(read_normalizer, {"path": file.path})
     return normalizer

@@ -11,8 +11,8 @@ from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, one_of
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import Ratings
+from dataviz.core.recipe import Recipe, Stamp
 from dataviz.core.wording import listing, natural
-from dataviz.io.files import reopener
 from dataviz.io.schema import words
 
 Options = dict[str, Any]
@@ -84,12 +84,11 @@ def common_start(folders: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
 class Splits(Generic[Data]):
     """The splits under a path, and ``read(names, like)``, which joins some and numbers them."""
 
-    options: Options  # the arguments of the public reader
+    reader: Callable[..., Data]  # the public one
+    options: Options  # its arguments
+    stamps: dict[Path, Stamp]  # of the files that hold the data
     names: list[str]
     read: Callable[[list[str], Data | None], Data]
-    reader: Callable[..., Data] | None = (
-        None  # to read them again, if they are to travel as that call
-    )
 
     @staticmethod
     def ordered(names: Iterable[str]) -> list[str]:
@@ -130,12 +129,11 @@ class Splits(Generic[Data]):
 
     def _read(self, names: list[str], like: Data | None, split: str | None) -> Data:
         data = self.read(names, like)
-        data.origin = {**self.options, "split": split}
+        arguments = {**self.options, "split": split}
         notes = data.notes if like is None else data.notes + like.notes
         if not any(note.severity == "error" for note in notes):
-            data.origin["errors"] = "raise"
-        if self.reader is not None and not isinstance(data, Corpus):
-            data.reopen = reopener(self.reader, **data.origin)
+            arguments["errors"] = "raise"
+        data.recipe = Recipe(self.reader, arguments, stamps=self.stamps)
         return data
 
     def _named(self, split: str | None) -> list[str]:

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from dataviz.core.cache import Array, cached
+from dataviz.core.cache import cached
 from dataviz.core.grid import FrameGrid, Span
+from dataviz.core.lazy import Array
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
 from dataviz.plot.artists import Raster, Shapes, patch, rectangles, steps
@@ -75,7 +76,7 @@ class Waveform(Envelope):
             power = 10 ** np.floor(np.log10(highest))
             return float(power * next(k for k in (1, 1.5, 2, 3, 5, 10) if k * power >= highest))
 
-        top = cached(("peak", audio, estimate and needs_pass(audio.data)), peak)
+        top = cached(audio, ("peak", estimate and needs_pass(audio.data)), peak)
         set_ticks(self.ax.yaxis, [0, top], ["0", f"{top:.2g}"])
         self.draw(audio.data, FrameGrid(audio.rate, 1, 1), span, (-top, top), estimate)
         return top

@@ -1,16 +1,16 @@
 """Reducing long data to a picture's width. Each column keeps its peak, so no click is lost."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dataviz.core import cache
-from dataviz.core.cache import Array, LazyArray
+from dataviz.core.lazy import Array, LazyArray
 from dataviz.core.work import run
 
-_PYRAMID_BYTES = min(220_000_000, cache.BOUND // 4)
+_PYRAMID_BYTES = 220_000_000
 _PROBES = 48
 
 
@@ -52,32 +52,18 @@ def _quick(data: Array) -> int:
 
 def needs_pass(data: Array) -> bool:
     """Whether wide views of the data are estimates until `prepare` has run."""
-    return len(data) > _quick(data) and cache.peek(_key(data)) is None
-
-
-def _key(data: Array) -> tuple[str, object]:
-    return "pyramid", data if isinstance(data, LazyArray) else _Identity(data)
-
-
-@dataclass(frozen=True)
-class _Identity:
-    array: np.ndarray
-
-    def __hash__(self) -> int:
-        return id(self.array)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.array is self.array
+    return len(data) > _quick(data) and cache.peek(data, "pyramid") is None
 
 
 def prepare(*arrays: Array) -> list[object]:
     """Make one pass over each long array, after which any view of it is exact and quick."""
-    return [cache.cached(_key(data), partial(_pyramid, data)) for data in arrays]
+    return [cache.cached(data, "pyramid", partial(_pyramid, data)) for data in arrays]
 
 
 def _pyramid(data: Array) -> _Pyramid:
     step = 128 if len(data.shape) == 1 else 4
-    while 4.6 * len(data) / step * (data.shape[1:] or [2])[0] > _PYRAMID_BYTES:
+    most = min(_PYRAMID_BYTES, max(cache.bound() // 4, 100_000))
+    while 4.6 * len(data) / step * (data.shape[1:] or [2])[0] > most:
         step *= 2
     levels = {step: _read(data, 0, len(data), step, "Reading the whole recording")}
     while len(levels[step]) > 4000:
@@ -92,7 +78,7 @@ def pool(data: Array, start: int, stop: int, width: int, estimate: bool = False)
     With `estimate`, a range that would take long is sampled instead.
     """
     step, rows = max((stop - start) // (2 * width), 1), stop - start
-    pyramid: Any = cache.peek(_key(data)) if len(data) > _quick(data) else None
+    pyramid: Any = cache.peek(data, "pyramid") if len(data) > _quick(data) else None
     fitting = [s for s in pyramid.levels if s <= step or rows > _quick(data)] if pyramid else []
     if fitting:
         base = max([s for s in fitting if s <= step] or fitting[:1])
@@ -101,7 +87,7 @@ def pool(data: Array, start: int, stop: int, width: int, estimate: bool = False)
         values = peaks(pyramid.levels[base][start // base : -(-stop // base)], step // base)
         return Pooled(values, start, step)
     if estimate and rows > _quick(data):
-        return cache.cached((*_key(data), start, stop), partial(_estimate, data, start, stop))
+        return cache.cached(data, ("estimate", start, stop), partial(_estimate, data, start, stop))
     start -= start % step  # whole steps keep the columns steady while panning
     size = _quick(data) // 32
     if isinstance(data, LazyArray) and 0 < stop - start <= 8 * size:  # a pan reuses most of these
@@ -112,9 +98,10 @@ def pool(data: Array, start: int, stop: int, width: int, estimate: bool = False)
     return Pooled(_read(data, start, stop, step), start, step)
 
 
-@lru_cache(48)
 def _block(data: LazyArray, at: int, size: int) -> np.ndarray:
-    return data[at : at + size]
+    if data.whole:
+        return data[at : at + size]
+    return cache.cached(data, ("block", at), lambda: data[at : at + size])
 
 
 def _estimate(data: Array, start: int, stop: int) -> Pooled:

@@ -51,7 +51,7 @@ def scale_of(source: ScaleSource, unit: str = "") -> Scale:
     if isinstance(source, Recording):
         return _sampled([source])
     if isinstance(source, Corpus):
-        return cached(("scale", source), lambda: _sampled([source[i] for i in sampled(source)]))
+        return cached(source, "scale", lambda: _sampled([source[i] for i in sampled(source)]))
     if np.shape(source) != (2,) or not source[0] < source[1]:
         raise DataError(f"scale must be a Corpus or (low, high), not {source!r}.")
     return Scale(float(source[0]), float(source[1]), unit or "value")

@@ -1,12 +1,11 @@
 """The compiled loops of a summary. Importing this module imports numba."""
 
-import numba
 import numpy as np
 
-_jit = numba.njit(cache=True, nogil=True)
+from dataviz.core.compiling import jit
 
 
-@_jit
+@jit
 def moments(
     values: np.ndarray,
     rows: np.ndarray,
@@ -44,7 +43,7 @@ def moments(
             spread[d] = max(squares[d] - total[d] * total[d] / n, 0.0)
 
 
-@_jit
+@jit
 def add_moments(these: tuple[np.ndarray, ...], those: tuple[np.ndarray, ...]) -> None:
     """Add each column's statistics to others, going round the columns of `those`."""
     count, mean, spread, low, high = those
@@ -58,7 +57,7 @@ def add_moments(these: tuple[np.ndarray, ...], those: tuple[np.ndarray, ...]) ->
             low[to], high[to] = min(low[to], these[3][d]), max(high[to], these[4][d])
 
 
-@_jit
+@jit
 def binning(lows: np.ndarray, highs: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the least power of two in which so many bins cover each range, and the first bin."""
     widths, firsts = lows.copy(), lows.copy()
@@ -72,7 +71,7 @@ def binning(lows: np.ndarray, highs: np.ndarray, bins: int) -> tuple[np.ndarray,
     return widths, firsts
 
 
-@_jit
+@jit
 def fits_float32(widths: np.ndarray, firsts: np.ndarray) -> bool:
     """Whether float32 is enough to find each value's bin exactly."""
     fits = True
@@ -81,7 +80,7 @@ def fits_float32(widths: np.ndarray, firsts: np.ndarray) -> bool:
     return fits
 
 
-@_jit
+@jit
 def count_bins(
     values: np.ndarray, rows: np.ndarray, scale: np.ndarray, first: np.ndarray, bins: np.ndarray
 ) -> None:
@@ -103,7 +102,7 @@ def count_bins(
                 flat[places[d]] += 1
 
 
-@_jit
+@jit
 def add_bins(
     bins: np.ndarray,
     width: np.ndarray,

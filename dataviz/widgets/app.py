@@ -111,7 +111,6 @@ class Shell(w.VBox):
         return self._settled(self._program)
 
     def _program(self) -> str:
-        self.session.holder = self
         return code.program(script.data(self.session, self.session.split) + self._code())
 
     def _code(self) -> list[str]:

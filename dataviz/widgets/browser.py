@@ -38,6 +38,7 @@ class BatchBrowser(App):
     epoch = setting("epoch", "The epoch on screen.")
     batch_size = setting("batch_size", "Rows in a batch.")
     shuffle = setting("shuffle", "Whether the order is shuffled.")
+    augmented = setting("augmented", "Whether the batch is shown with the batcher's `augment`.")
 
     @property
     def batch(self) -> Batch:
@@ -59,6 +60,7 @@ class BatchBrowser(App):
             "ArrowUp": partial(self._step, "row", -1),
             "ArrowDown": partial(self._step, "row", 1),
         }
+        self._augmented = controls.checkbox("augmented", "augmented")
         stepping = bar(
             controls.button("‹", self.key_actions["ArrowLeft"], "Previous batch"),
             controls.button("›", self.key_actions["ArrowRight"], "Next batch"),
@@ -66,6 +68,7 @@ class BatchBrowser(App):
             self._slider,
             controls.number("epoch", "epoch", 0, 105),
             controls.checkbox("shuffle", "shuffle"),
+            self._augmented,
         )
         settings = bar(*self._panel.above, self._normalization)
         return [stepping, settings, self._account], self._panel.below
@@ -85,14 +88,16 @@ class BatchBrowser(App):
         session.index = min(session.index, len(batches) - 1) % len(batches)
 
         def both() -> tuple[Any, Batch]:
-            fed = batches[session.index]
-            plain = fed if batches.transform is None else batches.untransformed(session.index)
+            fed = (batches if session.augmented else batches.unaugmented())[session.index]
+            if batches.transform is None and batches.augment is None:
+                return fed, fed
+            plain = batches.untransformed(session.index)
             alike = isinstance(fed, Batch) and all(
                 np.shape(fed.get(k, ())) == v.shape for k, v in plain.items()
             )
-            return fed, fed if alike else plain
+            return fed, fed if alike and fed.traceable else plain
 
-        return session.memo("batch", (batches, session.index), both)
+        return session.memo("batch", (batches, session.index, session.augmented), both)
 
     def _shares(self) -> tuple[Any, tuple[str, ...]]:
         batches = self.session.batches
@@ -111,6 +116,7 @@ class BatchBrowser(App):
         self.controls.set(self._normalization, options=tuple(session.normalizations()))
         visible(self._normalization, session.normalizes)
         batches = session.batches
+        visible(self._augmented, batches.augment is not None)
         for control in (self._slider, self._player):
             self.controls.set(control, max=max(len(batches) - 1, 0))
         facts = session.memo("coverage", batches, batches.coverage).facts()
@@ -124,7 +130,7 @@ class BatchBrowser(App):
         self._panel.draw(own, batch)
         if self._fed()[0] is not batch:
             return {
-                "hint": "Shown before the transform, which changes the batch's arrays or their shapes."
+                "hint": "Shown before the transform or augment, which changes the arrays' shapes or rows."
             }
         return {"hint": f"Click {self._panel.ROW} to trace it · ← →: batch · ↑ ↓: row"}
 
@@ -137,7 +143,11 @@ class BatchBrowser(App):
         return " · ".join([f"batch {index:,}", *self._panel.describe(index, *self._shares())])
 
     def _code(self) -> list[str]:
-        which = "batches[{}]" if self._fed()[0] is self._batch() else "batches.untransformed({})"
+        which = "batches[{}]"
+        if self._fed()[0] is not self._batch():
+            which = "batches.untransformed({})"
+        elif self.session.batches.augment is not None and not self.session.augmented:
+            which = "batches.unaugmented()[{}]"
         return [
             *script.batches(self.session),
             f"batch = {which.format(self.session.index)}",

@@ -15,15 +15,10 @@ from dataviz.core.corpus import Corpus
 from dataviz.core.examples import Examples
 from dataviz.core.grid import FrameGrid
 from dataviz.core.ratings import Ratings
-from dataviz.io.corpus import read_corpus
-from dataviz.io.datasets import read_examples, read_ratings
+from dataviz.core.recipe import Recipe
 
 _WIDTH = 88
-_READERS: dict[type, Callable[..., Any]] = {
-    Corpus: read_corpus,
-    Examples: read_examples,
-    Ratings: read_ratings,
-}
+_UNNAMED = ("path", "extractor", "train")  # arguments that read best without their name
 
 
 class Code(str):
@@ -33,11 +28,15 @@ class Code(str):
         printer.text(self)
 
 
+def variables() -> list[tuple[str, object]]:
+    """Return the notebook's own variables."""
+    names = list(vars(sys.modules["__main__"]).items())
+    return [(name, value) for name, value in names if name.isidentifier() and name[0] != "_"]
+
+
 def variable(value: object, default: str) -> Code:
     """Return the name under which the notebook holds an object."""
-    names = vars(sys.modules["__main__"])
-    found = (k for k, v in list(names.items()) if v is value and k.isidentifier() and k[0] != "_")
-    return Code(next(found, default))
+    return Code(next((name for name, held in variables() if held is value), default))
 
 
 def literal(value: Any) -> str:
@@ -53,7 +52,7 @@ def literal(value: Any) -> str:
     if isinstance(value, Context | FrameGrid):
         return f"dv.{value!r}"
     if isinstance(value, Corpus | Examples | Ratings):
-        return variable(value, reader_call(value) or "train")
+        return variable(value, of_recipe(value.recipe) if value.recipe else "train")
     if isinstance(value, dict) or hasattr(value, "columns"):
         simple = isinstance(value, dict) and all(
             isinstance(x, str | int | None) for x in value.values()
@@ -90,15 +89,17 @@ def call(name: str, /, *args: Any, **options: Any) -> Code:
     )
 
 
-def reader_call(data: Corpus | Examples | Ratings) -> Code | None:
-    """Return the Python that reads a data set again, if it came from files."""
-    if data.origin is None:
-        return None
-    options, reader = dict(data.origin), _READERS[type(data)]
-    path = options.pop("path")
-    return Code(
-        call(f"dv.{reader.__name__}", path, **changed(reader, options)) + getattr(data, "taken", "")
-    )
+def of_recipe(recipe: Recipe) -> Code:
+    """Return the Python that makes some data again."""
+    name, options = recipe.function.__name__, changed(recipe.function, dict(recipe.arguments))
+    first = [options.pop(key) for key in _UNNAMED if key in options]
+    if recipe.parent is None:
+        return call(f"dv.{name}", *first, **options)
+    owner = of_recipe(recipe.parent)
+    if name == "__getitem__":
+        return Code(f"{owner}[{literal(options['key'])}]")
+    part = "" if recipe.part is None else f"[{recipe.part}]"
+    return Code(call(f"{owner}.{name}", *first, **options) + part)
 
 
 def changed(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Hashable
+from concurrent import futures
 from typing import Any
 
-from dataviz.core.work import reporting_to
+from dataviz.core.work import exiting, reporting_to, submit
 
 _PATIENCE = 0.2  # seconds: quicker work is simply waited for
 _HEAD_START = 1.0  # seconds that the picture gets before work that nobody waits for takes the cores
@@ -15,17 +16,17 @@ class _Stopped(Exception):
     pass
 
 
-class _Job(threading.Thread):
+class _Job:
     def __init__(self, jobs: "Jobs", key: Hashable, what: str, work: Callable[[], Any]) -> None:
-        super().__init__(daemon=True)
         self.jobs, self.key, self.what, self.work = jobs, key, what, work
         self.result: Any = None
         self.error: Exception | None = None
         self.share, self.stopped, self.done = 0.0, False, threading.Event()
         self.due = threading.Event()
         self._reported = time.monotonic()
+        self.future = submit(self._run)  # it ends after `done`, when the result has been shown
 
-    def run(self) -> None:
+    def _run(self) -> None:
         self.due.wait(_HEAD_START)
         try:
             with reporting_to(self._report):
@@ -36,11 +37,11 @@ class _Job(threading.Thread):
         except Exception as error:  # shown in the app that asks for the result
             self.error = error
         self.done.set()
-        if not self.stopped:
+        if not self.stopped and not exiting():
             self.jobs.on_done()
 
     def _report(self, what: str, share: float) -> None:
-        if self.stopped:
+        if self.stopped or exiting():
             raise _Stopped
         self.what, self.share = what, share
         if time.monotonic() - self._reported > 0.25:
@@ -64,7 +65,6 @@ class Jobs:
             if job is not None:
                 job.stopped = True
             job = self._slots[slot] = _Job(self, key, what, work)
-            job.start()
         if wait and not job.due.is_set():
             job.due.set()
             job.done.wait(_PATIENCE)
@@ -100,9 +100,11 @@ class Jobs:
         """Wait for the jobs in all slots but some, and for those that their results lead to."""
         end = None if seconds is None else time.monotonic() + seconds
         while alive := [
-            job for slot, job in list(self._slots.items()) if job.is_alive() and slot not in without
+            job
+            for slot, job in list(self._slots.items())
+            if not job.future.done() and slot not in without
         ]:
             if end is not None and time.monotonic() >= end:
                 return
             alive[0].due.set()
-            alive[0].join(None if end is None else end - time.monotonic())
+            futures.wait([alive[0].future], None if end is None else end - time.monotonic())

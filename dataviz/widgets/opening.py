@@ -86,7 +86,7 @@ def _open(data: Any, settings: dict[str, Any]) -> Session:
         if all(isinstance(part, noun) for part in splits.values()):
             (first, train), *others = splits.items()
             splits = {first: train} | {name: part.numbered_like(train) for name, part in others}
-            return kind(_title(train.origin["path"]) if train.origin else kind.NOUN, splits)
+            return kind(_title(train.recipe.reading["path"]) if train.recipe else kind.NOUN, splits)
     if not isinstance(data, list | tuple | dict) and settings.get("scores") is not None:
         settings["scores"] = [settings["scores"]]  # one recording, one array
     return SpeechSession("in memory", {"": _as_corpus(data, _take(settings, Corpus.from_arrays))})

@@ -1,7 +1,8 @@
 """The lines of Python that rebuild a session's data, normalizer and batcher."""
 
 import keyword
-from pathlib import Path
+
+from ipywidgets import Widget
 
 from dataviz.widgets import code
 from dataviz.widgets.code import Code
@@ -20,9 +21,10 @@ def name(session: Session, split: str) -> Code:
 
 
 def _source(session: Session, split: str) -> Code:
-    if call := code.reader_call(session.data_of(split)):
-        return call
-    app = code.variable(session.holder, "") if session.holder else ""
+    if recipe := session.data_of(split).recipe:
+        return code.of_recipe(recipe)
+    widgets = ((name, x) for name, x in code.variables() if isinstance(x, Widget))
+    app = next((name for name, x in widgets if vars(x).get("session") is session), "")
     unnamed = f"{app}.splits[{split!r}]" if app else name(session, split)
     source = code.variable(session.splits[split], unnamed)
     features = getattr(session, "features", None)
@@ -50,11 +52,13 @@ def normalizer(session: Session, choice: str = "") -> list[str]:
         other = data(session, training) if session.split != training else []
         fitted = summary(session, training)
         return [*other, fitted, f"normalizer = {fitted.split()[0]}.normalizer()"]
+    if choice == "recomputed":
+        return [f"normalizer = {code.call('dv.read_normalizer', session.saved_as)}"]
     chosen = getattr(session, choice, None)
-    if path := session.saved_as if choice == "recomputed" else chosen and chosen.path:
-        return [f"normalizer = {code.call('dv.read_normalizer', Path(path))}"]
     if chosen is None:
         return ["normalizer = None"]
+    if chosen.recipe:
+        return [f"normalizer = {code.of_recipe(chosen.recipe)}"]
     parts = [code.call("dv.Normalizer", chosen[f].mean, chosen[f].std, f) for f in chosen.fields]
     spelled = parts[0] if len(parts) == 1 else f"dv.Normalizer.join([{', '.join(parts)}])"
     return [f"normalizer = {code.variable(chosen, spelled)}"]
@@ -68,9 +72,6 @@ def batches(session: Session) -> list[str]:
     if lines:
         options["normalizer"] = Code("normalizer")
     made = code.call(f"dv.{session.BATCHER.__name__}", Code(session.NOUN), **options)
-    epoch = f".epoch({session.epoch})" if session.epoch else ""
+    epoch = f".from_epoch({session.epoch})" if session.epoch else ""
     shard = f".shard{session.shard}" if session.shard[1] > 1 else ""
-    advice = ["# Train on batches.epoch(n): each epoch has its own order."] * options.get(
-        "shuffle", False
-    )
-    return [*lines, f"batches = {made}{epoch}{shard}", *advice]
+    return [*lines, f"batches = {made}{epoch}{shard}"]

@@ -36,6 +36,7 @@ class Session:
     epoch: int = 0
     index: int = 0
     row: int = 0
+    augmented: bool = True  # whether the batch on screen is shown with its augmentation
     field: str | None = None
     dim: int = 0
     log_density: bool = False
@@ -54,7 +55,6 @@ class Session:
         self.shard = (0, 1)
         self.complete: Callable[[], dict[str, Any]] | None = None  # opens what is not open yet
         self.failures: list[Finding] = []
-        self.holder: object = None  # the app, which generated code names if the data has no name
         self.tabs: list[str] = []
         self.only = ""  # the one tab that this data can fill, if so
         parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
@@ -160,7 +160,7 @@ class Session:
         self.shard = (shard[0], shard[1])
         settings = batches.settings()
         del settings["like"]  # its data is numbered already
-        self.change(**settings, epoch=epoch)
+        self.change(**settings, augment=batches.augment, epoch=epoch)
 
     def memo(self, slot: Hashable, key: Any, make: Callable[[], Any]) -> Any:
         """Return what was made for this key last time, or make it now."""
@@ -281,9 +281,9 @@ class Session:
 
     @property
     def batches(self) -> Any:
-        """The batcher as it is set, at the epoch on screen."""
+        """The batcher as it is set, from the epoch on screen on."""
         data, options = self.data, self.batcher_options()
         whole = self.memo("batcher", (data, options), lambda: self.BATCHER(data, **options))
         return self.memo(
-            "epoch", (whole, self.epoch), lambda: whole.epoch(self.epoch).shard(*self.shard)
+            "epoch", (whole, self.epoch), lambda: whole.from_epoch(self.epoch).shard(*self.shard)
         )

@@ -1,14 +1,15 @@
 """The shared state of the apps on a speech corpus."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from dataviz.analysis.scores import Scores
 from dataviz.batches.context import ContextBatches
-from dataviz.core.cache import cached
 from dataviz.core.context import Context, as_context
-from dataviz.core.corpus import Corpus, Extractor
+from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, assumed
+from dataviz.core.extraction import Extractor
 from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording
@@ -51,6 +52,7 @@ class SpeechSession(Session):
     def __init__(self, title: str, splits: dict[str, Corpus]) -> None:
         super().__init__(title, splits)
         self.options["context"] = Context.bdnn()
+        self._part_with = lru_cache(32)(_part_with)
         self.normalization = self.normalizations()[0]
 
     @classmethod
@@ -136,23 +138,20 @@ class SpeechSession(Session):
             ("data", split), (corpus, features), lambda: corpus.with_features(features)
         )
 
-    def _part_with(self, places: tuple[int, ...], features: Extractor) -> Corpus:
-        """Return a few recordings with other features, without waiting for all the others."""
-        key = "part", self.base, places, features
-        return cached(key, lambda: self.base[list(places)].with_features(features))
-
     def recording_with(self, features: Extractor | None) -> Recording:
         """Return the recording on screen under a choice of features."""
         return (
             self.base[self.recording]
             if features is None
-            else self._part_with((self.recording,), features)[0]
+            else self._part_with(self.base, (self.recording,), features)[0]
         )
 
     def scale_with(self, features: Extractor | None) -> Scale:
         """Return the colour scale under a choice of features, the same for the whole split."""
         return scale_of(
-            self.base if features is None else self._part_with(sampled(self.base), features)
+            self.base
+            if features is None
+            else self._part_with(self.base, sampled(self.base), features)
         )
 
     @property
@@ -223,7 +222,13 @@ class SpeechSession(Session):
 
     def notes(self) -> list[Any]:
         """Return what was assumed or went wrong in reading."""
-        computed = self.features is None and (self.base.origin or {}).get("features", 0) is None
-        is_log_mel = computed and self.current.features.name == "log-mel bands"
+        reading = self.base.recipe.reading if self.base.recipe else {"features": ""}
+        unasked = self.features is None and reading["features"] is None
+        is_log_mel = unasked and self.current.features.name == "log-mel bands"
         default = [assumed("features are log-mel, computed from the audio")] if is_log_mel else []
         return [*super().notes(), *default]
+
+
+def _part_with(corpus: Corpus, places: tuple[int, ...], features: Extractor) -> Corpus:
+    """Return a few recordings with other features, without waiting for all the others."""
+    return corpus[list(places)].with_features(features)

@@ -70,15 +70,20 @@ def check(
         findings = examples.check(data, other, normalizer, executor, batches)
     else:
         findings = ratings.check(data, None if other is data else other)  # it holds its own splits
-    if other is None or not (apart := _numbered_apart(data, other)):
-        return findings
-    message = (
-        f"The splits number their {apart} differently. They were compared by name, but a model "
-        "sees the numbers. Read the second with like=train."
-    )
-    return Findings.ranked(
-        [*findings, Finding("split_shift", "error", "", message)], findings.notes
-    )
+    more = []
+    if batches is not None and batches.own_steps:
+        message = (
+            f"This check cannot see what {batches.own_steps} does. It describes the data as it goes "
+            "in, not the batches that come out. Look at those in dv.BatchBrowser(batches)."
+        )
+        more.append(Finding("not_checked", "info", "", message))
+    if other is not None and (apart := _numbered_apart(data, other)):
+        message = (
+            f"The splits number their {apart} differently. They were compared by name, but a model "
+            "sees the numbers. Read the second with like=train."
+        )
+        more.append(Finding("split_shift", "error", "", message))
+    return Findings.ranked([*findings, *more], findings.notes) if more else findings
 
 
 def _numbered_apart(data: Corpus | Examples | Ratings, other: Any) -> str:

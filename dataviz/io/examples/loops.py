@@ -8,17 +8,18 @@ from functools import cache
 
 import numpy as np
 
+from dataviz.core.compiling import jit
+
 VARINT, BYTES, FIXED32 = 0, 2, 5
 
 
 @cache
 def compiled(loop: Callable[..., int]) -> Callable[..., int]:
     """Return one of the loops as machine code."""
-    import numba
     from numba.extending import register_jitable
 
     register_jitable(_varint)
-    return numba.njit(cache=True, nogil=True)(loop)
+    return jit(loop)
 
 
 def _varint(data: bytes, at: int, end: int) -> tuple[int, int]:

@@ -14,9 +14,10 @@ from google_crc32c import value as crc32c
 
 from dataviz.core.errors import DataError
 from dataviz.core.examples import Chunk, Examples, Source
+from dataviz.core.recipe import require_unchanged, stamp
 from dataviz.io.examples import features
 from dataviz.io.examples.wire import Fields, Malformed
-from dataviz.io.files import File, Unrecognized, first_bytes, reading, require_unchanged, stamp
+from dataviz.io.files import File, Unrecognized, first_bytes, reading
 
 MAX_RECORD = 1_000_000_000
 MAX_EXPANSION = 500  # deflate reaches about 1,030, on nothing but zeros

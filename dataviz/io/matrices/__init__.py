@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.cache import Array, LazyArray
 from dataviz.core.errors import DataError, assumed
 from dataviz.core.grid import FrameGrid
+from dataviz.core.lazy import Array, LazyArray, is_whole
 from dataviz.core.recording import SLACK
 from dataviz.core.signals import Features, floats
 from dataviz.core.wording import counted, listing
@@ -52,7 +52,7 @@ def as_features(
         elif frames is None or off[0] == off[1]:
             notes = ("matrices are taken as frames × dims",)
     shape = (len(data), *(data.shape[1:] or [1]))
-    values = LazyArray(shape, partial(_floats, data))
+    values = LazyArray(shape, partial(_floats, data), is_whole(data))
     return Features(
         values,
         grid or stored.grid,

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.cache import Array, LazyArray
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
+from dataviz.core.lazy import Array, LazyArray
+from dataviz.core.recipe import require_unchanged, stamp
 from dataviz.core.signals import numeric
-from dataviz.io.files import reading, require_unchanged, stamp
+from dataviz.io.files import reading
 
 MAX_VALUES = 2_000_000_000  # in an array that has to be unpacked whole
 MAX_EXPANSION = 1100  # a little over what deflate can reach
@@ -30,6 +31,7 @@ class Stored:
     blocks: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     beside: tuple[str, ...] = ()  # what else its file holds that could be a matrix, yet is not read
+    archive: Path | None = None  # where it lies, if the file that was read only points there
 
     @property
     def is_vector(self) -> bool:
@@ -88,8 +90,8 @@ def packed(path: Path, shape: tuple[int, ...], load: Callable[[], np.ndarray]) -
     shape = (tuple(n for n in shape if n != 1) if len(shape) > 2 else shape) or (1,)
     unpack = partial(_unpack, path, stamp(path), shape, load)
     return Stored(
-        LazyArray.whole(shape, partial(unpack, False)),
-        LazyArray.whole(shape[::-1], partial(unpack, True)),
+        LazyArray.loaded_by(shape, partial(unpack, False)),
+        LazyArray.loaded_by(shape[::-1], partial(unpack, True)),
     )
 
 

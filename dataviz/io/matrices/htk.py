@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.cache import Array, LazyArray
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
+from dataviz.core.lazy import Array, LazyArray
 from dataviz.io.files import File, Unrecognized, first_bytes
 from dataviz.io.matrices.base import Stored, raw
 

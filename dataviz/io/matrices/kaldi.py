@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from dataviz.core.cache import Array, LazyArray, part
 from dataviz.core.errors import DataError
+from dataviz.core.lazy import Array, LazyArray, is_whole, part
 from dataviz.core.wording import shorten
 from dataviz.io.files import File, read_text, reading
 from dataviz.io.matrices.base import Stored, packed, raw
@@ -170,7 +170,7 @@ def read_scp(path: Path) -> dict[str, Stored]:
                 values = _object(archive, data, int(entry["at"] or 0), entry["key"])[0].data
                 if entry["range"] is not None:
                     values = _ranged(values, entry["range"], where)
-                found[entry["key"]] = Stored(values)
+                found[entry["key"]] = Stored(values, archive=archive)
     return found
 
 
@@ -185,7 +185,9 @@ def _ranged(values: Array, text: str, where: str) -> Array:
             if right + 1 - left == columns:
                 return values
             shape = (len(values), right + 1 - left)
-            return LazyArray(shape, partial(_columns, values, slice(left, right + 1)))
+            return LazyArray(
+                shape, partial(_columns, values, slice(left, right + 1)), is_whole(values)
+            )
     raise DataError(
         f"{where}: [{text}] is no range in shape {values.shape}. Give [first:last] for rows, or "
         "[first:last,first:last] for rows and columns, counted from 0."

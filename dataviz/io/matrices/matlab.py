@@ -8,9 +8,10 @@ from typing import IO
 import numpy as np
 import scipy
 
-from dataviz.core.cache import LazyArray
 from dataviz.core.errors import DataError
-from dataviz.io.files import reading, require_unchanged, stamp
+from dataviz.core.lazy import LazyArray
+from dataviz.core.recipe import require_unchanged, stamp
+from dataviz.io.files import reading
 from dataviz.io.matrices.base import Stored, packed, require_plausible
 
 _NUMERIC = set("double single logical int8 int16 int32 int64 uint8 uint16 uint32 uint64".split())

@@ -12,9 +12,10 @@ from dataviz.plot.style import ALARM
 from dataviz.plot.ticks import index_axis, set_ticks
 
 
-def _thinned(values: np.ndarray, most: int) -> np.ndarray:
-    """Return (columns, rows) with NaN for zeros, and at most so many columns, losing no rating."""
-    row, column = np.nonzero(values)
+def _thinned(batch: Batch, name: str, most: int) -> np.ndarray:
+    """Return (columns, rows) with NaN for none, and at most so many columns, losing no rating."""
+    values = batch[name]
+    row, column = np.nonzero(batch.get(f"{name[:-1]}_mask", values))
     width = min(values.shape[1], most)
     out = np.full((width, len(values)), np.nan, np.float32)
     np.fmax.at(out, (column * width // values.shape[1], row), values[row, column])
@@ -56,7 +57,7 @@ class BlockPicture(Picture):
         ):
             self.place(ax, box)
             down, across = batch[name].shape
-            values = ratings.T if name == "mask" else _thinned(batch[name], int(ax.bbox.width / 2))
+            values = ratings.T if name == "mask" else _thinned(batch, name, int(ax.bbox.width / 2))
             image.sparse(values, (0, across, 0, down), limits, "viridis", self.theme.panel)
             ax.set(xlim=(0, across), ylim=(max(down, 1), 0))
             index_axis(ax.xaxis, across, 5)

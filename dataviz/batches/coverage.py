@@ -1,0 +1,75 @@
+"""The account of an epoch."""
+
+from dataclasses import dataclass, field
+
+from dataviz.core.wording import Described, counted, percent
+
+
+@dataclass(frozen=True, repr=False)
+class Coverage(Described):
+    """The account of one epoch, or of one shard's part of it.
+
+    Attributes
+    ----------
+    unit : str
+        What is counted: frames, examples or ratings.
+    total : int
+        How many the data has.
+    delivered, repeated, dropped : int
+        How many come, come more than once, and come to no shard at all.
+    batches, empty : int
+        How many batches there are, and how many of them hold nothing.
+    padded, slots : int
+        How many places in the inputs are padding, out of how many.
+    padded_targets, target_slots : int
+        The same for targets that are padded apart from the inputs, and otherwise 0.
+    cut : int
+        How many sequences lose steps.
+    reasons : dict
+        Why something is dropped or cut, and how much.
+    before : str
+        The user's functions that run after this count, and may change what is delivered.
+    """
+
+    unit: str
+    total: int
+    delivered: int
+    dropped: int
+    batches: int
+    empty: int
+    padded: int
+    slots: int
+    reasons: dict[str, int] = field(default_factory=dict)
+    repeated: int = 0
+    cut: int = 0
+    padded_targets: int = 0
+    target_slots: int = 0
+    before: str = ""
+
+    @property
+    def padded_share(self) -> float:
+        """The share of the places in the inputs that are padding."""
+        return self.padded / max(self.slots, 1)
+
+    @property
+    def cut_share(self) -> float:
+        """The share of the delivered sequences that lose steps."""
+        return self.cut / max(self.delivered, 1)
+
+    def facts(self) -> list[str]:
+        """Return the account in short phrases."""
+        empty = f" ({self.empty:,} empty)" if self.empty else ""
+        padding = f"{percent(self.padded_share)} padding"
+        if self.unit == "rating":
+            padding = f"{percent(self.padded_share)} of cells without a target"
+        elif self.target_slots:
+            in_targets = percent(self.padded_targets / self.target_slots)
+            padding += f" in inputs, {in_targets} in targets"
+        return [
+            counted(self.batches, "batch") + empty,
+            f"{self.delivered:,} of {counted(self.total, self.unit)}, each once",
+            *([] if self.dropped else ["none dropped"]),
+            *(f"{count:,} {reason}" for reason, count in self.reasons.items() if count),
+            padding,
+            *([f"counted before {self.before}"] if self.before else []),
+        ]
