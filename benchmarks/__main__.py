@@ -7,7 +7,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-GROUPS = ("batches", "summaries", "features", "kinds", "pictures", "calls", "scale", "browser")
+GROUPS = (
+    "batches",
+    "summaries",
+    "features",
+    "kinds",
+    "pictures",
+    "calls",
+    "scale",
+    "sizes",
+    "browser",
+)
 
 wanted = sys.argv[1:] or GROUPS
 if unknown := set(wanted) - set(GROUPS):

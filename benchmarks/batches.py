@@ -84,10 +84,11 @@ def shape(folder, files, frames, dims, size, goals):
     def ours(corpus, fresh=False, **options):
         own = dv.Normalizer(*stats) if fresh else normalizer  # a new one starts from the files
         corpus = dv.read_corpus(folder) if fresh else corpus
-        return last(dv.ContextBatches(corpus, CONTEXT, size, normalizer=own, **options))
+        batches = dv.ContextBatches(corpus, CONTEXT, size, normalizer=own, **options)
+        return last(batches if fresh else kept.setdefault(batches.shuffle, batches).epoch(0))
 
     what, x = f"{size} × 7 × {dims}, {files} file{'s' * (files > 1)}", load()
-    notes = {}
+    notes, kept = {}, {}
     time = partial(compare, agree=agree, per=-(-len(x) // size), rounds=5)
     if files == 1 and goals[0]:
         floor = min(timed(partial(bare_epoch, mapped(paths[0]), size)) for _ in range(5))
@@ -106,7 +107,7 @@ def shape(folder, files, frames, dims, size, goals):
         )
         time(
             f"{what}, in order from memory, later epochs",
-            partial(last, memory),
+            partial(last, memory.epoch(0)),
             "normalize, take",
             lambda: last(in_order(x, y, *stats, size)),
             goal=goals[0] and 1,

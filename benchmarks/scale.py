@@ -13,14 +13,9 @@ from makers import noise
 
 from benchmarks.harness import heading, row, spell, timed, write_audio, write_bins
 
-# Pages that map the disk cache are the system's to reclaim, so only anonymous memory counts.
-TRIAL = """import json, subprocess, sys, threading, time
-peak, times = [0], []
-def watch():
-    while True:
-        peak[0] = max(peak[0], int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0]))
-        time.sleep(0.05)
-threading.Thread(target=watch, daemon=True).start()
+TRIAL = """import json, subprocess, sys, time
+from benchmarks.memory import PeakMemory
+memory, times = PeakMemory(), []
 def step(work):
     start = time.perf_counter()
     result = work()
@@ -36,7 +31,7 @@ batches = dv.ContextBatches(corpus, dv.Context.bdnn(19, 9), 512, normalizer=norm
 subprocess.run([sys.executable, "-c", "b'x' * 6_000_000_000"])
 for epoch in range(2):
     step(lambda: all(len(batch) for batch in batches.epoch(epoch)))
-print(json.dumps([times, peak[0] // 1000]))"""
+print(json.dumps([times, memory.peak]))"""
 
 
 def trial(path, **environment):

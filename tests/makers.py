@@ -1,13 +1,21 @@
 """Makers of small test data, and helpers that several test files use."""
 
+import os
 import struct
 
 import numpy as np
+import pytest
 import soundfile
 
 import dataviz as dv
 
 GRID = dv.FrameGrid(16000, 400, 160)
+
+
+def needs(module):
+    if os.environ.get("CI"):
+        return __import__(module, fromlist=["_"])
+    return pytest.importorskip(module)
 
 
 def noise(*shape, seed=0):

@@ -13,16 +13,10 @@ from multiprocessing import get_context
 
 import numpy as np
 import pytest
-from makers import bdnn, corpus_of, noise
+from makers import bdnn, corpus_of, needs, noise
 
 import dataviz as dv
 from dataviz.batches import store
-
-
-def needs(module):
-    if os.environ.get("CI"):
-        return __import__(module, fromlist=["_"])
-    return pytest.importorskip(module)
 
 
 def batchers():
