@@ -18,7 +18,7 @@ from benchmarks.harness import heading, row, speech, write_bins
 from benchmarks.memory import PeakMemory
 
 CACHE_MB = 100
-SHARES = (0.1, 0.5, 1, 3, 10)
+SHARES = (0.1, 0.5, 1, 10)
 FRAMES, DIMS = 3000, 257  # of a file, which so comes to 3.1 MB
 GRID = dv.FrameGrid(16000, 400, 160)
 
@@ -59,11 +59,9 @@ def arrays(folder, files):
 
 
 def ratings(folder, files):
-    """Return so many that the batcher's own arrays, of 70 bytes a rating, have the size."""
-    count = 44_000 * files
-    users, items = np.arange(count) // 200, np.random.default_rng(0).integers(0, 10, count)
-    items += np.arange(count) % 200 * 10
-    return dv.Ratings(users, items, 1 + items % 5, (users[-1] + 1, 2000))
+    """Return one matrix, so full that the batcher's arrays, of 52 bytes a rating, have the size."""
+    cells = np.linspace(0, 6000 * 4000 - 1, 59_000 * files).astype(int)
+    return dv.Ratings(cells // 4000, cells % 4000, 1 + cells % 5, (6000, 4000))
 
 
 def context(data, shuffle):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -80,13 +81,19 @@ def test_an_apps_batches_go_on_from_the_epoch_on_screen():
         {"num_workers": 2},
         {"num_workers": 2, "shuffle": True},
         {"num_workers": 2, "persistent_workers": True},
+        {
+            "num_workers": 2,
+            "persistent_workers": True,
+            "batch_size": 1,
+            "collate_fn": itemgetter(0),
+        },
         {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": "spawn"},
     ],
     ids=str,
 )
 def test_each_pass_of_a_dataloader_is_the_next_epoch(options):
     batches = context()
-    loader = needs("torch").utils.data.DataLoader(batches, batch_size=None, **options)
+    loader = needs("torch").utils.data.DataLoader(batches, **{"batch_size": None} | options)
     for epoch in range(4):
         expected = values(context().epoch(epoch))
         if epoch == 1:  # a pass that is given up
@@ -95,6 +102,13 @@ def test_each_pass_of_a_dataloader_is_the_next_epoch(options):
             assert len(loader) == len(expected) and sorted(values(loader)) == sorted(expected)
     assert values([batches[0]]) == values([context()[0]])
     assert values(copy.deepcopy(batches)) == values(batches) == values(context().epoch(4))
+
+
+def test_a_loader_whose_passes_cannot_be_seen_is_refused():
+    data = needs("torch").utils.data
+    with pytest.raises(dv.DataError, match=r"batches\.epoch\(n\)"):
+        list(data.DataLoader(data.Subset(context(), [0, 1]), batch_size=None))
+    assert len(list(data.DataLoader(data.Subset(context().epoch(1), [0, 1]), batch_size=None))) == 2
 
 
 RANK = """import json, sys, datetime, torch, torch.distributed as dist, dataviz as dv
@@ -182,12 +196,27 @@ def test_source_follows_the_rows_that_a_transform_picks(kind, rows):
         assert repr(each.source.values.tolist()) == repr(expected)
 
 
+@pytest.mark.parametrize("kind", [context, sequence])
+def test_source_follows_rows_that_are_moved_in_place_or_as_tensors(kind):
+    def in_place(batch):
+        batch["inputs"][:] = batch["inputs"][::-1].copy()
+
+    def tensors(batch):
+        return {name: needs("torch").as_tensor(x).flip(0).double() for name, x in batch.items()}
+
+    expected = repr(kind()[0].source.values[::-1].tolist())
+    for transform in (in_place, tensors):
+        assert repr(kind(transform=transform)[0].source.values.tolist()) == expected
+
+
 @KINDS
 def test_source_says_when_it_cannot_be_known(kind):
     batch = kind(transform=lambda batch: {k: v[::2] + 1 for k, v in batch.items()})[0]
     for each in (batch, pickle.loads(pickle.dumps(batch))):
         with pytest.raises(dv.DataError, match="untransformed"):
             each.source  # noqa: B018
+    with pytest.raises(dv.DataError, match="untransformed"):
+        dv.plot.batch(kind(transform=lambda batch: {"x": batch["mask"]})[0])
 
 
 def test_a_blocks_source_has_only_the_targets_that_are_left():
@@ -232,6 +261,24 @@ def test_padding_of_inputs_and_of_targets_is_what_the_masks_show(seed):
         masks = np.concatenate([batch["target_mask"].ravel() for batch in made])
         assert (account.padded_targets, account.target_slots) == ((~masks).sum(), masks.size)
         assert "in inputs" in repr(account) and "in targets" in repr(account)
+
+
+def test_blocks_do_not_depend_on_the_memory_bound(monkeypatch):
+    cells = np.flatnonzero(noise(900, 700) > 0)
+    ratings = dv.Ratings(cells // 700, cells % 700, cells % 7, (900, 700)).split(0.2)
+    expected = list(dv.BlockBatches(ratings, (200, 150)))
+    monkeypatch.setenv("DATAVIZ_CACHE_MB", "0")
+    for ours, theirs in zip(dv.BlockBatches(ratings, (200, 150)), expected, strict=True):
+        np.testing.assert_equal(dict(ours), dict(theirs))
+
+
+def test_an_app_on_held_out_data_normalizes_it_like_its_training_part(demo):
+    path, mean = dv.demo.path("speech/valid"), dv.summarize(demo).normalizer().mean
+    for app in (dv.explore(dv.read_corpus(path, like=demo)), dv.explore(path, like=demo)):
+        app.tab = "Batches"
+        for batches in (app.batches, run(app.code())["batches"]):
+            assert batches.corpus.names == dv.read_corpus(path).names
+            np.testing.assert_array_equal(batches.normalizer.mean, mean)
 
 
 def test_a_rating_of_zero_is_told_from_none():

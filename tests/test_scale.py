@@ -93,10 +93,13 @@ def tables(folder):
     return sorted((folder.parent / "cache").glob("*.frames"))
 
 
-def test_only_shuffled_files_go_through_the_disk(large):
-    assert_right(epoch_of(large, shuffle=False))
+def test_only_files_go_through_the_disk_and_in_order_they_need_not(large, monkeypatch):
     assert_right(epoch_of(corpus_of([2500, 1, 1200], dims=600)))
+    with monkeypatch.context() as patch:
+        patch.setenv("DATAVIZ_DISK_CACHE_GB", "0.001")
+        assert_right(epoch_of(large, shuffle=False))
     assert not tables(large)
+    assert_right(epoch_of(large, shuffle=False))
     assert_right(epoch_of(large))
     assert len(tables(large)) == 1
 

@@ -1,6 +1,5 @@
 """Blocks that tile a sparse rating matrix."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,65 +8,11 @@ import numpy as np
 from dataviz.batches import encoding
 from dataviz.batches.coverage import Coverage
 from dataviz.batches.protocol import Augment, Batches, Transform, bounds
+from dataviz.batches.tiling import Bands, Tiling
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError, warn, whole
 from dataviz.core.ratings import SPLITS, Ratings, split_number
 from dataviz.core.seeding import random_state
-
-
-@dataclass(frozen=True)
-class _Bands:
-    """An epoch's users, or items, in bands, with their training ratings ready to scatter."""
-
-    order: np.ndarray
-    edges: np.ndarray
-    width: int
-    firsts: list[int]  # where each band's ratings start
-    places: np.ndarray  # of each rating in its band's dense array
-    values: np.ndarray
-
-    @classmethod
-    def of(cls, matrix: Any, order: np.ndarray, edges: np.ndarray) -> "_Bands":
-        matrix, width = matrix[order], matrix.shape[1]
-        within = np.arange(len(order)) - np.repeat(edges[:-1], np.diff(edges))
-        places = np.repeat(within * width, np.diff(matrix.indptr)) + matrix.indices
-        return cls(order, edges, width, matrix.indptr[edges].tolist(), places, matrix.data)
-
-    def locate(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return each user's, or item's, band and its place in that band."""
-        ranks = np.empty_like(self.order)
-        ranks[self.order] = np.arange(len(ranks))
-        band = np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))[ranks]
-        return band, ranks - self.edges[band]
-
-    def members(self, band: int) -> np.ndarray:
-        return self.order[self.edges[band] : self.edges[band + 1]]
-
-    def rated(self, band: int) -> np.ndarray:
-        out = np.zeros((len(self.members(band)), self.width), bool)
-        out.ravel()[self.places[self.firsts[band] : self.firsts[band + 1]]] = True
-        return out
-
-    def dense(self, band: int) -> np.ndarray:
-        out = np.zeros((len(self.members(band)), self.width), np.float32)
-        part = slice(self.firsts[band], self.firsts[band + 1])
-        out.ravel()[self.places[part]] = self.values[part]
-        return out
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """The tiling of one epoch, with the split's ratings sorted by tile."""
-
-    users: _Bands
-    items: _Bands
-    tiles: np.ndarray
-    places: np.ndarray  # of each rating in its tile
-    ratings: np.ndarray  # its number among all ratings
-    targets: np.ndarray
-
-    def within(self, tile: int) -> slice:
-        return slice(self.tiles.searchsorted(tile), self.tiles.searchsorted(tile + 1))
 
 
 class BlockBatches(Batches):
@@ -145,15 +90,13 @@ class BlockBatches(Batches):
             np.shape(rating_range) != (2,) or not np.isfinite(rating_range).all()
         ):
             raise DataError(f"rating_range must be (low, high), not {rating_range!r}.")
-        self.rating_range, known = rating_range, training.values[training.among("train")]
-        self._range = tuple(
-            map(float, (known.min(), known.max()) if rating_range is None else rating_range)
-        )
-        if not self._range[0] <= known.min() <= known.max() <= self._range[1]:
-            raise DataError(
-                f"rating_range {rating_range} must span {known.min()} to {known.max()}."
-            )
-        self._zero_is_rating = bool((known == 0).any())
+        self.rating_range, values, trained = rating_range, training.values, training.among("train")
+        least = float(values.min(where=trained, initial=np.inf))
+        greatest = float(values.max(where=trained, initial=-np.inf))
+        self._range = (least, greatest) if rating_range is None else tuple(map(float, rating_range))
+        if not self._range[0] <= least <= greatest <= self._range[1]:
+            raise DataError(f"rating_range {rating_range} must span {least} to {greatest}.")
+        self._zero_is_rating = bool((values == 0).any(where=trained))
         self._about = {"kind": "block", "range": self._range, "classes": (), "split": self.split}
 
     def _scaled(self, values: np.ndarray) -> np.ndarray:
@@ -169,33 +112,17 @@ class BlockBatches(Batches):
         down, across = self._bands()
         return down * across // self._world
 
-    def _plan(self) -> _Plan:
+    def _plan(self) -> Tiling:
         return self._arranged(self._make_plan)
 
-    def _sides(self) -> tuple[Any, Any]:
-        """Return the training matrix by user and by item."""
-        train = (self.ratings.training or self.ratings).matrix("train")
-        return train, train.T.tocsr()
-
-    def _make_plan(self) -> _Plan:
+    def _make_plan(self) -> Tiling:
         ratings, random = self.ratings, random_state(self.seed, self._epoch)
-        (by_user, by_item), (down, across) = self._work.get("sides", self._sides), self._bands()
-        orders = [random.permutation(n) if self.shuffle else np.arange(n) for n in ratings.shape]
-        users = _Bands.of(by_user, orders[0], bounds(ratings.shape[0], self.shape[0], self._world))
-        items = _Bands.of(by_item, orders[1], bounds(ratings.shape[1], self.shape[1], 1))
-        chosen = np.flatnonzero(ratings.among(self.split))
-        (row_band, row_place), (column_band, column_place) = users.locate(), items.locate()
-        # Tiles go down diagonals, so that neighbouring batches share neither users nor items.
-        tiles = (column_band * down).take(ratings.columns[chosen])
-        tiles += (row_band - row_band % across * down).take(ratings.rows[chosen])
-        tiles += (tiles < 0) * (down * across)
-        order = np.argsort(tiles.astype(np.min_scalar_type(down * across)), kind="stable")
-        chosen = chosen[order]
-        row, column = row_place.take(ratings.rows[chosen]), ratings.columns[chosen]
-        places = row * np.diff(items.edges)[column_band].take(column) + column_place.take(column)
-        return _Plan(
-            users, items, tiles[order], places, chosen, self._scaled(ratings.values[chosen])
-        )
+        bands = []
+        for axis, count in enumerate(ratings.shape):
+            order = random.permutation(count) if self.shuffle else np.arange(count)
+            edges = bounds(count, self.shape[axis], 1 if axis else self._world)
+            bands.append(Bands(ratings.training or ratings, axis, order, edges))
+        return Tiling.of(ratings, self.split, bands[0], bands[1], self._scaled)
 
     def _tile(self, place: int) -> tuple[int, int]:
         down, across = self._bands()

@@ -22,7 +22,7 @@ class Coverage(Described):
     padded, slots : int
         How many places in the inputs are padding, out of how many.
     padded_targets, target_slots : int
-        The same for targets that are padded apart from the inputs, and otherwise 0.
+        The same for the targets of sequences, if they have steps.
     cut : int
         How many sequences lose steps.
     reasons : dict

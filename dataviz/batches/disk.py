@@ -4,6 +4,7 @@ One process at a time fills it. A chunk counts only once its rows are on the dis
 """
 
 import os
+import shutil
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -44,6 +45,8 @@ class DiskTable:
         self._lock, size = Lock(), self._start + 4 * shape[0] * shape[1]
         with storage.writing(self._path):
             _make_room(self._path, size)
+            if not self._path.exists() and shutil.disk_usage(self._path.parent).free < size:
+                raise OSError(f"the disk has no room for {size / 1e9:.3g} GB")
             self._path.touch(0o600)
             self._file = self._path.open("r+b", buffering=0)
             weakref.finalize(self, self._file.close)

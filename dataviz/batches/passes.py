@@ -1,10 +1,13 @@
 """Counting the passes over a batcher, each of which is the next epoch."""
 
+import os
 import sys
+import weakref
 from multiprocessing.context import get_spawning_popen
 from typing import Any
 
 _BEGUN, _LOADING, _FETCHED = range(3)
+_everyone: weakref.WeakSet["Passes"] = weakref.WeakSet()
 
 
 def loader_call() -> str:
@@ -21,8 +24,10 @@ class Passes:
     workers ask for batches by index, so the count lies in memory that they share.
     """
 
-    def __init__(self) -> None:
-        self._state: Any = [0, 0, True]
+    def __init__(self, state: Any = (0, -1, True), process: int = 0) -> None:
+        self._state = state if process else list(state)
+        self._process = process or os.getpid()
+        _everyone.add(self)
 
     @property
     def begun(self) -> int:
@@ -31,23 +36,45 @@ class Passes:
 
     def begin(self) -> int:
         """Count a pass, and return its number."""
+        self._take_over()
         self._state[_BEGUN] += 1
         return self.begun - 1
 
-    def measured(self, by: str) -> None:
-        """Note that a function of the loader has asked for the length."""
-        if isinstance(self._state, list):
+    def begin_loading(self) -> None:
+        """Count a loader's pass, though its sampler may announce it more than once."""
+        self._take_over()
+        if self._state[_FETCHED]:
+            self._state[_LOADING], self._state[_FETCHED] = self.begin(), False
+
+    def loading(self) -> int | None:
+        """Return the pass that the loader fetches a batch of, if it has announced any."""
+        self._state[_FETCHED] = True
+        return None if self._state[_LOADING] < 0 else int(self._state[_LOADING])
+
+    def _take_over(self) -> None:
+        """Count for itself in a process that is no loader's worker, since it begins passes."""
+        if self._process != os.getpid():
+            self._state, self._process = list(self._state), os.getpid()
+
+    def share(self) -> None:
+        """Let the processes that start from now on see the count."""
+        self._take_over()
+        if isinstance(self._state, list) and "torch" in sys.modules:
             from multiprocessing.sharedctypes import RawArray
 
             self._state = RawArray("q", self._state)
-        if by == "__iter__" and self._state[_FETCHED]:  # a sampler may ask more than once a pass
-            self._state[_LOADING], self._state[_FETCHED] = self.begin(), False
 
-    def loading(self) -> int:
-        """Return the pass that the loader fetches a batch of."""
-        self._state[_FETCHED] = True
-        return int(self._state[_LOADING])
+    def __reduce__(self) -> tuple[Any, ...]:
+        if get_spawning_popen() is None:  # shared memory can only be handed over at a start
+            return Passes, (list(self._state),)
+        self.share()
+        return Passes, (self._state, self._process)
 
-    def __getstate__(self) -> dict[str, Any]:
-        # Shared memory can only be handed to a process as it starts.
-        return {"_state": self._state if get_spawning_popen() else list(self._state)}
+
+def _share_all() -> None:
+    for passes in list(_everyone):
+        passes.share()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_share_all)

@@ -4,7 +4,6 @@ import copy
 import inspect
 import operator
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -70,8 +69,8 @@ class Batches(Described, ABC):
         self._epoch, self._rank, self._world = 0, 0, 1
         self._work = Workspace()  # shared with its epochs and shards
         self._arrangement: tuple[Hashable, Any] | None = None
-        # By shard, since each is passed over once an epoch. None if the epoch is fixed.
-        self._passes: defaultdict[tuple[int, int], Passes] | None = defaultdict(Passes)
+        self._passes: Passes | None = Passes()  # none if the epoch is fixed
+        self._shard_passes: dict[tuple[int, int], Passes] = {}  # shard() may be called each epoch
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_arrangement": None}
@@ -135,23 +134,26 @@ class Batches(Described, ABC):
                 )
         return batch if self.transform is None else applied(self.transform, batch)
 
-    def _counter(self) -> Passes | None:
-        return None if self._passes is None else self._passes[self._rank, self._world]
-
     def __len__(self) -> int:
-        if (caller := loader_call()) and (passes := self._counter()):
-            passes.measured(caller)
+        if self._passes and loader_call() == "__iter__":
+            self._passes.begin_loading()
         return self._length()
 
     def __getitem__(self, index: int) -> Batch:
-        if loader_call() and (passes := self._counter()):
-            return self.epoch(self._epoch + passes.loading())._delivered(index)
+        if self._passes and loader_call():
+            if (done := self._passes.loading()) is not None:
+                return self.epoch(self._epoch + done)._delivered(index)
+            if self.shuffle or self.augment:
+                raise DataError(
+                    "This loader does not tell the batcher when a pass begins, so it would repeat "
+                    "one epoch. Give it batches.epoch(n), anew for each n."
+                )
         return self._delivered(index)
 
     def __iter__(self) -> Iterator[Batch]:
         # A generator, so that an iterator that is made and never used costs no epoch.
-        passes = self._counter()
-        yield from self.epoch(self._epoch + (passes.begin() if passes else 0)).starting_at(0)
+        done = self._passes.begin() if self._passes else 0
+        yield from self.epoch(self._epoch + done).starting_at(0)
 
     def starting_at(self, index: int) -> Iterator[Batch]:
         """Yield the rest of the epoch, from the background if `prefetch` is set."""
@@ -169,7 +171,7 @@ class Batches(Described, ABC):
     def from_epoch(self, number: int) -> Self:
         """Return these batches with that epoch as their first pass, to go on with a training."""
         view = self.epoch(number)
-        view._passes = defaultdict(Passes)
+        view._passes, view._shard_passes = Passes(), {}
         return view
 
     def unaugmented(self) -> Self:
@@ -195,6 +197,8 @@ class Batches(Described, ABC):
         view = copy.copy(self)
         view._rank = whole("rank", rank, 0)
         view._world = whole("world_size", world_size, rank + 1)
+        if self._passes and view._world > 1:
+            view._passes = self._shard_passes.setdefault((view._rank, view._world), Passes())
         return view
 
     def settings(self) -> dict[str, Any]:
@@ -220,8 +224,7 @@ class Batches(Described, ABC):
 
     def facts(self) -> list[str]:
         """Return the layout, the order and the epoch's account."""
-        passes = self._counter()
-        coming = self._epoch + (passes.begun if passes else 0)
+        coming = self._epoch + (self._passes.begun if self._passes else 0)
         epoch = f"epoch {coming}" + (" is next" if coming > self._epoch else "")
         order = f"shuffled (seed {self.seed}, {epoch})" if self.shuffle else "in order"
         shard = [f"shard {self._rank} of {self._world}"] if self._world > 1 else []

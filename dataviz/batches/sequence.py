@@ -381,17 +381,19 @@ class SequenceBatches(ItemBatches):
         filled = target_slots = 0
         length = self.target_length
         fixed = length if isinstance(length, int) else None
-        if self._target_lengths is not None and (fixed or not self._aligned):
+        if self._target_lengths is not None:
             padder, own = self._labels(), self._target_lengths[items]
             assert isinstance(padder, Padder)
             width = fixed or (padder.widest if self._about["target_layout"] == "flat" else None)
             steps = padder.lengths[items]
-            if length == "inputs" and not width:
+            if (self._aligned or length == "inputs") and not width:
                 steps = np.minimum(steps, np.repeat(_widths(kept, sizes, self._width), sizes))
                 target_slots = slots
             else:
                 target_slots = _slots(steps, sizes, width)
-            filled, reasons["with targets cut short"] = int(steps.sum()), int((own > steps).sum())
+            filled = int(steps.sum())
+            if fixed or not self._aligned:
+                reasons["with targets cut short"] = int((own > steps).sum())
         elif self._labelled and self._target_lengths is None and length is not None:
             filled = len(items) if fixed else int(np.count_nonzero(kept))
             target_slots = len(items) * fixed if fixed else slots

@@ -221,9 +221,10 @@ def _gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     values = np.empty((*rows.shape, table.shape[1]), np.float32)
     # One core cannot fill the memory's bandwidth.
     half = len(rows) // 2
-    other = work.submit(partial(table.take, rows[half:], 0, values[half:], "clip"))
+    rest = partial(table.take, rows[half:], 0, values[half:], "clip")
+    other = work.submit(rest)
     table.take(rows[:half], 0, values[:half], "clip")
-    other.result()
+    work.result(other, rest)
     return values
 
 
@@ -231,7 +232,8 @@ def frames_of(
     corpus: Corpus, normalizer: Normalizer | None, shuffled: bool, work: Workspace
 ) -> Frames:
     """Return a batcher's store, which suits the corpus's size and the way that it is read."""
-    return work.get("frames", partial(_chosen, corpus, normalizer, shuffled, work), work.in_worker)
+    name = "worker's frames" if work.in_worker else "frames"
+    return work.get(name, partial(_chosen, corpus, normalizer, shuffled, work))
 
 
 def _chosen(
@@ -244,11 +246,12 @@ def _chosen(
     table = _in_memory.get((corpus, normalizer))
     if table is not None and (table.filled or not work.in_worker):
         return table
-    if shuffled and not fits:
-        return FrameTable(corpus, normalizer, _name(corpus, normalizer) or work.token)
-    if work.in_worker:  # workers come and go, and would each read it all again
-        with suppress(DataError):
+    if work.in_worker or not fits:  # workers come and go, and would each read it all again
+        try:
             return FrameTable(corpus, normalizer, _name(corpus, normalizer) or work.token)
+        except DataError:
+            if shuffled and not fits:
+                raise
     if not fits:
         return Frames(corpus, normalizer)
     table = _in_memory[corpus, normalizer] = FrameTable(corpus, normalizer)

@@ -1,5 +1,6 @@
 """What is still known of a batch's rows after the user's functions have changed it."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -9,72 +10,80 @@ import numpy as np
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
 
+_SAMPLE = 64  # values from each end of a row, and from its middle, that it is recognized by
+_MEND = "Use batches.untransformed(index).source."
+
 
 def applied(function: Callable[..., Any], batch: Batch, *arguments: Any) -> Any:
     """Return what a function makes of a batch. A dict becomes a batch that traces its own rows."""
-    before = dict(batch)
-    trace, about = batch.trace, batch.about
+    about, mask = {**batch.about, "changed": True}, batch.get("mask")
+    follow = _cells(batch) if about["kind"] == "block" else _rows(batch)
     changed = function(batch, *arguments)
     if changed is None:  # it was changed in place
         changed = batch
     if not isinstance(changed, Mapping):
         return changed
-    if changed.get("mask") is not before.get("mask") and "ignored" in about:
-        about = {key: value for key, value in about.items() if key != "ignored"}
-    follow = _cells if about["kind"] == "block" else _rows
-    return Batch(changed, partial(follow, trace, before, dict(changed)), about)
+    if changed.get("mask") is not mask:
+        about.pop("ignored", None)
+    return Batch(changed, partial(follow, dict(changed)), about)
 
 
-def _cells(trace: Callable[[], dict[str, Any]], before: dict, after: dict) -> dict[str, Any]:
-    """Return the source of the targets that a block still has."""
-    old, source = before["mask"], trace()
-    new = np.asarray(after.get("mask", old))
-    if (
-        new.shape != old.shape
-        or np.shape(after.get("targets", old)) != old.shape
-        or new[~old].any()
-    ):
-        raise DataError(
-            "The transform has moved this block's cells, so they cannot be traced. Use "
-            "batches.untransformed(index).source."
-        )
-    kept = new[source["row"], source["column"]] != 0
-    return {name: column[kept] for name, column in source.items()}
+def _cells(batch: Batch) -> Callable[[dict], dict[str, Any]]:
+    """Return what gives the source of the targets that a block has afterwards."""
+    trace, old = batch.trace, np.array(batch.get("mask"), bool)
+
+    def follow(after: dict) -> dict[str, Any]:
+        new, source = _array(after.get("mask", old)) != 0, trace()
+        shapes = {new.shape, tuple(np.shape(after.get("targets", old)))}
+        if shapes != {old.shape} or new[~old].any():
+            raise DataError(f"This block's cells were moved, so they cannot be traced. {_MEND}")
+        return {name: each[new[source["row"], source["column"]]] for name, each in source.items()}
+
+    return follow
 
 
-def _rows(trace: Callable[[], dict[str, Any]], before: dict, after: dict) -> dict[str, Any]:
-    """Return the source of rows that are recognized by their values, or are as many as before."""
-    old = before.get("inputs", next(iter(before.values())))
-    new = after.get("inputs", next(iter(after.values()), ()))
-    if new is old:
-        return trace()
-    if (places := _places(old, new)) is not None:
-        return {name: column[places] for name, column in trace().items()}
-    if np.shape(new)[:1] == old.shape[:1] or np.prod(np.shape(new)) == old.size:
-        return trace()
-    raise DataError(
-        f"The transform turned inputs of shape {old.shape} into {tuple(np.shape(new))}, and their "
-        "rows cannot be recognized. Use batches.untransformed(index).source."
-    )
+def _rows(batch: Batch) -> Callable[[dict], dict[str, Any]]:
+    """Return what gives the source of rows that are recognized, or are as many as before."""
+    trace, shape = batch.trace, tuple(np.shape(_inputs(batch)))
+    old, lengths = _sample(_inputs(batch)), _array(batch.get("lengths", ())).copy()
+
+    def follow(after: dict) -> dict[str, Any]:
+        new = tuple(np.shape(_inputs(after)))
+        places = _places(old, _sample(_inputs(after))) if new and new[1:] == shape[1:] else [-1]
+        if -1 not in places:
+            return {name: column[places] for name, column in trace().items()}
+        now = _array(after.get("lengths", lengths))
+        resorted = sorted(now.flat) == sorted(lengths.flat) and list(now.flat) != list(lengths.flat)
+        moved = resorted or any(found not in (-1, own) for own, found in enumerate(places))
+        if not moved and (new[:1] == shape[:1] or math.prod(new) == math.prod(shape)):
+            return trace()
+        raise DataError(f"These rows were picked or moved, and cannot all be recognized. {_MEND}")
+
+    return follow
 
 
-def _places(old: np.ndarray, new: Any) -> list[int] | None:
-    """Return which old row each new one is, if each is a view of one or equals exactly one."""
-    if not isinstance(new, np.ndarray) or not new.ndim or new.shape[1:] != old.shape[1:]:
-        return None
-    if np.may_share_memory(old, new):
-        old_keys, new_keys = ([row.ctypes.data for row in rows[:, None]] for rows in (old, new))
-    else:
-        old_keys, new_keys = ([row.tobytes() for row in rows] for rows in (old, new))
-    known: dict[Any, int] = {}
-    for place, key in enumerate(old_keys):
-        known[key] = -1 if key in known else place
-    places = [known.get(key, -1) for key in new_keys]
-    if -1 not in places:
-        return places
-    if len(new) == len(old) and any(found not in (-1, own) for own, found in enumerate(places)):
-        raise DataError(
-            "The transform has moved rows, and some cannot be told apart. Use "
-            "batches.untransformed(index).source."
-        )
-    return None
+def _inputs(batch: Mapping[str, Any]) -> Any:
+    return batch.get("inputs", next(iter(batch.values()), ()))
+
+
+def _array(values: Any) -> np.ndarray:
+    """Return an array of a tensor too, on whichever device it is."""
+    is_tensor = hasattr(values, "tolist") and not isinstance(values, np.ndarray)
+    return np.asarray(values.tolist() if is_tensor else values)
+
+
+def _sample(rows: Any) -> np.ndarray:
+    """Return a copy of some values of each row."""
+    if not hasattr(rows, "reshape") or not rows.ndim:
+        return np.full((len(np.atleast_1d(rows)), 1), np.nan)
+    width = math.prod(rows.shape[1:])
+    flat, starts = rows.reshape(len(rows), width), (0, width // 2, max(width - _SAMPLE, 0))
+    return np.hstack([_array(flat[:, start : start + _SAMPLE]) for start in starts])
+
+
+def _places(old: np.ndarray, new: np.ndarray) -> list[int]:
+    """Return which old row each new one equals, or -1 unless there is exactly one."""
+    known: dict[bytes, int] = {}
+    for place, row in enumerate(old.astype(float)):
+        known[row.tobytes()] = -1 if row.tobytes() in known else place
+    return [known.get(row.tobytes(), -1) for row in new.astype(float)]

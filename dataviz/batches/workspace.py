@@ -34,9 +34,13 @@ class Workspace:
     def get(self, name: str, make: Callable[[], T], key: Hashable = None) -> T:
         """Return the value under a name, made anew if it was made for another key."""
         held = self._values.get(name)
-        if held is None or held[0] != key:
-            held = self._values[name] = key, make()
-        return held[1]
+        if held is not None and held[0] == key:
+            return held[1]
+        del held
+        self._values.pop(name, None)  # so that the new one can take its room
+        value = make()
+        self._values[name] = key, value
+        return value
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Any other pickle may be loaded after the user's code has changed.

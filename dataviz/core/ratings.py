@@ -94,7 +94,8 @@ class Ratings(Described, Traced):
     @property
     def splits(self) -> dict[str, int]:
         """The number of ratings in each split that has any."""
-        return {s: n for s, n in zip(SPLITS, np.bincount(self.parts).tolist(), strict=False) if n}
+        counts = (int(np.count_nonzero(self.parts == number)) for number in range(len(SPLITS)))
+        return {name: count for name, count in zip(SPLITS, counts, strict=True) if count}
 
     @property
     def cells(self) -> np.ndarray:

@@ -15,7 +15,7 @@ import platformdirs
 from dataviz.core import cache
 from dataviz.core.errors import DataError
 
-_BLOCK = 1 << 20  # values
+_BLOCK = 1 << 18  # values
 _SMALL = 1 << 20  # bytes that are never worth a file
 
 

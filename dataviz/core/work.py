@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
@@ -59,7 +59,7 @@ def exiting() -> bool:
 
 
 def submit(function: Callable[[], R], after: Future[Any] | None = None) -> Future[R]:
-    """Call a function in the background, now or when another call has ended."""
+    """Call a function in the background, now or when another call has ended. See `result`."""
     future: Future[R] = Future()
 
     def call() -> None:
@@ -73,7 +73,7 @@ def submit(function: Callable[[], R], after: Future[Any] | None = None) -> Futur
         try:
             _pool(os.getpid()).submit(call)
         except RuntimeError:  # the interpreter is shutting down, and starts no more threads
-            call()
+            future.cancel()
 
     if after is None:
         start()
@@ -82,24 +82,35 @@ def submit(function: Callable[[], R], after: Future[Any] | None = None) -> Futur
     return future
 
 
+def result(future: Future[R], function: Callable[[], R]) -> R:
+    """Return what a submitted function gives. At exit none is started, so it is called here."""
+    try:
+        return future.result()
+    except CancelledError:
+        if not exiting():
+            raise
+        return function()
+
+
 def ahead(
     function: Callable[[T], R], tasks: Iterable[T], most: int, workers: int | Executor = 1
 ) -> Generator[R, None, None]:
     """Yield results in task order from so many threads, or an executor, up to `most` in advance."""
-    pending: deque[Future[R]] = deque()
+    pending: deque[tuple[Future[R], Callable[[], R]]] = deque()
     try:
         for task in tasks:
+            call = partial(function, task)
             if isinstance(workers, int):
-                earlier = pending[-workers] if len(pending) >= workers else None
-                pending.append(submit(partial(function, task), earlier))
+                future = submit(call, pending[-workers][0] if len(pending) >= workers else None)
             else:
-                pending.append(workers.submit(function, task))
+                future = workers.submit(function, task)
+            pending.append((future, call))
             if len(pending) > most:
-                yield pending.popleft().result()
+                yield result(*pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result(*pending.popleft())
     finally:
-        running = [future for future in reversed(pending) if not future.cancel()]
+        running = [future for future, _ in reversed(pending) if not future.cancel()]
         if isinstance(workers, int):  # the caller may be about to remove what they write to
             wait(running)
 

@@ -52,7 +52,7 @@ def literal(value: Any) -> str:
     if isinstance(value, Context | FrameGrid):
         return f"dv.{value!r}"
     if isinstance(value, Corpus | Examples | Ratings):
-        return variable(value, of_recipe(value.recipe) if value.recipe else "train")
+        return of_recipe(value.recipe) if value.recipe else variable(value, "train")
     if isinstance(value, dict) or hasattr(value, "columns"):
         simple = isinstance(value, dict) and all(
             isinstance(x, str | int | None) for x in value.values()

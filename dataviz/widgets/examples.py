@@ -18,6 +18,7 @@ class ExamplesSession(Session):
 
     def __init__(self, title: str, splits: dict[str, Examples]) -> None:
         super().__init__(title, splits)
+        splits = self.splits
         if any(part.in_files for part in splits.values()):
             self.splits = {name: part.only(part.glance) for name, part in splits.items()}
             self.complete = lambda: {name: part for name, part in splits.items() if len(part) >= 0}

@@ -95,7 +95,7 @@ def _open(data: Any, settings: dict[str, Any]) -> Session:
 def _split_among(session: Session, split: str | None) -> str:
     """Return the session's name for the split that the user asked for."""
     if split is None or split in session.splits:
-        return split or session.training
+        return split or session.split
     alike = (
         name for name in session.splits if kind_of_split(name or "train") == kind_of_split(split)
     )

@@ -11,7 +11,9 @@ import numpy as np
 from dataviz.analysis.checks import check
 from dataviz.analysis.findings import Findings
 from dataviz.batches.protocol import Batches
+from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, one_of, whole
+from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io.kinds import splits_of
@@ -45,7 +47,9 @@ class Session:
     screen: tuple[int, float, bool] = (900, 1.0, False)  # width, density, dark
 
     def __init__(self, title: str, splits: dict[str, Any]) -> None:
-        self.title, self.splits, self.split = title, splits, next(iter(splits))
+        self.title, self.splits = title, _with_training(splits)
+        first = next(iter(splits.values()))
+        self.split = next(name for name, data in self.splits.items() if data is first)
         self.lock = threading.RLock()  # callbacks, cells and jobs each run on their own thread
         self.listeners: list[Callable[[], None]] = []
         self.progress_listeners: list[Callable[[], None]] = []
@@ -132,7 +136,7 @@ class Session:
             self.failures = [error.finding]
 
     def _take_in(self, splits: dict[str, Any]) -> None:
-        self.splits, self.complete = splits, None
+        self.splits, self.complete = _with_training(splits), None
 
     def require_done(self) -> None:
         """Refuse to pass off what is left of stopped or failed work as its result."""
@@ -287,3 +291,13 @@ class Session:
         return self.memo(
             "epoch", (whole, self.epoch), lambda: whole.from_epoch(self.epoch).shard(*self.shard)
         )
+
+
+def _with_training(splits: dict[str, Any]) -> dict[str, Any]:
+    """Put first the part that held-out data is numbered like, so that statistics come from it."""
+    first = next(iter(splits.values()))
+    is_held_out = isinstance(first, Corpus) or (isinstance(first, Examples) and first.recipe)
+    if not is_held_out or first.training is None:
+        return splits
+    others = {("held out" if key in ("", "train") else key): data for key, data in splits.items()}
+    return {"train": first.training} | others

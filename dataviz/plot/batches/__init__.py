@@ -37,5 +37,13 @@ def batch(batch: Batch, *, ax: Axes | None = None) -> Axes:
     if not isinstance(batch, Batch):
         raise DataError(f"Expected one Batch, such as batches[0], not {type(batch).__name__}.")
     picture = PICTURES[batch.about["kind"]](axes_for(ax, 4.4))
-    picture.update(batch)
+    try:
+        picture.update(batch)
+    except (IndexError, KeyError, TypeError, ValueError) as error:
+        if not batch.about.get("changed"):
+            raise
+        raise DataError(
+            f"{batch!r} has not the names, shapes and types that its batcher gives, so it cannot "
+            "be drawn. Draw batches.untransformed(index)."
+        ) from error
     return picture.ax
