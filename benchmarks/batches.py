@@ -102,6 +102,7 @@ def shape(folder, files, frames, dims, size, goals):
                 lambda: last(in_order(mapped(paths[0]), y, *stats, size)),
                 goal=goals[0],
             )
+        kept.clear()  # each batcher has the memory to itself
         memory = dv.ContextBatches(
             dv.Corpus.from_arrays([x], [y]), CONTEXT, size, normalizer=normalizer
         )
@@ -112,6 +113,7 @@ def shape(folder, files, frames, dims, size, goals):
             lambda: last(in_order(x, y, *stats, size)),
             goal=goals[0] and 1,
         )
+        del memory
     for name, fresh in (("first epoch", True), ("later epochs", False)):
         time(
             f"{what}, shuffled, {name}",

@@ -67,6 +67,7 @@ def test_context_batches_match_a_naive_loop(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     if rng.random() < 0.5:
         monkeypatch.setenv("DATAVIZ_CACHE_MB", "0")
+        monkeypatch.setenv("DATAVIZ_DISK_CACHE_GB", str(seed % 2))
     corpus, normalizer = random_corpus(rng), dv.Normalizer([1, 2], [2, 4])
     offsets = sorted({0, *rng.integers(-4, 5, 3).tolist()})
     edges, world = ("zero", "repeat", "drop")[seed % 3], int(rng.integers(1, 4))

@@ -93,10 +93,12 @@ def tables(folder):
     return sorted((folder.parent / "cache").glob("*.frames"))
 
 
-def test_only_files_go_through_the_disk_and_in_order_they_need_not(large, monkeypatch):
-    assert_right(epoch_of(corpus_of([2500, 1, 1200], dims=600)))
+def test_what_does_not_fit_goes_through_the_disk_or_else_streams(large, monkeypatch):
+    arrays = corpus_of([2500, 1, 2200], dims=600)
+    assert_right(epoch_of(arrays))
     with monkeypatch.context() as patch:
         patch.setenv("DATAVIZ_DISK_CACHE_GB", "0.001")
+        assert_right(epoch_of(arrays))
         assert_right(epoch_of(large, shuffle=False))
     assert not tables(large)
     assert_right(epoch_of(large, shuffle=False))

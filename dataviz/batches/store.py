@@ -240,21 +240,21 @@ def _chosen(
     corpus: Corpus, normalizer: Normalizer | None, shuffled: bool, work: Workspace
 ) -> Frames:
     fits = 4 * corpus.dims * int(corpus.frames.sum()) <= cache.room()
-    if not all(isinstance(recording.features.data, LazyArray) for recording in corpus):
-        # Arrays in memory can change, so a copy of them serves no other batcher.
-        return FrameTable(corpus, normalizer) if fits else Frames(corpus, normalizer)
-    table = _in_memory.get((corpus, normalizer))
+    in_files = all(isinstance(recording.features.data, LazyArray) for recording in corpus)
+    # Arrays in memory can change, so a copy of them serves no other batcher.
+    key = corpus, normalizer, None if in_files else work.token
+    table = _in_memory.get(key)
     if table is not None and (table.filled or not work.in_worker):
         return table
     if work.in_worker or not fits:  # workers come and go, and would each read it all again
         try:
             return FrameTable(corpus, normalizer, _name(corpus, normalizer) or work.token)
         except DataError:
-            if shuffled and not fits:
+            if in_files and shuffled and not fits:  # any other way is far too slow
                 raise
     if not fits:
         return Frames(corpus, normalizer)
-    table = _in_memory[corpus, normalizer] = FrameTable(corpus, normalizer)
+    table = _in_memory[key] = FrameTable(corpus, normalizer)
     return table
 
 
