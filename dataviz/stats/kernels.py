@@ -1,8 +1,22 @@
 """The compiled loops of a summary. Importing this module imports numba."""
 
+from functools import partial
+
 import numpy as np
 
 from dataviz.core.compiling import jit
+
+
+@partial(jit, inline="always")
+def _with(sums: tuple[float, ...], value: float, pivot: float) -> tuple[float, ...]:
+    """Return the count, the two sums about the pivot and the extremes, with a value if it is finite."""
+    count, total, squares, least, most = sums
+    x = np.float64(value)
+    finite = x - x == 0
+    x = x if finite else pivot
+    count += 1.0 if finite else 0.0
+    least, most = x if x < least else least, x if x > most else most
+    return count, total + (x - pivot), squares + (x - pivot) * (x - pivot), least, most
 
 
 @jit
@@ -23,21 +37,21 @@ def moments(
             if np.isfinite(values[i, d]):
                 pivot[d] = values[i, d]
                 break
-    total, squares, missing = np.zeros(dims), np.zeros(dims), np.zeros(dims)
+    total, squares, found = np.zeros(dims), np.zeros(dims), np.zeros(dims)
     least, most = pivot.copy(), pivot.copy()
-    for i in rows:
-        row = values[i]
+    blank = np.full((1, dims), np.nan, values.dtype)
+    for at in range(0, len(rows), 4):  # four rows at a time spare most loads and stores
+        a = values[rows[at]]
+        b = values[rows[at + 1]] if at + 1 < len(rows) else blank[0]
+        c = values[rows[at + 2]] if at + 2 < len(rows) else blank[0]
+        e = values[rows[at + 3]] if at + 3 < len(rows) else blank[0]
         for d in range(dims):
-            x = np.float64(row[d])
-            finite = x - x == 0
-            x = x if finite else pivot[d]
-            missing[d] += 0.0 if finite else 1.0
-            total[d] += x - pivot[d]
-            squares[d] += (x - pivot[d]) * (x - pivot[d])
-            least[d] = x if x < least[d] else least[d]
-            most[d] = x if x > most[d] else most[d]
+            sums = found[d], total[d], squares[d], least[d], most[d]
+            sums = _with(_with(sums, a[d], pivot[d]), b[d], pivot[d])
+            sums = _with(_with(sums, c[d], pivot[d]), e[d], pivot[d])
+            found[d], total[d], squares[d], least[d], most[d] = sums
     for d in range(dims):
-        n = len(rows) - missing[d]
+        n = found[d]
         if n:
             count[d], mean[d], low[d], high[d] = n, pivot[d] + total[d] / n, least[d], most[d]
             spread[d] = max(squares[d] - total[d] * total[d] / n, 0.0)
@@ -87,9 +101,9 @@ def count_bins(
     """Add each finite value to bin ``floor(value * scale) - first`` of its column."""
     dims, width = bins.shape
     spare = np.int32(width - 1)  # takes what is not finite
-    places = np.empty(64, np.uint32)
-    for left in range(0, dims, 64):  # the bins of 64 columns fit the first-level cache
-        n = min(64, dims - left)
+    places = np.empty(128, np.uint32)
+    for left in range(0, dims, 128):  # the busy bins of so many columns fit the first-level cache
+        n = min(128, dims - left)
         scales, firsts = scale[left : left + n], first[left : left + n]
         flat = bins[left : left + n].reshape(-1)
         for i in rows:
