@@ -1,5 +1,6 @@
 """Watching this process's memory. Pages that map the disk cache are the system's to reclaim."""
 
+import ctypes
 import threading
 import time
 from pathlib import Path
@@ -13,6 +14,7 @@ class PeakMemory:
     """The anonymous memory in MB when it was made, and the most since."""
 
     def __init__(self):
+        ctypes.CDLL(None).malloc_trim(0)  # or memory that was freed earlier would hide growth
         self.start = self.peak = anonymous_mb()
         threading.Thread(target=self._watch, daemon=True).start()
 

@@ -1,7 +1,6 @@
 """Padded batches of sequences or fixed-size rows."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,18 +9,18 @@ import numpy as np
 
 from dataviz.batches import encoding
 from dataviz.batches.coverage import Coverage
+from dataviz.batches.fields import Fields
 from dataviz.batches.padding import Padder, laid_out
 from dataviz.batches.protocol import Augment, ItemBatches, Transform
 from dataviz.core.batch import Batch
-from dataviz.core.classes import IGNORED, class_numbers, renumbered, unknown_classes
+from dataviz.core.classes import unknown_classes
 from dataviz.core.column import Column
 from dataviz.core.errors import DataError, one_of, warn, whole
-from dataviz.core.examples import Examples, numbered
+from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.pieces import as_steps, ignored_targets
 from dataviz.core.seeding import random_state
-from dataviz.core.storage import blocks, stored
-from dataviz.core.wording import listing, percent
+from dataviz.core.storage import blocks
+from dataviz.core.wording import percent
 
 LAYOUTS = ("time_first", "time_last", "flat")
 _POOL = 50  # batches that are sorted by length together
@@ -127,7 +126,10 @@ class SequenceBatches(ItemBatches):
         for field in self._fields or [""]:
             one_of("inputs", field, examples.fields)
         self._labelled = targets is not None and (targets != "targets" or targets in examples)
-        self.lengths = self._input_lengths()  # of each example, before it is cut
+        self._fed = Fields(
+            examples, self._fields, targets, one_hot, self.normalizer, normalize_targets
+        )
+        self.lengths = self._fed.input_lengths()  # of each example, before it is cut
         self._widest = self.max_length or max(int(self.lengths.max(initial=1)), 1)
         self._width = self._widest if layout == "flat" or (max_length and not by_length) else None
         self.classes: tuple[str, ...] = ()
@@ -135,10 +137,10 @@ class SequenceBatches(ItemBatches):
         self._ignores = False
         self._target_lengths: np.ndarray | None = None  # if they are sequences
         if self._labelled:
-            if lacking := self._class_numbers()[2]:
+            if lacking := self._fed.class_numbers()[2]:
                 warn([unknown_classes(lacking)])
-            self._ignores = self._ignored_column() is not None
-            labels, self.classes = self._target_column()
+            self._ignores = self._fed.ignored() is not None
+            labels, self.classes = self._fed.target_column()
             self._target_lengths = None if labels.edges is None else labels.lengths
             self._aligned = labels.edges is not None and np.array_equal(
                 labels.lengths, self.lengths
@@ -149,123 +151,30 @@ class SequenceBatches(ItemBatches):
             if kind.kind != "f" and np.array(pad_value).astype(kind) != pad_value:
                 raise DataError(f"The inputs are {kind}, so pad_value cannot be {pad_value}.")
 
-    def _converter(self, field: str, normalize: bool) -> Callable[[np.ndarray], np.ndarray]:
-        """Return what turns some values of a field into those that are fed."""
-        if not self.examples[field].numeric:
-            raise DataError(
-                f"{field} holds text. Pick numeric inputs: {listing(self.examples.fields, 20)}."
-            )
-        if not normalize or self.normalizer is None:
-            return _single_precision
-        if field == "inputs" and self.examples.vocabulary_size:
-            raise DataError(
-                "The inputs are word ids, which cannot be normalized. Leave out normalizer=."
-            )
-        return self.normalizer.of(field)
-
-    def _input_lengths(self) -> np.ndarray:
-        columns = [self.examples[field] for field in self._fields]
-        if any(not np.array_equal(column.lengths, columns[0].lengths) for column in columns):
-            raise DataError(
-                f"The fields {listing(self._fields)} differ in length, so they cannot be joined."
-            )
-        if columns[0].edges is not None:
-            return columns[0].lengths
-        # Fixed-size rows pass as sequences that need no padding.
-        return np.full(len(columns[0]), sum(math.prod(c.values.shape[1:]) for c in columns))
-
-    def _input_parts(self) -> Iterator[np.ndarray]:
-        """Yield the steps of all inputs as they are fed, a part at a time."""
-        columns = [self.examples[field] for field in self._fields]
-        converters = [self._converter(field, True) for field in self._fields]
-        ignored, at = self.ignored_steps(), 0
-        for rows in blocks(columns[0].values):
-            parts = [f(column.values[rows]) for f, column in zip(converters, columns, strict=True)]
-            values = parts[0] if len(parts) == 1 else np.column_stack(parts).astype(np.float32)
-            if columns[0].edges is None:
-                values = values.ravel()
-            if ignored is not None:
-                values, own = values.copy(), ignored[at : at + len(values)]
-                values[own] = np.nan_to_num(values[own], posinf=0, neginf=0)
-            at += len(values)
-            yield values
-
-    def _class_numbers(self) -> tuple[Column, tuple[str, ...], list[str]]:
-        """Return the targets as numbers, the names of any classes, and those that training lacks."""
-        field = one_of("targets", self.targets, self.examples.fields)
-        column = self.examples[field]
-        if not column.numeric:
-            classes, (column, own) = self.examples.classes_of(field), numbered(column)
-            labels, lacking = renumbered(column.values, own, {x: i for i, x in enumerate(classes)})
-            return replace(column, values=labels), classes, lacking
-        classes = self.examples.classes if field == "targets" else ()
-        if classes or not self.one_hot or self.examples.training is None:
-            return column, classes, []
-        unseen = column.values >= len(self.examples.classes_of(field))
-        lacking = list(map(str, np.unique(column.values[unseen])))
-        return replace(column, values=np.where(unseen, IGNORED, column.values)), (), lacking
-
-    def _ignored_column(self) -> Column | None:
-        return ignored_targets(*self._class_numbers()[:2])
-
     def ignored_steps(self) -> np.ndarray | None:
         """Return which steps of all inputs, end to end, have an ignored target; or None if none."""
-        ignored = self._ignored_column() if self._ignores and self._aligned else None
+        ignored = self._fed.ignored() if self._ignores and self._aligned else None
         return None if ignored is None else ignored.values
 
-    def _target_column(self) -> tuple[Column, tuple[str, ...]]:
-        field = one_of("targets", self.targets, self.examples.fields)
-        column, classes, _ = self._class_numbers()
-        if self.examples[field].numeric and not self.one_hot:
-            convert, values = self._converter(field, self.normalize_targets), column.values
-            column = replace(
-                column, values=stored(convert(values[rows]) for rows in blocks(values))
-            )
-        labels = column.values
-        if (ignored := self._ignored_column()) is not None:
-            column = as_steps(column)
-            labels = column.values[~ignored.values]
-            if self.normalize_targets:
-                values = as_steps(self.examples[field]).values.astype(column.values.dtype)
-                values[~ignored.values] = labels
-                column = replace(column, values=values)
-        if self.one_hot:
-            encoding.require_classes(class_numbers(labels, field), field)
-        training = self.examples if self.examples.training is None else self.examples.training
-        if self.examples.from_records and field in training:
-            single = (training[field].lengths == 1).all() and (column.lengths == 1).all()
-            # A record keeps even a single label in a list.
-            column = Column(column.values) if single else column
-        if self.one_hot or (column.values.dtype.kind != "f" and column.values.ndim == 1):
-            column = replace(column, values=column.values.astype(np.int64, copy=False).ravel())
-            highest = column.values.max(initial=0)
-            if classes and highest >= len(classes):
-                raise DataError(
-                    f"{field} has the label {highest}, but there are {len(classes)} classes."
-                )
-            classes = classes or self.examples.classes_of(field)
-            if not self.one_hot and not highest < len(classes) <= 1000:
-                classes = ()  # they are counts or ids
-        elif self.examples[field].numeric:
-            classes = ()
-        return column, classes
-
     def _padder(self) -> Padder:
-        return self._work.get("inputs", lambda: self._padded(self.lengths, self._input_parts()))
+        return self._work.get("inputs", self._padded_inputs)
+
+    def _padded_inputs(self) -> Padder:
+        return self._padded(self.lengths, self._fed.input_parts(self.ignored_steps()))
 
     def _padded(self, lengths: np.ndarray, parts: Iterator[np.ndarray], widest: int = 0) -> Padder:
         return Padder.of(lengths, parts, widest or self._widest, self.pad, self.cut or self.pad)
 
     def _labels(self) -> Padder | np.ndarray:
-        return self._work.get("targets", lambda: self._prepared(self._target_column()[0]))
+        return self._work.get("targets", lambda: self._prepared(self._fed.target_column()[0]))
 
     def _ignored(self) -> Padder | np.ndarray:
         """Return the flags of ignored targets, in the same form as the targets."""
 
         def make() -> Padder | np.ndarray:
-            ignored = self._ignored_column()
+            ignored = self._fed.ignored()
             assert ignored is not None
-            return self._prepared(replace(self._target_column()[0], values=ignored.values))
+            return self._prepared(replace(self._fed.target_column()[0], values=ignored.values))
 
         return self._work.get("ignored", make)
 
@@ -432,11 +341,6 @@ class SequenceBatches(ItemBatches):
             "normalizer": encoding.outline(self.normalizer),
             "data": encoding.digest(self.lengths, *probes),
         }
-
-
-def _single_precision(values: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):  # reported when a batch meets it
-        return values.astype(np.float32, copy=False) if values.dtype.kind == "f" else values
 
 
 def _widths(lengths: np.ndarray, sizes: np.ndarray, width: int | None) -> np.ndarray:

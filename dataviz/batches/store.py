@@ -204,7 +204,9 @@ class FrameTable(Frames):
         """Store runs of chunks, each from one read, and return the chunks' states."""
         states = []
         for run in runs:
-            raw, edges = self._read(run[0], len(run)), self._edges[run[0] : run[-1] + 2].tolist()
+            with cache.briefly():
+                raw = self._read(run[0], len(run))
+            edges = self._edges[run[0] : run[-1] + 2].tolist()
             for start, stop in pairwise(edges):
                 values = self._final(raw[start - edges[0] : stop - edges[0]])
                 if self._disk:

@@ -5,7 +5,9 @@ import os
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +26,7 @@ _deleted: deque[int] = deque()  # owners whose entries have yet to go
 _reserved: dict[int, int] = {}  # bytes, by the id of an array
 _making: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
 _lock = threading.Lock()
+_brief: ContextVar[list[tuple[int, Hashable]] | None] = ContextVar("brief", default=None)
 
 
 def _after_fork() -> None:
@@ -91,6 +94,20 @@ def cached(owner: object, key: Hashable, make: Callable[[], T]) -> T:
     return value
 
 
+@contextmanager
+def briefly() -> Iterator[None]:
+    """Keep what this thread caches only until the block ends, since the caller stores it itself."""
+    token = _brief.set(added := [])
+    try:
+        yield
+    finally:
+        _brief.reset(token)
+        with _lock:
+            for owner, key in added:
+                _entries.pop((owner, key), None)
+                _keys.get(owner, set()).discard(key)
+
+
 def _put(owner: object, key: Hashable, value: Any) -> None:
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
@@ -101,6 +118,8 @@ def _put(owner: object, key: Hashable, value: Any) -> None:
         _keys[id(owner)].add(key)
         _entries[id(owner), key] = value
         _trim()
+    if (added := _brief.get()) is not None:
+        added.append((id(owner), key))
 
 
 def _trim() -> None:

@@ -1,6 +1,7 @@
 """The compiled loops of a summary. Importing this module imports numba."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from dataviz.core.compiling import jit
 def _with(sums: tuple[float, ...], value: float, pivot: float) -> tuple[float, ...]:
     """Return the count, the two sums about the pivot and the extremes, with a value if it is finite."""
     count, total, squares, least, most = sums
-    x = np.float64(value)
+    x: Any = np.float64(value)
     finite = x - x == 0
     x = x if finite else pivot
     count += 1.0 if finite else 0.0
