@@ -229,7 +229,9 @@ def test_a_blocks_source_has_only_the_targets_that_are_left():
 @KINDS
 def test_the_account_and_the_check_say_that_they_come_before_a_transform(kind):
     batches = kind(transform=lambda batch: batch | {"targets": batch["targets"] * np.nan})
-    assert "before transform=" in repr(batches) and "before transform=" in repr(batches.coverage())
+    assert "before your transform" in repr(batches) and "before your transform" in repr(
+        batches.coverage()
+    )
     assert "not_checked" in [finding.kind for finding in dv.check(batches)]
     assert "transform" not in repr(kind()) + repr(dv.check(kind()))
 

@@ -71,5 +71,5 @@ class Coverage(Described):
             *([] if self.dropped else ["none dropped"]),
             *(f"{count:,} {reason}" for reason, count in self.reasons.items() if count),
             padding,
-            *([f"counted before {self.before}"] if self.before else []),
+            *([f"counted before your {self.before}"] if self.before else []),
         ]

@@ -20,7 +20,7 @@ from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError, whole
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import Described
-from dataviz.core.work import ahead
+from dataviz.core.work import Threads, ahead
 
 T = TypeVar("T")
 Transform = Callable[[Batch], Mapping[str, Any] | None]
@@ -103,7 +103,7 @@ class Batches(Described, ABC):
     def own_steps(self) -> str:
         """The names of the user's functions that batches go through, in words."""
         names = (name for name in ("augment", "transform") if getattr(self, name) is not None)
-        return " and ".join(f"{name}=" for name in names)
+        return " and ".join(names)
 
     def _arranged(self, make: Callable[[], T]) -> T:
         """Return the order of this epoch, which is made once however its batches are reached."""
@@ -159,7 +159,7 @@ class Batches(Described, ABC):
         """Yield the rest of the epoch, from the background if `prefetch` is set."""
         rest = range(index, self._length())
         if self.prefetch:
-            return ahead(self._delivered, rest, self.prefetch)
+            return ahead(self._delivered, rest, Threads(1), self.prefetch)
         return map(self._delivered, rest)
 
     def epoch(self, number: int) -> Self:

@@ -224,7 +224,7 @@ def _gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     # One core cannot fill the memory's bandwidth.
     half = len(rows) // 2
     rest = partial(table.take, rows[half:], 0, values[half:], "clip")
-    other = work.submit(rest)
+    other = work.Threads(1).submit(rest)
     table.take(rows[:half], 0, values[:half], "clip")
     work.result(other, rest)
     return values

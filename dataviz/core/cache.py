@@ -97,7 +97,8 @@ def cached(owner: object, key: Hashable, make: Callable[[], T]) -> T:
 @contextmanager
 def briefly() -> Iterator[None]:
     """Keep what this thread caches only until the block ends, since the caller stores it itself."""
-    token = _brief.set(added := [])
+    added: list[tuple[int, Hashable]] = []
+    token = _brief.set(added)
     try:
         yield
     finally:

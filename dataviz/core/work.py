@@ -1,6 +1,7 @@
 """All work in the background: one pool of threads, with results in order and progress."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
@@ -58,60 +59,69 @@ def exiting() -> bool:
     return False
 
 
-def submit(function: Callable[[], R], after: Future[Any] | None = None) -> Future[R]:
-    """Call a function in the background, now or when another call has ended. See `result`."""
-    future: Future[R] = Future()
+class Threads(Executor):
+    """So many threads of the pool, which take tasks in order. At exit, those not begun are cancelled."""
 
-    def call() -> None:
-        if future.set_running_or_notify_cancel():
+    def __init__(self, count: int) -> None:
+        self._idle, self._lock = count, threading.Lock()
+        self._queue: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+
+    def submit(self, function: Callable[..., R], /, *args: Any, **options: Any) -> Future[R]:
+        """Call a function in the background."""
+        future: Future[R] = Future()
+        with self._lock:
             try:
-                future.set_result(function())
-            except BaseException as error:
-                future.set_exception(error)
+                if self._idle:
+                    _pool(os.getpid()).submit(self._work)
+                    self._idle -= 1
+                self._queue.append((future, partial(function, *args, **options)))
+            except RuntimeError:  # the interpreter is shutting down
+                future.cancel()
+        return future
 
-    def start(earlier: object = None) -> None:
-        try:
-            _pool(os.getpid()).submit(call)
-        except RuntimeError:  # the interpreter is shutting down, and starts no more threads
-            future.cancel()
+    def _work(self) -> None:
+        first = True
+        while True:
+            with self._lock:
+                if not self._queue:
+                    self._idle += 1
+                    return
+                future, call = self._queue.popleft()
+            if not first and exiting():
+                future.cancel()
+            first = False
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(call())
+                except BaseException as error:
+                    future.set_exception(error)
 
-    if after is None:
-        start()
-    else:
-        after.add_done_callback(start)
-    return future
 
-
-def result(future: Future[R], function: Callable[[], R]) -> R:
-    """Return what a submitted function gives. At exit none is started, so it is called here."""
+def result(future: Future[R], call: Callable[[], R]) -> R:
+    """Return what a submitted call gives. If it is still wanted at exit, it is made here."""
     try:
         return future.result()
     except CancelledError:
         if not exiting():
             raise
-        return function()
+        return call()
 
 
 def ahead(
-    function: Callable[[T], R], tasks: Iterable[T], most: int, workers: int | Executor = 1
+    function: Callable[[T], R], tasks: Iterable[T], executor: Executor, most: int
 ) -> Generator[R, None, None]:
-    """Yield results in task order from so many threads, or an executor, up to `most` in advance."""
+    """Yield results in task order, with a bounded number under way."""
     pending: deque[tuple[Future[R], Callable[[], R]]] = deque()
     try:
         for task in tasks:
-            call = partial(function, task)
-            if isinstance(workers, int):
-                future = submit(call, pending[-workers][0] if len(pending) >= workers else None)
-            else:
-                future = workers.submit(function, task)
-            pending.append((future, call))
+            pending.append((executor.submit(function, task), partial(function, task)))
             if len(pending) > most:
                 yield result(*pending.popleft())
         while pending:
             yield result(*pending.popleft())
     finally:
         running = [future for future, _ in reversed(pending) if not future.cancel()]
-        if isinstance(workers, int):  # the caller may be about to remove what they write to
+        if isinstance(executor, Threads):  # the caller may be about to remove what they write to
             wait(running)
 
 
@@ -127,9 +137,9 @@ def run(
     Work that holds the interpreter's lock is quicker without `threads`.
     """
     if executor is not None:
-        results = ahead(function, tasks, 128, executor)
+        results = ahead(function, tasks, executor, 128)
     elif threads and len(tasks) > 1 and not _sharing.get():
-        results = ahead(partial(_shared, function), tasks, 2 * THREADS, THREADS)
+        results = ahead(partial(_shared, function), tasks, Threads(THREADS), 2 * THREADS)
     else:
         results = (function(task) for task in tasks)
     with closing(results):

@@ -129,7 +129,8 @@ def add_bins(
     """Add bins to others that are wider by a power of two, going round the columns of `out`."""
     for d in range(len(bins)):
         to = d % len(out)
-        ratio = width[d] / out_width[to]
+        shift = min(round(np.log2(out_width[to]) - np.log2(width[d])), 62)
+        start, out_start = int(first[d]), int(out_first[to])
         for b in range(bins.shape[1]):
             if bins[d, b]:
-                out[to, int(np.floor((first[d] + b) * ratio) - out_first[to])] += bins[d, b]
+                out[to, ((start + b) >> shift) - out_start] += bins[d, b]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent import futures
 from typing import Any
 
-from dataviz.core.work import exiting, reporting_to, submit
+from dataviz.core.work import Threads, exiting, reporting_to
 
 _PATIENCE = 0.2  # seconds: quicker work is simply waited for
 _HEAD_START = 1.0  # seconds that the picture gets before work that nobody waits for takes the cores
@@ -24,7 +24,9 @@ class _Job:
         self.share, self.stopped, self.done = 0.0, False, threading.Event()
         self.due = threading.Event()
         self._reported = time.monotonic()
-        self.future = submit(self._run)  # it ends after `done`, when the result has been shown
+        self.future = Threads(1).submit(
+            self._run
+        )  # it ends after `done`, when the result has been shown
 
     def _run(self) -> None:
         self.due.wait(_HEAD_START)

@@ -73,7 +73,7 @@ def check(
     more = []
     if batches is not None and batches.own_steps:
         message = (
-            f"This check cannot see what {batches.own_steps} does. It describes the data as it goes "
+            f"This check cannot see the effect of your {batches.own_steps}. It describes the data as it goes "
             "in, not the batches that come out. Look at those in dv.BatchBrowser(batches)."
         )
         more.append(Finding("not_checked", "info", "", message))

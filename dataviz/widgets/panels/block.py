@@ -95,7 +95,7 @@ class BlockPanel(Panel):
             user, item, seen = users[row], items[column], batch["mask"][row, column]
         else:
             user, item = (users[row], column) if region == "rows" else (column, items[row])
-            seen = values[row, column] != 0
+            seen = batch.get(f"{region[:-1]}_mask", values)[row, column] != 0
         found = (
             f"{'target' if region == 'batch' else 'rating'} {values[row, column]:.3g}"
             if seen

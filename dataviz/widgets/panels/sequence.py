@@ -83,7 +83,7 @@ class SequencePanel(Panel):
         lengths.update(
             batches.lengths,
             limit,
-            f"{percent(cut)} of examples cut short, {percent(padded)} padding",
+            f"{percent(cut)} of examples cut short, {percent(padded)} padding in inputs",
         )
         self._trace.value = self._traced(batch, session.row) if self.rows(batch) else ""
 
