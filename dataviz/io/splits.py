@@ -109,7 +109,7 @@ class Splits(Generic[Data]):
         data = self._read(chosen, like, split)
         if split is None and len(self.names) > len(chosen):
             message = (
-                f"{self.options['path']} has splits, and this is the training one ({listing(chosen)}). "
+                f"{self.options['path'].name} has splits, and this is the training one ({listing(chosen)}). "
                 f"split= picks one of {listing(map(repr, [*self.names, 'all']), 20)}."
             )
             data.notes.append(Finding("other_splits", "info", "", message))
