@@ -209,6 +209,16 @@ def test_source_follows_rows_that_are_moved_in_place_or_as_tensors(kind):
         assert repr(kind(transform=transform)[0].source.values.tolist()) == expected
 
 
+def test_rows_that_are_no_longer_an_array_keep_their_source():
+    def unpadded(batch):
+        return {
+            "inputs": [row[mask] for row, mask in zip(batch["inputs"], batch["mask"], strict=True)]
+        }
+
+    batch = pickle.loads(pickle.dumps(sequence(transform=unpadded)[0]))
+    assert batch.source.length.tolist() == list(map(len, batch["inputs"]))
+
+
 @KINDS
 def test_source_says_when_it_cannot_be_known(kind):
     batch = kind(transform=lambda batch: {k: v[::2] + 1 for k, v in batch.items()})[0]

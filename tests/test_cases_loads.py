@@ -162,6 +162,20 @@ def test_an_edited_callable_object_gives_fresh_features(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_normalizer_of_the_users_own_is_not_taken_for_the_plain_one(monkeypatch):
+    class Clipping(dv.Normalizer):
+        def __call__(self, values):
+            return super().__call__(values).clip(-1, 1)
+
+    monkeypatch.setenv("DATAVIZ_CACHE_MB", "0")
+    corpus = dv.read_corpus(dv.demo.path("speech/valid"))
+    plain, clipped = (
+        dv.ContextBatches(corpus, [0], normalizer=kind(0, 1))[0]["inputs"]
+        for kind in (dv.Normalizer, Clipping)
+    )
+    assert plain.min() < -1 == clipped.min()
+
+
 def test_only_recipes_with_nothing_of_the_users_have_a_name(demo):
     def digest(features):
         return demo.with_features(features).split(0.5)[0].recipe.digest()

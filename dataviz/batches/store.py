@@ -264,6 +264,10 @@ def _name(corpus: Corpus, normalizer: Normalizer | None) -> str | None:
     """Return a digest of all that the rows depend on, if a later run can tell that it is the same."""
     if corpus.recipe is None or (recipe := corpus.recipe.digest()) is None:
         return None
+    if (
+        normalizer is not None and type(normalizer) is not Normalizer
+    ):  # a subclass is the user's code
+        return None
     numbers = (normalizer.mean, normalizer.scale) if normalizer else ()
     release = version("dataviz-notebooks")
     return encoding.digest(release, recipe, corpus.names, corpus.frames, *map(np.ravel, numbers))

@@ -34,7 +34,7 @@ def _cells(batch: Batch) -> Callable[[dict], dict[str, Any]]:
 
     def follow(after: dict) -> dict[str, Any]:
         new, source = _array(after.get("mask", old)) != 0, trace()
-        shapes = {new.shape, tuple(np.shape(after.get("targets", old)))}
+        shapes = {new.shape, _shape(after.get("targets", old))}
         if shapes != {old.shape} or new[~old].any():
             raise DataError(f"This block's cells were moved, so they cannot be traced. {_MEND}")
         return {name: each[new[source["row"], source["column"]]] for name, each in source.items()}
@@ -44,12 +44,14 @@ def _cells(batch: Batch) -> Callable[[dict], dict[str, Any]]:
 
 def _rows(batch: Batch) -> Callable[[dict], dict[str, Any]]:
     """Return what gives the source of rows that are recognized, or are as many as before."""
-    trace, shape = batch.trace, tuple(np.shape(_inputs(batch)))
+    trace, shape = batch.trace, _shape(_inputs(batch))
     old, lengths = _sample(_inputs(batch)), _array(batch.get("lengths", ())).copy()
 
     def follow(after: dict) -> dict[str, Any]:
-        new = tuple(np.shape(_inputs(after)))
-        places = _places(old, _sample(_inputs(after))) if new and new[1:] == shape[1:] else [-1]
+        new, sample = _shape(_inputs(after)), _sample(_inputs(after))
+        places = [-1]
+        if old is not None and sample is not None and new[1:] == shape[1:]:
+            places = _places(old, sample)
         if -1 not in places:
             return {name: column[places] for name, column in trace().items()}
         now = _array(after.get("lengths", lengths))
@@ -66,19 +68,25 @@ def _inputs(batch: Mapping[str, Any]) -> Any:
     return batch.get("inputs", next(iter(batch.values()), ()))
 
 
+def _shape(values: Any) -> tuple[int, ...]:
+    """Return the shape of an array or a tensor, or the length of a list, whose rows may be ragged."""
+    return (len(values),) if isinstance(values, list) else tuple(getattr(values, "shape", ()))
+
+
 def _array(values: Any) -> np.ndarray:
     """Return an array of a tensor too, on whichever device it is."""
     is_tensor = hasattr(values, "tolist") and not isinstance(values, np.ndarray)
     return np.asarray(values.tolist() if is_tensor else values)
 
 
-def _sample(rows: Any) -> np.ndarray:
-    """Return a copy of some values of each row."""
-    if not hasattr(rows, "reshape") or not rows.ndim:
-        return np.full((len(np.atleast_1d(rows)), 1), np.nan)
+def _sample(rows: Any) -> np.ndarray | None:
+    """Return a copy of some values of each row, if these are rows of numbers."""
+    if not hasattr(rows, "tolist") or not _shape(rows):
+        return None
     width = math.prod(rows.shape[1:])
     flat, starts = rows.reshape(len(rows), width), (0, width // 2, max(width - _SAMPLE, 0))
-    return np.hstack([_array(flat[:, start : start + _SAMPLE]) for start in starts])
+    sample = np.hstack([_array(flat[:, start : start + _SAMPLE]) for start in starts])
+    return sample if sample.dtype.kind in "biuf" else None
 
 
 def _places(old: np.ndarray, new: np.ndarray) -> list[int]:

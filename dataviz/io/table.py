@@ -142,7 +142,7 @@ def split_table(file: File, separator: str, text: str | None = None, long: bool 
             cells, lines = split(file, text.replace('\\"', '""'), separator, csv.QUOTE_MINIMAL)
         else:  # here a quote is often just text
             cells, lines = split(file, *_prepared(text, separator), csv.QUOTE_NONE)
-    if re.search(rf"[^\S\n{re.escape(separator)}]|\"", text):
+    if not text.isascii() or any(mark in text for mark in '" \t\r\f\v' if mark != separator):
         cells = np.fromiter(map(str.strip, cells.flat), object, cells.size).reshape(cells.shape)
     filled = cells.astype(bool)
     margin = filled.any(axis=0).argmax()  # a sheet may start further right
