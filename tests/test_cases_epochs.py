@@ -104,6 +104,39 @@ def test_each_pass_of_a_dataloader_is_the_next_epoch(options):
     assert values(copy.deepcopy(batches)) == values(batches) == values(context().epoch(4))
 
 
+class Doubled(dv.ContextBatches):
+    def __init__(self, corpus, prefetch=0):
+        super().__init__(corpus, [-1, 0], 8, shuffle=True, prefetch=prefetch)
+
+    def __getitem__(self, index):
+        return {"inputs": 2 * super().__getitem__(index)["inputs"]}
+
+
+def doubled(epoch):
+    return [(2 * batch["inputs"]).tolist() for batch in context().epoch(epoch)]
+
+
+@pytest.mark.parametrize("prefetch", [0, 2])
+def test_a_subclass_is_iterated_through_its_own_indexing(prefetch):
+    batches = Doubled(context().corpus, prefetch)
+    assert [values(batches), values(batches)] == [doubled(0), doubled(1)]
+    assert batches.settings() == {"prefetch": prefetch}
+
+
+def test_a_loaders_passes_are_seen_through_a_subclass_and_a_data_set():
+    batches = Doubled(context().corpus)
+
+    class Own:
+        def __len__(self):
+            return len(batches)
+
+        def __getitem__(self, index):
+            return batches[index]
+
+    loader = needs("torch").utils.data.DataLoader(Own(), batch_size=None)
+    assert [values(loader), values(loader)] == [doubled(0), doubled(1)]
+
+
 def test_a_loader_whose_passes_cannot_be_seen_is_refused():
     data = needs("torch").utils.data
     with pytest.raises(dv.DataError, match=r"batches\.epoch\(n\)"):

@@ -11,10 +11,16 @@ _everyone: weakref.WeakSet["Passes"] = weakref.WeakSet()
 
 
 def loader_call() -> str:
-    """Return the name of the function in PyTorch's loader that called the caller, if one did."""
+    """Return the name of the function in PyTorch's loader that called the caller, if one did.
+
+    A subclass or a data set that only passes the call on may lie between them.
+    """
     frame = sys._getframe(2)
-    is_loader = frame.f_globals.get("__name__", "").startswith("torch.utils.data.")
-    return frame.f_code.co_name if is_loader else ""
+    while not frame.f_globals.get("__name__", "").startswith("torch.utils.data."):
+        if frame.f_code.co_name not in ("__len__", "__getitem__") or frame.f_back is None:
+            return ""
+        frame = frame.f_back
+    return frame.f_code.co_name
 
 
 class Passes:

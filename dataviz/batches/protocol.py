@@ -159,8 +159,8 @@ class Batches(Described, ABC):
         """Yield the rest of the epoch, from the background if `prefetch` is set."""
         rest = range(index, self._length())
         if self.prefetch:
-            return ahead(self._delivered, rest, Threads(1), self.prefetch)
-        return map(self._delivered, rest)
+            return ahead(self.__getitem__, rest, Threads(1), self.prefetch)
+        return map(self.__getitem__, rest)
 
     def epoch(self, number: int) -> Self:
         """Return the batches of one epoch, the same on every pass. This object stays as it is."""
@@ -207,8 +207,8 @@ class Batches(Described, ABC):
         Among them is ``like``, so that its classes, words or ids get the numbers that they have here.
         ``augment`` is not, since it is for training only.
         """
-        names = list(inspect.signature(type(self)).parameters)[1:]
-        names.remove("augment")
+        parameters = list(inspect.signature(type(self)).parameters)[1:]
+        names = [name for name in parameters if name != "augment"]
         return {name: self.data if name == "like" else getattr(self, name) for name in names}
 
     @property

@@ -24,9 +24,8 @@ class _Job:
         self.share, self.stopped, self.done = 0.0, False, threading.Event()
         self.due = threading.Event()
         self._reported = time.monotonic()
-        self.future = Threads(1).submit(
-            self._run
-        )  # it ends after `done`, when the result has been shown
+        # It ends after `done`, when the result has been shown.
+        self.future = Threads(1).submit(self._run)
 
     def _run(self) -> None:
         self.due.wait(_HEAD_START)
