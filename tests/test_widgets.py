@@ -56,7 +56,7 @@ def test_splits_share_class_numbers_and_may_keep_labels_apart(tmp_path):
 def test_tabs_share_one_state():
     app = dv.explore(tab="Window")
     control(app, "w").value, control(app, "hop (ms)").value = 28, 20
-    assert app["Batches"].batch.about["offsets"] == (-28, -19, -10, -1, 0, 1, 10, 19, 28)
+    assert app["Batches"].batch.about.offsets == (-28, -19, -10, -1, 0, 1, 10, 19, 28)
     assert app.batches.corpus[0].features.grid.hop == 320 and "25 ms / 20 ms" in shown(app)
 
 

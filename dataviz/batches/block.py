@@ -11,6 +11,7 @@ from dataviz.batches.protocol import Augment, Batches, Transform, bounds
 from dataviz.batches.tiling import Bands, Tiling
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError, warn, whole
+from dataviz.core.layout import BlockLayout
 from dataviz.core.ratings import SPLITS, Ratings, split_number
 from dataviz.core.seeding import random_state
 
@@ -93,11 +94,12 @@ class BlockBatches(Batches):
         self.rating_range, values, trained = rating_range, training.values, training.among("train")
         least = float(values.min(where=trained, initial=np.inf))
         greatest = float(values.max(where=trained, initial=-np.inf))
-        self._range = (least, greatest) if rating_range is None else tuple(map(float, rating_range))
+        low, high = (least, greatest) if rating_range is None else rating_range
+        self._range = float(low), float(high)
         if not self._range[0] <= least <= greatest <= self._range[1]:
             raise DataError(f"rating_range {rating_range} must span {least} to {greatest}.")
         self._zero_is_rating = bool((values == 0).any(where=trained))
-        self._about = {"kind": "block", "range": self._range, "classes": (), "split": self.split}
+        self._about = partial(BlockLayout, split=self.split, range=self._range)
 
     def _scaled(self, values: np.ndarray) -> np.ndarray:
         low, high = self._range
@@ -142,9 +144,9 @@ class BlockBatches(Batches):
         if self._zero_is_rating:
             arrays["row_mask"] = plan.users.rated(row_band)
             arrays["column_mask"] = plan.items.rated(column_band)
-        return Batch(
-            arrays, partial(self._trace, plan.ratings[part], places, shape[1]), self._about
-        )
+        members = plan.users.members(row_band), plan.items.members(column_band)
+        about = self._about(members=members, ids=(self.ratings.user_ids, self.ratings.item_ids))
+        return Batch(arrays, partial(self._trace, plan.ratings[part], places, shape[1]), about)
 
     def _trace(self, numbers: np.ndarray, places: np.ndarray, width: int) -> dict[str, Any]:
         ratings, order = self.ratings, np.argsort(places)
@@ -177,7 +179,7 @@ class BlockBatches(Batches):
             rated = rows.astype(bool)
             rated.data[:] = True
             arrays |= {"row_mask": rated, "column_mask": rated.T.tocsr()}
-        return Batch(arrays, partial(self._trace, numbers, places, ratings.shape[1]), self._about)
+        return Batch(arrays, partial(self._trace, numbers, places, ratings.shape[1]), self._about())
 
     def target_counts(self) -> np.ndarray:
         """Return the number of targets in each batch."""

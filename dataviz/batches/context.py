@@ -1,6 +1,7 @@
 """Rows of context windows over the frames of a corpus."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from dataviz.core.batch import Batch
 from dataviz.core.context import Context, as_context
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, one_of, warn
+from dataviz.core.layout import ContextLayout
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted, listing
 
@@ -118,14 +120,13 @@ class ContextBatches(ItemBatches):
         self._run_owners, self._run_starts, sizes = self._runs_of_centres(used, ignored)
         self._item_edges = np.r_[0, np.cumsum(sizes)]
         self._count = int(self._item_edges[-1])
-        self._about = {
-            "kind": "context",
-            "offsets": self.context.offsets,
-            "classes": corpus.classes,
-            "one_hot": one_hot,
-            "normalized": normalizer is not None,
-            "unit": corpus[0].features.unit,
-        }
+        self._about = ContextLayout(
+            offsets=self.context.offsets,
+            classes=corpus.classes,
+            one_hot=one_hot,
+            normalized=normalizer is not None,
+            unit=corpus[0].features.unit,
+        )
 
     def _runs_of_centres(self, used: np.ndarray, ignored: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the recording, the first frame and the size of each run of frames that get rows.
@@ -175,7 +176,7 @@ class ContextBatches(ItemBatches):
         ignored, about = None, self._about
         if self._ignored_frames:
             ignored = self._labels()[rows] < 0
-            about = about | {"ignored": mask & ignored}  # so that pictures tell it from padding
+            about = replace(about, ignored=mask & ignored)  # so that pictures tell it from padding
             mask &= ~ignored
         store = frames_of(self.corpus, self.normalizer, self.shuffle, self._work)
         inputs = store.take(rows, ignored)

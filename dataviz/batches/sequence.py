@@ -17,6 +17,7 @@ from dataviz.core.classes import unknown_classes
 from dataviz.core.column import Column
 from dataviz.core.errors import DataError, one_of, warn, whole
 from dataviz.core.examples import Examples
+from dataviz.core.layout import SequenceLayout
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.seeding import random_state
 from dataviz.core.storage import blocks
@@ -212,13 +213,13 @@ class SequenceBatches(ItemBatches):
             targets, known = self._placed(self._labels(), items, mask)
             if self._ignores:
                 ignored, _ = self._placed(self._ignored(), items, mask)
-                about = about | {"ignored": ignored}  # so that pictures tell it from padding
+                about = replace(about, ignored=ignored)  # so that pictures tell it from padding
                 known = known & ~ignored
             if targets.dtype.kind == "f":
                 self._refuse_non_finite(targets, known, items, "targets")
             if self.one_hot:
                 targets = encoding.one_hot(np.where(known, targets, -1), len(self.classes))
-            arrays["targets"] = laid_out(targets, about["target_layout"])
+            arrays["targets"] = laid_out(targets, about.target_axes)
             arrays["target_mask"] = known
         return Batch(arrays, partial(self._trace, items), about)
 
@@ -229,7 +230,7 @@ class SequenceBatches(ItemBatches):
         length = self.target_length
         if isinstance(labels, Padder):
             shared = steps.shape[1] if self._aligned or length == "inputs" else None
-            width = labels.widest if self._about["target_layout"] == "flat" else shared
+            width = labels.widest if self._about.target_axes == "flat" else shared
             values, mask, _ = labels(items, length if isinstance(length, int) else width, 0)
         elif length is None:
             values, mask = labels[items], np.ones(len(items), bool)
@@ -257,18 +258,19 @@ class SequenceBatches(ItemBatches):
             )
 
     @cached_property
-    def _about(self) -> dict[str, Any]:
-        return {
-            "kind": "sequence",
-            "classes": self.classes,
-            "one_hot": self.one_hot,
-            "layout": self.layout,
-            "aligned": self._aligned,
-            "target_layout": self.target_layout or self.layout.replace("flat", "time_last"),
-            "normalized": self.normalizer is not None,
-            "unknown": self.examples.unknown,
-            "word_ids": self.examples.vocabulary_size if self._fields == ["inputs"] else None,
-        }
+    def _about(self) -> SequenceLayout:
+        are_words = self._fields == ["inputs"]
+        return SequenceLayout(
+            classes=self.classes,
+            one_hot=self.one_hot,
+            normalized=self.normalizer is not None,
+            axes=self.layout,
+            target_axes=self.target_layout or self.layout.replace("flat", "time_last"),
+            aligned=self._aligned,
+            word_ids=(self.examples.vocabulary_size or 0) if are_words else 0,
+            unknown=self.examples.unknown,
+            vocabulary=self.examples.vocabulary if are_words else None,
+        )
 
     def _trace(self, items: np.ndarray) -> dict[str, Any]:
         return {"example": items, **self.examples.trace(items), "length": self.lengths[items]}
@@ -293,7 +295,7 @@ class SequenceBatches(ItemBatches):
         if self._target_lengths is not None:
             padder, own = self._labels(), self._target_lengths[items]
             assert isinstance(padder, Padder)
-            width = fixed or (padder.widest if self._about["target_layout"] == "flat" else None)
+            width = fixed or (padder.widest if self._about.target_axes == "flat" else None)
             steps = padder.lengths[items]
             if (self._aligned or length == "inputs") and not width:
                 steps = np.minimum(steps, np.repeat(_widths(kept, sizes, self._width), sizes))

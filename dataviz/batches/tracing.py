@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
+from dataviz.core.layout import BlockLayout
 
 _SAMPLE = 64  # values from each end of a row, and from its middle, that it is recognized by
 _MEND = "Use batches.untransformed(index).source."
@@ -16,15 +18,15 @@ _MEND = "Use batches.untransformed(index).source."
 
 def applied(function: Callable[..., Any], batch: Batch, *arguments: Any) -> Any:
     """Return what a function makes of a batch. A dict becomes a batch that traces its own rows."""
-    about, mask = {**batch.about, "changed": True}, batch.get("mask")
-    follow = _cells(batch) if about["kind"] == "block" else _rows(batch)
+    about, mask = replace(batch.about, changed=True), batch.get("mask")
+    follow = _cells(batch) if isinstance(about, BlockLayout) else _rows(batch)
     changed = function(batch, *arguments)
     if changed is None:  # it was changed in place
         changed = batch
     if not isinstance(changed, Mapping):
         return changed
     if changed.get("mask") is not mask:
-        about.pop("ignored", None)
+        about = replace(about, ignored=None)
     return Batch(changed, partial(follow, dict(changed)), about)
 
 

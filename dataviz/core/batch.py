@@ -2,32 +2,35 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from dataviz.core.errors import DataError
+from dataviz.core.layout import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
 
+L = TypeVar("L", bound=Layout)
 
-class Batch(dict[str, Any]):
+
+class Batch(dict[str, Any], Generic[L]):
     """A dict of arrays that belong to the caller.
 
     Attributes
     ----------
-    about : dict
-        What a picture needs to know: the kind of batch, its layout and its class names.
+    about : Layout
+        What a picture needs to know: the kind of batch, its axes and its class names.
     """
 
     def __init__(
         self,
         arrays: Mapping[str, Any],
-        trace: Callable[[], dict[str, Any]] = dict,
-        about: Mapping[str, Any] | None = None,
+        trace: Callable[[], dict[str, Any]],
+        about: L,
     ) -> None:
         super().__init__(arrays)
         self.trace = trace  # gives the columns of `source`
-        self.about = about or {}
+        self.about = about
 
     @cached_property
     def source(self) -> "pd.DataFrame":

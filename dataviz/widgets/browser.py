@@ -8,7 +8,7 @@ import numpy as np
 
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
-from dataviz.plot.batches.parts import EpochStrip
+from dataviz.plot.batches.epoch import EpochStrip, Shares
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets import script
 from dataviz.widgets.app import App, setting
@@ -99,7 +99,7 @@ class BatchBrowser(App):
 
         return session.memo("batch", (batches, session.index, session.augmented), both)
 
-    def _shares(self) -> tuple[Any, tuple[str, ...]]:
+    def _shares(self) -> Shares:
         batches = self.session.batches
         return self.session.memo(
             "shares", batches, lambda: self._panel.shares(batches, self._batch())
@@ -126,7 +126,8 @@ class BatchBrowser(App):
         self._account.value = f"<b>Epoch {session.epoch}</b> · {dots(facts + waiting)}"
         batch = self._batch()
         session.row = max(min(session.row, self._panel.rows(batch) - 1), 0)
-        strip.update(*self._shares(), session.index, self._panel.FLAG)
+        strip.update(self._shares(), session.index)
+        self._own = own
         self._panel.draw(own, batch)
         if self._fed()[0] is not batch:
             return {
@@ -136,11 +137,11 @@ class BatchBrowser(App):
 
     def _point(self, kind: str, region: str, x: float, y: float) -> str | None:
         if region != "epoch":
-            return self._panel.point(kind, region, x, y, self._batch())
+            return self._panel.point(kind, region, x, y, self._own)
         index = min(int(x), len(self.session.batches) - 1)
         if kind != "hover":
             self.session.change(index=index)
-        return " · ".join([f"batch {index:,}", *self._panel.describe(index, *self._shares())])
+        return " · ".join([f"batch {index:,}", *self._shares().describe(index)])
 
     def _code(self) -> list[str]:
         which = "batches[{}]"

@@ -130,7 +130,7 @@ def test_a_setting_is_adopted_from_the_map(notebook):
     nb.page.get_by_text("Click a setting to adopt it").wait_for()
     nb.page.mouse.click(*nb.settle().at("map", 1.5 / 7, 2.5 / 7))
     expect(nb.page.locator(".dv-line", has_text="5 taps")).to_be_visible()
-    assert nb.tab("Batches").value("app['Batches'].batch.about['offsets']") == [-7, -1, 0, 1, 7]
+    assert nb.tab("Batches").value("app['Batches'].batch.about.offsets") == [-7, -1, 0, 1, 7]
 
 
 def test_a_finding_opens_its_place(notebook):

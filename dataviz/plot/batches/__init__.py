@@ -1,20 +1,20 @@
 """Pictures of batches."""
 
-from typing import Any
-
 from matplotlib.axes import Axes
 
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
+from dataviz.core.layout import BlockLayout, ContextLayout, Layout, SequenceLayout
 from dataviz.plot.batches.block import BlockPicture
 from dataviz.plot.batches.context import ContextPicture
+from dataviz.plot.batches.parts import BatchPicture
 from dataviz.plot.batches.sequence import SequencePicture
 from dataviz.plot.picture import axes_for
 
-PICTURES: dict[str, Any] = {
-    "context": ContextPicture,
-    "sequence": SequencePicture,
-    "block": BlockPicture,
+PICTURES: dict[type[Layout], type[BatchPicture]] = {
+    ContextLayout: ContextPicture,
+    SequenceLayout: SequencePicture,
+    BlockLayout: BlockPicture,
 }
 
 
@@ -36,11 +36,11 @@ def batch(batch: Batch, *, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(batch, Batch):
         raise DataError(f"Expected one Batch, such as batches[0], not {type(batch).__name__}.")
-    picture = PICTURES[batch.about["kind"]](axes_for(ax, 4.4))
+    picture = PICTURES[type(batch.about)](axes_for(ax, 4.4))
     try:
         picture.update(batch)
     except (IndexError, KeyError, TypeError, ValueError) as error:
-        if not batch.about.get("changed"):
+        if not batch.about.changed:
             raise
         raise DataError(
             f"{batch!r} has not the names, shapes and types that its batcher gives, so it cannot "

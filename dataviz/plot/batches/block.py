@@ -6,24 +6,38 @@ from matplotlib.ticker import MaxNLocator
 
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
+from dataviz.core.layout import BlockLayout
 from dataviz.plot.artists import ColourBar, Raster, patch, rectangles
+from dataviz.plot.batches.parts import BatchPicture, cell
 from dataviz.plot.picture import Picture
+from dataviz.plot.scale import ScaleSource
 from dataviz.plot.style import ALARM
 from dataviz.plot.ticks import index_axis, set_ticks
+
+
+def _rated(batch: Batch, name: str) -> np.ndarray:
+    """Return which cells of the ``rows`` or the ``columns`` hold a rating."""
+    return batch.get(f"{name[:-1]}_mask", batch[name]) != 0
 
 
 def _thinned(batch: Batch, name: str, most: int) -> np.ndarray:
     """Return (columns, rows) with NaN for none, and at most so many columns, losing no rating."""
     values = batch[name]
-    row, column = np.nonzero(batch.get(f"{name[:-1]}_mask", values))
+    row, column = np.nonzero(_rated(batch, name))
     width = min(values.shape[1], most)
     out = np.full((width, len(values)), np.nan, np.float32)
     np.fmax.at(out, (column * width // values.shape[1], row), values[row, column])
     return out
 
 
-class BlockPicture(Picture):
+def _dots_across(ax: Axes) -> int:
+    return int(ax.bbox.width / 2)
+
+
+class BlockPicture(BatchPicture[BlockLayout]):
     """The block of targets, its users' training rows beside it and its items' columns beneath."""
+
+    HEIGHT = 335
 
     def __init__(self, ax: Axes) -> None:
         super().__init__(ax)
@@ -41,11 +55,14 @@ class BlockPicture(Picture):
         self._bar.label("rating")
         self.regions = dict(zip(("batch", "rows", "columns"), self._axes, strict=True))
 
-    def update(self, batch: Batch, row: int | None = None) -> None:
+    def update(
+        self, batch: Batch[BlockLayout], scale: ScaleSource | None = None, row: int | None = None
+    ) -> None:
         """Show a batch in the ratings' own units. Cells with no rating keep the background."""
+        self.batch = batch
         if not isinstance(mask := batch["mask"], np.ndarray):
             raise DataError("The whole matrix is sparse and cannot be drawn. Draw one block.")
-        (width, height), (low, high) = self.size, batch.about["range"]
+        (width, height), (low, high) = self.size, batch.about.range
         width, half = width - ColourBar.ROOM, (height - 60) / 2
         boxes = [(0.0, 0.0, 0.44 * width, height - 12)]
         boxes += [(0.44 * width + 52, bottom, 0.56 * width - 52, half) for bottom in (half + 48, 0)]
@@ -57,15 +74,13 @@ class BlockPicture(Picture):
         ):
             self.place(ax, box)
             down, across = batch[name].shape
-            values = ratings.T if name == "mask" else _thinned(batch, name, int(ax.bbox.width / 2))
+            values = ratings.T if name == "mask" else _thinned(batch, name, _dots_across(ax))
             image.sparse(values, (0, across, 0, down), limits, "viridis", self.theme.panel)
             ax.set(xlim=(0, across), ylim=(max(down, 1), 0))
             index_axis(ax.xaxis, across, 5)
             index_axis(ax.yaxis, down, 4)
             shapes.append((down, across))
-        self.ax.title.set_text(
-            f"targets ({batch.about['split']}): {low:g} is −1 and {high:g} is +1"
-        )
+        self.ax.title.set_text(f"targets ({batch.about.split}): {low:g} is −1 and {high:g} is +1")
         for ax, name, whose in zip(
             self._axes[1:], ("rows", "columns"), ("users", "items"), strict=True
         ):
@@ -75,7 +90,36 @@ class BlockPicture(Picture):
             )
         marked = np.array([] if row is None else [row])
         self._chosen.set_path(rectangles(0, mask.shape[1], marked, marked + 1))
-        self.backdrop = tuple(shapes), limits, batch.about["split"]
+        self.backdrop = tuple(shapes), limits, batch.about.split
+
+    def row_at(self, region: str, x: float, y: float) -> int | None:
+        """Return the user's row in the block. The items' columns belong to none."""
+        return None if region == "columns" else cell(y, len(self.batch["mask"]))
+
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Name the user, the item and the rating under the pointer."""
+        batch, about = self.batch, self.batch.about
+        assert about.members and about.ids
+        users, items = about.members
+        values = batch["targets" if region == "batch" else region]
+        row, column = cell(y, len(values)), cell(x, values.shape[1])
+        if region == "batch":
+            user, item = users[row], items[column]
+            found = f"target {values[row, column]:.3g}" if batch["mask"][row, column] else "none"
+        else:
+            column, found = self._rating_at(region, row, column)
+            user, item = (users[row], column) if region == "rows" else (column, items[row])
+        return [f"user {about.ids[0][user]}", f"item {about.ids[1][item]}", found]
+
+    def _rating_at(self, name: str, row: int, column: int) -> tuple[int, str]:
+        """Return the column and the rating that a dot shows: the greatest of those that share it."""
+        values, rated = self.batch[name][row], np.flatnonzero(_rated(self.batch, name)[row])
+        dots = min(len(values), _dots_across(self.regions[name]))
+        sharing = rated[rated * dots // len(values) == column * dots // len(values)]
+        if not len(sharing):
+            return column, "none"
+        column = sharing[values[sharing].argmax()]
+        return column, f"rating {values[column]:.3g}"
 
 
 class CountPicture(Picture):

@@ -8,6 +8,7 @@ from dataviz.core.batch import Batch
 from dataviz.core.classes import IGNORED
 from dataviz.core.grid import FRAMES
 from dataviz.core.labels import Tier
+from dataviz.core.layout import ContextLayout
 from dataviz.core.wording import shorten
 from dataviz.plot.artists import (
     ColourBar,
@@ -19,7 +20,15 @@ from dataviz.plot.artists import (
     runs_of_false,
     segments,
 )
-from dataviz.plot.batches.parts import VEIL, class_keys, colouring, ignored_cells, unlabelled_key
+from dataviz.plot.batches.parts import (
+    VEIL,
+    BatchPicture,
+    cell,
+    class_keys,
+    colouring,
+    ignored_cells,
+    unlabelled_key,
+)
 from dataviz.plot.captions import LETTER, Captions
 from dataviz.plot.lanes import ROW, Bars
 from dataviz.plot.legend import Legend
@@ -30,10 +39,20 @@ from dataviz.plot.style import UNLABELLED, plain
 from dataviz.plot.ticks import index_axis, set_ticks
 
 
-def _cube(batch: Batch) -> np.ndarray:
+def _cube(batch: Batch[ContextLayout]) -> np.ndarray:
     """Return the inputs as (rows, taps, dims)."""
-    inputs, taps = np.asarray(batch["inputs"]), len(batch.about["offsets"])
+    inputs, taps = np.asarray(batch["inputs"]), len(batch.about.offsets)
     return inputs.reshape(len(inputs), taps, int(np.prod(inputs.shape[1:])) // taps)
+
+
+def _value_at(batch: Batch[ContextLayout], row: int, x: float, y: float) -> list[str]:
+    """Describe the value at a place among a row's taps and dimensions."""
+    values, mask = _cube(batch)[row], np.asarray(batch["mask"])
+    tap, dim = cell(x, len(values)), cell(y, values.shape[1])
+    text = f"{values[tap, dim]:.4g}"
+    if not mask[row, tap]:
+        text += " (unlabelled)" if ignored_cells(batch, mask)[row, tap] else " (padding)"
+    return [f"tap {batch.about.offsets[tap]:+d}", f"dim {dim}", text]
 
 
 def _tap_ticks(axis: object, offsets: tuple[int, ...], most: float) -> None:
@@ -43,8 +62,11 @@ def _tap_ticks(axis: object, offsets: tuple[int, ...], most: float) -> None:
     set_ticks(axis, np.arange(first, len(offsets), every) + 0.5, texts)
 
 
-class ContextPicture(Picture):
+class ContextPicture(BatchPicture[ContextLayout]):
     """Rows from left to right, the taps of each stacked from the bottom up, targets beneath."""
+
+    HEIGHT = 290
+    ROW = "a column, which is one row of the batch,"
 
     def __init__(self, ax: Axes) -> None:
         super().__init__(ax)
@@ -74,10 +96,11 @@ class ContextPicture(Picture):
         self.regions = {"batch": ax, "targets": self._lane}
 
     def update(
-        self, batch: Batch, scale: ScaleSource | None = None, row: int | None = None
+        self, batch: Batch[ContextLayout], scale: ScaleSource | None = None, row: int | None = None
     ) -> None:
         """Show a batch, and mark one of its rows."""
-        cube, mask, offsets = _cube(batch), np.asarray(batch["mask"]), batch.about["offsets"]
+        self.batch, self._source = batch, batch.trace()
+        cube, mask, offsets = _cube(batch), np.asarray(batch["mask"]), batch.about.offsets
         (rows, taps, dims), (width, height) = cube.shape, self.size
         ignored = ignored_cells(batch, mask)
         targets = self._classes(batch, ignored)
@@ -110,7 +133,7 @@ class ContextPicture(Picture):
         self._ignored.show([(UNLABELLED, cells(ignored))] if ignored.any() else [])
         rules = np.arange(1, taps if taps < main / 8 else 0)
         self._rules.set_path(segments(0, rows, rules, rules))
-        self._draw_files(batch, width)
+        self._draw_files(taps, width)
         self._draw_targets(batch, targets, width)
         marked = np.array([] if row is None else [row])
         grow = max(rows / width - 0.5, 0)
@@ -121,17 +144,35 @@ class ContextPicture(Picture):
         )
         self.backdrop = rows, offsets, dims, lane, limits, colours, label, keys
 
+    def row_at(self, region: str, x: float, y: float) -> int:
+        """Return the row of the batch that a place belongs to."""
+        return cell(x, len(self.batch["mask"]))
+
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Describe a place, in phrases."""
+        row = self.row_at(region, x, y)
+        phrases = [
+            f"row {row}",
+            self._source["recording"][row],
+            f"frame {self._source['frame'][row]:,}",
+        ]
+        if region == "targets":
+            return phrases
+        return phrases + _value_at(self.batch, row, y, y % 1 * _cube(self.batch).shape[2])
+
     @staticmethod
-    def _classes(batch: Batch, ignored: np.ndarray) -> np.ndarray | None:
+    def _classes(batch: Batch[ContextLayout], ignored: np.ndarray) -> np.ndarray | None:
         """Return the targets as class numbers, (rows, 1 or taps)."""
         if "targets" not in batch:
             return None
         targets = np.asarray(batch["targets"])
-        targets = targets.argmax(axis=-1) if batch.about["one_hot"] else targets
+        targets = targets.argmax(axis=-1) if batch.about.one_hot else targets
         return targets[:, None] if targets.ndim == 1 else np.where(ignored, IGNORED, targets)
 
-    def _draw_targets(self, batch: Batch, targets: np.ndarray | None, width: float) -> None:
-        classes, blocks = batch.about["classes"], []
+    def _draw_targets(
+        self, batch: Batch[ContextLayout], targets: np.ndarray | None, width: float
+    ) -> None:
+        classes, blocks = batch.about.classes, []
         if targets is not None:
             span = (0, max(len(targets), 1))
             self._lane.set(xlim=span, ylim=(0, targets.shape[1]))
@@ -140,10 +181,10 @@ class ContextPicture(Picture):
                 blocks += Bars.of(tier, classes[1:], span, width).blocks(k, k + 1)
         self._targets.show(blocks)
 
-    def _draw_files(self, batch: Batch, width: float) -> None:
-        names = np.asarray(batch.trace()["recording"])
+    def _draw_files(self, taps: int, width: float) -> None:
+        names = np.asarray(self._source["recording"])
         starts = np.flatnonzero(np.r_[True, names[1:] != names[:-1]])[: len(names)]
-        taps, distinct = len(batch.about["offsets"]), len(set(names))
+        distinct = len(set(names))
         if len(starts) > distinct or distinct > width / 8:
             self._files.set_path(segments([], [], [], []))
             self._names.show([(0, 1.01, f"rows from {distinct:,} recordings, mixed")])
@@ -168,9 +209,10 @@ class PatchPicture(Picture):
         ax.set(xlabel="tap", ylabel="dimension")
         self.regions = {"patch": ax}
 
-    def update(self, batch: Batch, scale: ScaleSource | None, row: int) -> None:
+    def update(self, batch: Batch[ContextLayout], scale: ScaleSource | None, row: int) -> None:
         """Show a row of a batch."""
-        cube, mask, offsets = _cube(batch), np.asarray(batch["mask"]), batch.about["offsets"]
+        self._row = batch, row
+        cube, mask, offsets = _cube(batch), np.asarray(batch["mask"]), batch.about.offsets
         _, taps, dims = cube.shape
         values, limits, colours, _ = colouring(cube[row : row + 1], mask, batch, scale)
         self._image.show(
@@ -185,3 +227,7 @@ class PatchPicture(Picture):
         index_axis(self.ax.yaxis, dims, 4)
         self.ax.title.set_text("what the model gets")
         self.backdrop = offsets, dims
+
+    def readout(self, x: float, y: float) -> list[str]:
+        """Describe a place, in phrases."""
+        return _value_at(*self._row, x, y)

@@ -1,12 +1,11 @@
 """A padded batch of sequences, and the lengths of all of them."""
 
-from collections.abc import Callable, Iterable
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from dataviz.core.batch import Batch
+from dataviz.core.layout import SequenceLayout
 from dataviz.core.wording import shorten
 from dataviz.plot.artists import (
     ColourBar,
@@ -19,7 +18,15 @@ from dataviz.plot.artists import (
     segments,
     steps,
 )
-from dataviz.plot.batches.parts import VEIL, class_keys, colouring, ignored_cells, unlabelled_key
+from dataviz.plot.batches.parts import (
+    VEIL,
+    BatchPicture,
+    cell,
+    class_keys,
+    colouring,
+    ignored_cells,
+    unlabelled_key,
+)
 from dataviz.plot.captions import LETTER, Captions
 from dataviz.plot.legend import Legend
 from dataviz.plot.picture import Picture
@@ -27,8 +34,6 @@ from dataviz.plot.pooling import means
 from dataviz.plot.scale import ScaleSource, scale_for
 from dataviz.plot.style import ALARM, NEUTRAL, ON_COLOUR, UNLABELLED, class_colours
 from dataviz.plot.ticks import index_axis
-
-Speller = Callable[[Iterable[int]], list[str]]
 
 
 def time_first(values: np.ndarray, mask: np.ndarray, layout: str) -> np.ndarray:
@@ -39,12 +44,18 @@ def time_first(values: np.ndarray, mask: np.ndarray, layout: str) -> np.ndarray:
     return values.reshape(*shape, int(np.prod(values.shape[1:])) // shape[1])
 
 
-def ignored_steps(batch: Batch) -> np.ndarray:
+def ignored_steps(batch: Batch[SequenceLayout]) -> np.ndarray:
     """Return which steps of the inputs have an ignored target."""
     shape = np.shape(batch["mask"])
-    if not batch.about["aligned"] or np.shape(batch.get("target_mask", ())) != shape:
+    if not batch.about.aligned or np.shape(batch.get("target_mask", ())) != shape:
         return np.zeros(shape, bool)
     return ignored_cells(batch, np.asarray(batch["target_mask"]))
+
+
+def _word(about: SequenceLayout, number: float) -> str:
+    """Return the word of an id, or nothing if a transform has made it some other number."""
+    words = about.vocabulary or ()
+    return words[int(number)] if 0 <= number < len(words) else ""
 
 
 def _rows_down(cube: np.ndarray, height: float) -> np.ndarray:
@@ -53,8 +64,10 @@ def _rows_down(cube: np.ndarray, height: float) -> np.ndarray:
     return cube[..., ::-1].transpose(1, 0, 2).reshape(cube.shape[1], len(cube) * cube.shape[2])
 
 
-class SequencePicture(Picture):
+class SequencePicture(BatchPicture[SequenceLayout]):
     """A row an example, time from left to right, and the targets alongside."""
+
+    HEIGHT = 385
 
     def __init__(self, ax: Axes) -> None:
         super().__init__(ax)
@@ -82,15 +95,11 @@ class SequencePicture(Picture):
         self.regions = {"batch": ax, "targets": self._side}
 
     def update(
-        self,
-        batch: Batch,
-        scale: ScaleSource | None = None,
-        row: int | None = None,
-        spell: Speller | None = None,
+        self, batch: Batch[SequenceLayout], scale: ScaleSource | None = None, row: int | None = None
     ) -> None:
         """Show a batch, with its words where they fit, and mark one row."""
-        mask, about = np.asarray(batch["mask"]), batch.about
-        cube = time_first(batch["inputs"], mask, about["layout"])
+        self.batch, mask, about = batch, np.asarray(batch["mask"]), batch.about
+        cube = time_first(batch["inputs"], mask, about.axes)
         (rows, length, _), (width, height) = cube.shape, self.size
         timed = "targets" in batch and np.ndim(batch["target_mask"]) == 2
         side = 0 if "targets" not in batch else width * 0.24 if timed else 46
@@ -105,12 +114,12 @@ class SequencePicture(Picture):
         ignored = ignored_steps(batch)
         at, start, stop = runs_of_false(~ignored)
         self._ignored.show([(UNLABELLED, rectangles(start, stop, at, at + 1))] if len(at) else [])
-        unknown = (cube[..., 0] == about["unknown"]) & mask & bool(about["word_ids"])
-        if about["word_ids"]:
+        unknown = (cube[..., 0] == about.unknown) & mask & bool(about.word_ids)
+        if about.word_ids:
             values, colours, label = np.log10(np.maximum(cube, 1)), "YlGn", "log10 of the word id"
             limits = (
                 0.0,
-                round(1.7 * float(np.log10(max(about["word_ids"], 10))), 1),
+                round(1.7 * float(np.log10(max(about.word_ids, 10))), 1),
             )  # light under text
         else:
             labelled = mask & ~ignored  # ignored steps may hold any padding
@@ -124,22 +133,22 @@ class SequencePicture(Picture):
         at, start, stop = runs_of_false(~unknown)
         self._unknown.set_path(rectangles(start, stop, at, at + 1))
         self._dress(0, mask, height)
-        room = int(main / length / LETTER) if spell and height / max(rows, 1) > 8 else 0
-        cells = np.argwhere(mask) if room >= 4 else np.empty((0, 2), int)
-        words = spell(cube[cells[:, 0], cells[:, 1], 0]) if spell else []
+        room = int(main / length / LETTER)
+        spelled = about.vocabulary and room >= 4 and height / max(rows, 1) > 8
         self._words.show(
-            (t + 0.5, r + 0.5, shorten(w, room)) for (r, t), w in zip(cells, words, strict=True)
+            (t + 0.5, r + 0.5, shorten(_word(about, cube[r, t, 0]), room))
+            for r, t in (np.argwhere(mask) if spelled else ())
         )
         marked = np.array([] if row is None else [row])
         self._chosen.set_path(rectangles(0, length, marked, marked + 1))
         target_steps = self._draw_targets(batch, timed, side, height) if side else 0
         named = (
-            [(shorten(about["classes"][0], 14), NEUTRAL), *class_keys(batch)]
-            if 0 < len(about["classes"]) <= 10
+            [(shorten(about.classes[0], 14), NEUTRAL), *class_keys(batch)]
+            if 0 < len(about.classes) <= 10
             else []
         )
         keys = [("▨ padding", "none"), *unlabelled_key(batch)]
-        if about["word_ids"]:
+        if about.word_ids:
             keys.append(("unknown word", ALARM))
         self.backdrop = (
             cube.shape,
@@ -151,6 +160,37 @@ class SequencePicture(Picture):
             self._legend.update([*keys, *named], height + 5),
         )
 
+    def row_at(self, region: str, x: float, y: float) -> int:
+        """Return the row of the batch that a place belongs to."""
+        return cell(y, len(self.batch["mask"]))
+
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Describe a place, in phrases."""
+        batch, about, row = self.batch, self.batch.about, self.row_at(region, x, y)
+        if region == "targets":
+            mask = np.asarray(batch["target_mask"])
+            values = time_first(batch["targets"], mask, about.target_axes)[row]
+            ignored = ignored_cells(batch, mask)
+        else:
+            mask = np.asarray(batch["mask"])
+            values = time_first(batch["inputs"], mask, about.axes)[row]
+            ignored = ignored_steps(batch)
+        step, dims = cell(x, len(values)), values.shape[1]
+        dim = cell((1 - y % 1) * dims, dims)
+        phrases = [f"row {row}", f"step {step}"]
+        is_ignored = np.ravel(ignored[row])[step]
+        if not np.ravel(mask[row])[step]:
+            return [*phrases, "unlabelled" if is_ignored else "padding"]
+        if region == "targets" and about.classes:
+            number = values[step].argmax() if about.one_hot else values[step, 0]
+            found = f"class {about.classes[number] if number >= 0 else number}"
+        elif region == "batch" and about.word_ids:
+            found = f"id {values[step, 0]} {_word(about, values[step, 0])}".strip()
+        else:
+            found = f"{values[step, dim]:.4g}"
+            phrases += [f"dim {dim}"] if dims > 1 else []
+        return [*phrases, f"{found} (unlabelled)" if is_ignored else found]
+
     def _dress(self, panel: int, mask: np.ndarray, height: float) -> None:
         at, start, stop = runs_of_false(mask)
         self._padding[panel].set_path(rectangles(start, stop, at, at + 1))
@@ -158,10 +198,12 @@ class SequencePicture(Picture):
         rules = np.arange(1, len(mask) if len(mask) < height / 4 else 0)
         self._rules[panel].set_path(segments(0, mask.shape[1], rules, rules))
 
-    def _draw_targets(self, batch: Batch, timed: bool, width: float, height: float) -> int:
+    def _draw_targets(
+        self, batch: Batch[SequenceLayout], timed: bool, width: float, height: float
+    ) -> int:
         about, mask = batch.about, np.asarray(batch["target_mask"])
-        cube = time_first(batch["targets"], mask, about["target_layout"])
-        (rows, length, _), classes = cube.shape, about["classes"]
+        cube = time_first(batch["targets"], mask, about.target_axes)
+        (rows, length, _), classes = cube.shape, about.classes
         ignored = ignored_cells(batch, mask).reshape(rows, length)
         mask = mask.reshape(rows, length)
         self._side.set(xlim=(0, length), ylim=(max(rows, 1), 0))
@@ -170,7 +212,7 @@ class SequencePicture(Picture):
         blocks, names = [], []
         self._values.set_visible(False)
         if classes:
-            numbers = cube.argmax(axis=2) if about["one_hot"] else cube[..., 0]
+            numbers = cube.argmax(axis=2) if about.one_hot else cube[..., 0]
             colours = np.array([*class_colours(classes), "none"])[np.maximum(numbers, -1)]
             for colour in np.unique(colours[mask]):
                 at, start, stop = runs_of_false((colours != colour) | ~mask)
@@ -213,6 +255,7 @@ class LengthPicture(Picture):
     def update(self, lengths: np.ndarray, limit: int | None, account: str) -> None:
         """Show all lengths, and mark those over the limit."""
         longest = int(lengths.max(initial=1))
+        marked = np.array([] if limit is None else [limit + 0.5])
         limit, size = limit or longest, longest // 120 + 1
         counts = np.bincount(lengths // size)
         edges, top = np.arange(len(counts) + 1) * size - 0.5, 1.08 * counts.max(initial=1)
@@ -220,7 +263,7 @@ class LengthPicture(Picture):
         self._cut.set_path(
             steps(np.bincount(lengths[lengths > limit] // size, minlength=len(counts)), edges)
         )
-        self._line.set_path(segments(limit + 0.5, limit + 0.5, 0, top))
+        self._line.set_path(segments(marked, marked, 0, top))
         self.ax.set(xlim=(0, max(longest, limit) * 1.03 + 1), ylim=(0, top))
         self._text.show([(1, 1.02, account)])
         self.backdrop = counts.tobytes(), self.ax.get_xlim()

@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import ipywidgets as w
-import numpy as np
 
 from dataviz.core.batch import Batch
-from dataviz.core.wording import percent, shorten
+from dataviz.plot.batches.epoch import Shares
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.controls import Controls
 
@@ -15,7 +14,6 @@ from dataviz.widgets.controls import Controls
 class Panel(ABC):
     """Controls above and below, and the pictures under the epoch's strip."""
 
-    FLAG = "one class"  # what the epoch's strip marks
     ROW = "a row"  # how a row of the batch is drawn
     above: list[w.Widget]
     below: list[w.Widget]
@@ -40,18 +38,18 @@ class Panel(ABC):
     def draw(self, pictures: Any, batch: Batch) -> None:
         """Show a batch and the session's row."""
 
-    @abstractmethod
-    def point(self, kind: str, region: str, x: float, y: float, batch: Batch) -> str | None:
+    def point(self, kind: str, region: str, x: float, y: float, pictures: Any) -> str | None:
         """Answer the pointer."""
+        picture = pictures[0]
+        if not self.rows(picture.batch):
+            return None
+        if kind != "hover" and (row := picture.row_at(region, x, y)) is not None:
+            self.session.change(row=row)
+        return " · ".join(picture.readout(region, x, y))
 
-    def shares(self, batches: Any, batch: Batch) -> tuple[np.ndarray, tuple[str, ...]]:
-        """Return the (batches, classes) shares of the epoch's strip, and their names."""
-        return batches.class_shares(), batch.about["classes"]
-
-    def describe(self, index: int, shares: np.ndarray, names: tuple[str, ...]) -> list[str]:
-        """Return the readout for a column of the strip."""
-        largest = sorted(zip(shares[index], names, strict=False), reverse=True)[:6]
-        return [f"{percent(share)} {shorten(name, 20)}" for share, name in largest if share]
+    def shares(self, batches: Any, batch: Batch) -> Shares:
+        """Return what the epoch's strip shows."""
+        return Shares(batches.class_shares(), batch.about.classes)
 
     def rows(self, batch: Batch) -> int:
         """Return how many rows can be traced."""

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any
 
 import ipywidgets as w
-import numpy as np
 
 from dataviz.core.batch import Batch
 from dataviz.core.wording import counted, listing
 from dataviz.plot.batches.block import BlockPicture, CountPicture
+from dataviz.plot.batches.epoch import TargetCounts
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.controls import dots, line, width
 from dataviz.widgets.panels.base import Panel
@@ -18,7 +18,6 @@ from dataviz.widgets.ratings import RatingsSession
 class BlockPanel(Panel):
     """Shows BlockBatches."""
 
-    FLAG = "no target"
     session: RatingsSession
 
     def _build(self) -> None:
@@ -45,22 +44,17 @@ class BlockPanel(Panel):
         ]
         return sheet.add(BlockPicture, top + 6, 335), counts
 
-    def shares(self, batches: Any, batch: Batch) -> tuple[np.ndarray, tuple[str, ...]]:
-        """Return each batch's number of targets, as a share of the greatest."""
-        counts = self._counts = batches.target_counts()
-        filled = counts / max(counts.max(), 1)
-        return np.c_[1 - filled, filled], ("", "targets")
-
-    def describe(self, index: int, shares: np.ndarray, names: tuple[str, ...]) -> list[str]:
-        """Return the readout for a column of the strip."""
-        return [counted(self._counts[index], "target")]
+    def shares(self, batches: Any, batch: Batch) -> TargetCounts:
+        """Return each batch's number of targets."""
+        self._counts = batches.target_counts()
+        return TargetCounts(self._counts)
 
     def draw(self, pictures: Any, batch: Batch) -> None:
         """Show a batch and the session's row."""
         (block, histograms), session, ratings = pictures, self.session, self.session.data
         for control, size in zip(self._shape, session.batches.shape, strict=True):
             self.controls.set(control, value=size)
-        block.update(batch, session.row if self.rows(batch) else None)
+        block.update(batch, None, session.row if self.rows(batch) else None)
         counts = session.memo("counts", ratings, ratings.training_counts)
         for histogram, each in zip(histograms, counts, strict=True):
             histogram.update(each)
@@ -78,27 +72,3 @@ class BlockPanel(Panel):
             self._trace.value = f"<b>Row {session.row}</b> · " + dots(
                 [*facts, counted(batch["mask"][session.row].sum(), "target")]
             )
-
-    def point(self, kind: str, region: str, x: float, y: float, batch: Batch) -> str | None:
-        """Name the user and the item under the pointer."""
-        if not self.rows(batch):
-            return None
-        ratings, (users, items) = (
-            self.session.data,
-            self.session.batches.members(self.session.index),
-        )
-        values = batch["targets" if region == "batch" else region]
-        row, column = np.clip([int(y), int(x)], 0, np.subtract(values.shape, 1)).tolist()
-        if kind != "hover" and region != "columns":
-            self.session.change(row=row)
-        if region == "batch":
-            user, item, seen = users[row], items[column], batch["mask"][row, column]
-        else:
-            user, item = (users[row], column) if region == "rows" else (column, items[row])
-            seen = batch.get(f"{region[:-1]}_mask", values)[row, column] != 0
-        found = (
-            f"{'target' if region == 'batch' else 'rating'} {values[row, column]:.3g}"
-            if seen
-            else "none"
-        )
-        return f"user {ratings.user_ids[user]} · item {ratings.item_ids[item]} · {found}"

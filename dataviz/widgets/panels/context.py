@@ -85,32 +85,15 @@ class ContextPanel(Panel):
             phrases.append(f"unlabelled at taps {listing(offsets[ignored], 8)}")
         self._trace.value = f"<b>Row {row}</b> · {dots(phrases)}"
 
-    def point(self, kind: str, region: str, x: float, y: float, batch: Batch) -> str | None:
+    def point(self, kind: str, region: str, x: float, y: float, pictures: Any) -> str | None:
         """Trace the row under the pointer."""
-        if not self.rows(batch):
-            return None
-        row = (
-            min(int(x), self.rows(batch) - 1)
-            if region in ("batch", "targets")
-            else self.session.row
-        )
-        recording, frame = self._source(batch, row)
+        if region == "patch":
+            return " · ".join(pictures[2].readout(x, y))
         if region == "source":
             if kind == "click" and not self.alone:
                 self._open()
-            return " · ".join(readout(recording, x, y))
-        if kind != "hover":
-            self.session.change(row=row)
-        phrases = [f"row {row}", recording.name, f"frame {frame:,}"]
-        if region != "targets":
-            offsets, dims = batch.about["offsets"], recording.features.dims
-            tap, dim = (int(y), int(y % 1 * dims)) if region == "batch" else (int(x), int(y))
-            value = np.reshape(batch["inputs"][row], (len(offsets), -1))[tap, dim]
-            text, mask = f"{value:.4g}", np.asarray(batch["mask"])
-            if not mask[row, tap]:
-                text += " (unlabelled)" if ignored_cells(batch, mask)[row, tap] else " (padding)"
-            phrases += [f"tap {offsets[tap]:+d}", f"dim {dim}", text]
-        return " · ".join(phrases)
+            return " · ".join(readout(self._source(pictures[0].batch, self.session.row)[0], x, y))
+        return super().point(kind, region, x, y, pictures)
 
     def _open(self) -> None:
         session = self.session

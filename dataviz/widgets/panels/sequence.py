@@ -4,13 +4,11 @@ import html
 from typing import Any
 
 import ipywidgets as w
-import numpy as np
 
 from dataviz.core.batch import Batch
 from dataviz.core.pieces import as_steps
 from dataviz.core.wording import counted, percent
-from dataviz.plot.batches.parts import ignored_cells
-from dataviz.plot.batches.sequence import LengthPicture, SequencePicture, ignored_steps, time_first
+from dataviz.plot.batches.sequence import LengthPicture, SequencePicture
 from dataviz.plot.scale import Scale, scale_for
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.controls import bar, dots, line, visible
@@ -75,9 +73,8 @@ class SequencePanel(Panel):
         self.controls.set(self._length, max=max(longest, limit or 0, 2), value=limit or longest)
         for control in (self._inputs, self._targets):
             visible(control, not set(examples.fields) <= {"inputs", "targets"})
-        spell = examples.words if examples.vocabulary and batch.about["word_ids"] else None
         scale = session.memo("labelled scale", batches, self._scale)
-        whole.update(batch, scale, session.row if self.rows(batch) else None, spell)
+        whole.update(batch, scale, session.row if self.rows(batch) else None)
         coverage = session.memo("coverage", batches, batches.coverage)
         cut, padded = coverage.cut_share, coverage.padded_share
         lengths.update(
@@ -106,7 +103,7 @@ class SequencePanel(Panel):
             kept < source["length"]
         )
         text = f"<b>Row {row}</b> · " + dots([f"example {source['example']:,}", *place, size])
-        if not (examples.vocabulary and batch.about["word_ids"]):
+        if not (examples.vocabulary and batch.about.word_ids):
             return text
         ids = examples["inputs"][source["example"]]
         front = (self.session.get("cut") or self.session.get("pad")) == "front"
@@ -122,42 +119,10 @@ class SequencePanel(Panel):
             words.append(f"<b>{word}</b>" if first <= step < first + kept else f"<s>{word}</s>")
         return f"{text}<br>{' '.join(words)}{' …' * (len(ids) > _MOST_WORDS)}"
 
-    def point(self, kind: str, region: str, x: float, y: float, batch: Batch) -> str | None:
+    def point(self, kind: str, region: str, x: float, y: float, pictures: Any) -> str | None:
         """Trace the row under the pointer, or move the maximum length."""
         if region == "lengths":
             if kind != "hover":
                 self._limit(x)
             return f"click or drag to set the maximum length to {max(round(x), 1):,}"
-        if not self.rows(batch):
-            return None
-        row = int(np.clip(y, 0, self.rows(batch) - 1))
-        if kind != "hover":
-            self.session.change(row=row)
-        keys = (
-            ("inputs", "mask", "layout")
-            if region == "batch"
-            else ("targets", "target_mask", "target_layout")
-        )
-        mask = np.asarray(batch[keys[1]])
-        values = time_first(batch[keys[0]], mask, batch.about[keys[2]])[row]
-        step = min(int(x), len(values) - 1)
-        dim, classes = (
-            min(int((1 - y % 1) * values.shape[1]), values.shape[1] - 1),
-            batch.about["classes"],
-        )
-        if region == "targets" and np.ravel(ignored_cells(batch, mask)[row])[step]:
-            found = "unlabelled"
-        elif not np.ravel(mask[row])[step]:
-            found = "padding"
-        elif region == "targets" and classes:
-            number = values[step].argmax() if batch.about["one_hot"] else values[step, 0]
-            found = f"class {classes[number] if number >= 0 else number}"
-        elif region == "batch" and batch.about["word_ids"]:
-            found = " ".join(
-                dict.fromkeys(["id", str(values[step, 0]), *self.session.data.words(values[step])])
-            )
-        else:
-            found = f"dim {dim} · " * (values.shape[1] > 1) + f"{values[step, dim]:.4g}"
-        if region == "batch" and ignored_steps(batch)[row, step]:
-            found += " (unlabelled)"
-        return f"row {row} · step {step} · {found}"
+        return super().point(kind, region, x, y, pictures)
