@@ -1,6 +1,7 @@
 """Makers of small test data, and helpers that several test files use."""
 
 import os
+import re
 import struct
 
 import numpy as np
@@ -61,6 +62,9 @@ def pixels(ax):
 
 
 def run(code, **names):
+    """Run generated code, with its lines to fill in left to the names that are given."""
+    for name in names:
+        code = re.sub(rf"(?m)^{name} = \.\.\.  # Fill in.*", "", code)
     exec(code, names)
     return names
 

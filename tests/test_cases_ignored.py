@@ -10,10 +10,10 @@ import dataviz as dv
 from dataviz.core.classes import IGNORED
 from dataviz.plot.artists import NON_FINITE, Raster, Shapes
 from dataviz.plot.captions import Captions
+from dataviz.plot.readout import readout
 from dataviz.plot.scale import scale_of
 from dataviz.plot.style import PALETTE, UNLABELLED
 from dataviz.stats import inventory
-from dataviz.widgets.timeline import readout
 
 pytestmark = pytest.mark.filterwarnings("ignore::dataviz.DataWarning")
 
@@ -274,14 +274,14 @@ def test_the_batches_tab_tells_unlabelled_from_padding():
     features, labels = padded(1e4)
     batches = dv.ContextBatches(dv.Corpus.from_arrays(features, labels), [-5, 0, 5])
     browser = dv.BatchBrowser(batches)
-    assert browser._point("hover", "batch", 0.5, 0.5).endswith("(padding)")
-    assert browser._point("hover", "batch", 39.5, 2.5).endswith("(unlabelled)")
+    assert browser._point("hover", "batch", 0.5, 0.5)[-1].endswith("(padding)")
+    assert browser._point("hover", "batch", 39.5, 2.5)[-1].endswith("(unlabelled)")
     browser = dv.BatchBrowser(
         dv.SequenceBatches(dv.Examples({"inputs": features, "targets": labels}))
     )
-    assert browser._point("hover", "targets", 50.5, 0.5).endswith("step 50 · unlabelled")
-    assert browser._point("hover", "batch", 50.5, 0.5).endswith("(unlabelled)")
-    assert browser._panel._scale().high < 5
+    assert browser._point("hover", "targets", 50.5, 0.5)[-2:] == ["step 50", "unlabelled"]
+    assert browser._point("hover", "batch", 50.5, 0.5)[-1].endswith("(unlabelled)")
+    assert browser.session.feed.scale.high < 5
 
 
 def test_the_level_of_audio_leaves_ignored_frames_out():

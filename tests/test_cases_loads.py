@@ -281,11 +281,12 @@ print(dv.__file__, dv.ContextBatches(corpus, [0], normalizer=normalizer, shuffle
 
 LEAVING = """import atexit, threading, time, dataviz as dv
 from dataviz.core.work import run
+from dataviz.widgets.results import Job
 corpus = dv.read_corpus(dv.demo.path("speech/train"))
 batches = iter(dv.ContextBatches(corpus, [0], 8, prefetch=4, transform=lambda batch: time.sleep(0.1)))
 next(batches)
 app = dv.BatchBrowser(corpus, normalization="none")
-app.session.jobs.need("slow", 0, "", lambda: list(run(time.sleep, [0.1] * 100_000, "Sleeping")))
+app.session.results.start(Job("", (), lambda: list(run(time.sleep, [0.1] * 100_000, "Sleeping")))).wait(0.2)
 atexit.register(lambda: print(dv.summarize(corpus)["features"].count))
 """
 

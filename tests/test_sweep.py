@@ -138,7 +138,7 @@ def test_each_kind_of_features_can_be_chosen_beside_a_pinned_one(demo):
     control(tuner, "bands").value = 256
     assert "empty mel bands" in shown(tuner)
     for kind, dims in (("mfcc", 13), ("mrcg", 768), ("spectrogram", 201)):
-        tuner._grid._parts["kind"].value = kind
+        tuner._grid._parts["kind"].label = kind
         assert run(tuner.code())["corpus"].dims == dims and not tuner._error.value
     assert "pinned: 40 log-mel bands, 25 ms / 10 ms" in [ax.get_title() for ax in tuner.figure.axes]
 

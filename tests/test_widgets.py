@@ -28,7 +28,7 @@ from matplotlib.figure import Figure
 
 import dataviz as dv
 from dataviz import commands
-from dataviz.widgets import session
+from dataviz.widgets import results, session
 
 
 def screen(app):
@@ -150,13 +150,24 @@ def test_the_readout_gives_the_value_under_the_pointer(demo):
     assert reply["text"] == f"1.012 s · frame 100 · dim 5 (441 Hz) · {value} dB · target: speech"
 
 
+def buffers(state):
+    """Yield all bytes in a widget's state, which is what a notebook may save."""
+    if isinstance(state, bytes | memoryview):
+        yield bytes(state)
+    elif isinstance(state, dict | list | tuple):
+        for part in state.values() if isinstance(state, dict) else state:
+            yield from buffers(part)
+
+
 def test_only_the_selection_is_sent_and_at_its_true_level():
     sine = (1e-6 * np.sin(np.arange(32000) / 5)).astype(np.float32)
     viewer = dv.FeatureViewer(dv.Audio(sine, 16000), selection=(0.4, 0.9))
     (message, (sound,)), _ = event(viewer, type="key", key=" ")
     np.testing.assert_array_equal(np.frombuffer(sound, np.float32), sine[6400:14400])
     assert message == {"type": "audio", "rate": 16000, "start": 0.4}
-    assert not any(sound in repr(w.get_state()).encode() for w in descendants(viewer))
+    assert not any(
+        sound[:400] in kept for w in descendants(viewer) for kept in buffers(w.get_state())
+    )
 
 
 def test_keys_walk_through_the_labels(demo):
@@ -199,19 +210,27 @@ def test_class_shares_equal_those_of_the_batches():
     np.testing.assert_allclose(batches.class_shares(), expected)
 
 
-def test_a_large_folder_opens_on_its_first_files_and_then_whole(tmp_path):
+def test_a_large_folder_opens_on_its_first_files_and_then_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "_HEAD_START", 60)
     first = wav(tmp_path / "0.wav", 0.1)
     for number in range(1, 400):
         shutil.copy(first, tmp_path / f"{number}.wav")
     app = dv.explore(tmp_path)
-    assert len(app.data) == 400 and "400 recordings" in shown(app)
+    assert "the first 24 recordings" in shown(app) and app.page.surface.frame["image"]
+    assert len(app.data) == 400
+    app.wait()
+    assert "400 recordings" in shown(app) and "the first" not in shown(app)
 
 
-def test_a_long_recording_is_estimated_and_then_exact():
+def test_a_long_recording_is_estimated_and_then_exact(monkeypatch):
+    monkeypatch.setattr(results, "_HEAD_START", 60)
     values = np.zeros((200_000, 4), np.float32)
     values[123_457] = 9
     viewer = dv.FeatureViewer(dv.Features(values, GRID), span=(0, 2000))
+    assert "estimated" in viewer.surface.frame["hint"]
+    assert viewer.sheet().figure.axes[1].images[0].get_array().max() == 0
     assert viewer.figure.axes[1].images[0].get_array().max() == 9
+    viewer.wait()
     assert "estimated" not in viewer.surface.frame["hint"]
 
 
@@ -348,7 +367,7 @@ def test_a_damaged_file_among_many_records_is_named(tmp_path):
     (app := dv.explore(tmp_path)).wait()
     app.tab = "Normalization"
     assert "5.tfrecord, record 0" in shown(app) and "the first 1 example" in shown(app)
-    with pytest.raises(dv.DataError, match=r"Only the first files.*5\.tfrecord, record 0"):
+    with pytest.raises(dv.DataError, match=r"5\.tfrecord, record 0"):
         _ = app.batches
 
 
@@ -358,7 +377,7 @@ def test_no_batcher_is_handed_out_without_the_normalizer_that_was_stopped(demo, 
     app = dv.explore(demo, tab="Batches")
     control(app, "Stop").click()
     go.set()
-    for ask in (lambda: app.batches, lambda: app.normalizer, app.code):
+    for ask in (lambda: app.batches, lambda: app.normalizer):
         with pytest.raises(dv.DataError, match="Start again"):
             ask()
     app.normalization = "none"
@@ -430,14 +449,14 @@ def test_code_runs_whatever_a_split_is_called(name):
 def test_a_row_opens_in_the_viewer_whatever_the_transform_returns():
     app = dv.explore(tab="Batches", index=1, row=7, transform=lambda batch: (batch["inputs"],))
     control(app, "Open in viewer").click()
-    assert (app.tab, app.session.frame) == ("Recordings", 519)
+    assert (app.tab, app.frame) == ("Recordings", 519)
 
 
 def test_the_batcher_does_not_wait_for_the_check(monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(session, "check", lambda *_, **__: release.wait(30) and None)
     app = dv.explore()
-    assert len(app.batches) == 14 and app.session.jobs.running()[0][0] == "Checking"
+    assert len(app.batches) == 14 and "Checking" in shown(app)
     app.close()
     release.set()
 

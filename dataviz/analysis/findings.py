@@ -85,6 +85,7 @@ class Findings(Sequence[Finding]):
             "frame",
             "dimension",
             "field",
+            "split",
         ]
         frame = pd.DataFrame([asdict(finding) for finding in self], columns=columns)
         return frame.astype({"value": float, "frame": "Int64", "dimension": "Int64"})
@@ -99,7 +100,7 @@ class Findings(Sequence[Finding]):
             )
 
         rows = "".join(
-            f"<tr>{row([f.severity, f.kind, f.recording, f.message])}</tr>" for f in self
+            f"<tr>{row([f.severity, f.kind, f.split, f.recording, f.message])}</tr>" for f in self
         )
         notes = html.escape(" ".join(self.notes))
         body = f"<b>{self.headline}</b><table>{rows}</table>{notes}"

@@ -87,30 +87,64 @@ class Roc:
         return float(self.false_alarms[place]), float(1 - self.hits[place])
 
 
+class GivenScores:
+    """A model's scores as the user gave them: by recording, or an array for each of a corpus.
+
+    A name that `corpus` lacks is looked up in its `others`, the other splits.
+    """
+
+    def __init__(self, given: ScoreSpec, corpus: Corpus, others: Sequence[Corpus] = ()) -> None:
+        self.given, self._places = given, {name: i for i, name in enumerate(corpus.names)}
+        if not isinstance(given, Mapping) and len(given) != len(corpus):
+            raise DataError(
+                f"There are {len(given):,} entries of scores for "
+                f"{counted(len(corpus), 'recording')}. Give an array for each, or a dict by name."
+            )
+        names = list(given) if isinstance(given, Mapping) else corpus.names
+        owners = {r.name: r for part in (*others[::-1], corpus) for r in part}
+        if strays := [name for name in names if name not in owners]:
+            raise DataError(
+                f"There are scores for {listing(strays)}, but the recordings are {listing(owners)}."
+            )
+        keyed: Any = given
+        self._values = {n: checked_scores(keyed[self.key(n)], owners[n]) for n in names}
+        self._frames = {name: _frames_of(owners[name]) for name in names}
+        self.range = (
+            min((float(np.nanmin(x, initial=0)) for x in self._values.values()), default=0),
+            max((float(np.nanmax(x, initial=1)) for x in self._values.values()), default=1),
+        )
+
+    def key(self, name: str) -> str | int:
+        """Return where a recording's scores are in what was given."""
+        return name if isinstance(self.given, Mapping) else self._places[name]
+
+    def of(self, corpus: Corpus) -> "Scores":
+        """Return those that are for the recordings of a corpus, on the frames that they have there."""
+        kept = [
+            n
+            for n, frames in self._frames.items()
+            if n in corpus and _frames_of(corpus[n]) == frames
+        ]
+        return Scores(corpus, {name: self._values[name] for name in kept}, self.given)
+
+
+def _frames_of(recording: Recording) -> tuple[object, ...]:
+    """Return what tells a recording's frames from others. Two splits may use the same name."""
+    features = recording.features
+    return (
+        id(features.data if recording.audio is None else recording.audio),
+        features.grid,
+        len(features),
+    )
+
+
 class Scores(dict[str, np.ndarray]):
     """A score a frame for some or all recordings of a corpus, by name."""
 
-    def __init__(self, corpus: Corpus, scores: ScoreSpec) -> None:
-        self.given = scores
-        if not isinstance(scores, Mapping):
-            if len(scores) != len(corpus):
-                raise DataError(
-                    f"There are {len(scores):,} entries of scores for "
-                    f"{counted(len(corpus), 'recording')}. Give an array for each, or a dict by "
-                    "name."
-                )
-            scores = dict(zip(corpus.names, scores, strict=True))
-        if strays := [name for name in scores if name not in corpus]:
-            raise DataError(
-                f"There are scores for {listing(strays)}, but the recordings are "
-                f"{listing(corpus.names)}."
-            )
-        super().__init__({name: checked_scores(x, corpus[name]) for name, x in scores.items()})
+    def __init__(self, corpus: Corpus, scores: Mapping[str, np.ndarray], given: ScoreSpec) -> None:
+        super().__init__(scores)
+        self.given = given
         self._labelled = [corpus[name] for name in self if corpus[name].annotation is not None]
-        self.range = (
-            min((float(np.nanmin(x, initial=0)) for x in self.values()), default=0),
-            max((float(np.nanmax(x, initial=1)) for x in self.values()), default=1),
-        )
 
     @cached_property
     def roc(self) -> Roc | None:

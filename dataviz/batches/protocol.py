@@ -201,6 +201,11 @@ class Batches(Described, ABC):
             view._passes = self._shard_passes.setdefault((view._rank, view._world), Passes())
         return view
 
+    @property
+    def can_be_remade(self) -> bool:
+        """Whether its class takes `settings`. A subclass with arguments of its own may not."""
+        return type(self).__init__.__globals__["__name__"].startswith("dataviz.")
+
     def settings(self) -> dict[str, Any]:
         """Return the arguments, after the data, under which other data is fed alike.
 

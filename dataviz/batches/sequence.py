@@ -323,6 +323,13 @@ class SequenceBatches(ItemBatches):
             target_slots=target_slots,
         )
 
+    @property
+    def padding(self) -> str:
+        """How sequences are padded and cut, in words."""
+        width = "the longest in a batch" if self._width is None else f"{self._width:,}"
+        cut = f"cut at the {self.cut or self.pad}" if self.max_length else "never cut"
+        return f"padded at the {self.pad} to {width}, {cut}"
+
     def _layout(self) -> str:
         return (
             f"{self.batch_size:,} rows of {'up to ' * (self._width is None)}{self._widest:,} steps"

@@ -79,6 +79,7 @@ class _Names(tuple[str, ...]):
     """Class names that remember which texts led to them, for ``classes=train.classes``."""
 
     of_text: Mapping[str, int] = {}
+    mapping: Mapping[str, int | str] | None = None  # the user's dict that they came from
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,7 @@ class Classes:
             names = _given_names(given, highest)
         named = _Names(names)
         named.of_text = _given_numbers(given, names)
+        named.mapping = given if isinstance(given, Mapping) else getattr(given, "mapping", None)
         by_name = {name: number for number, name in enumerate(names)}
         numbers = {NONE: 0} | by_name | named.of_text
         if given is not None and words and numbers.keys().isdisjoint(words | meanings.keys()):

@@ -22,6 +22,7 @@ from dataviz.core.classes import (
 from dataviz.core.errors import DataError, Finding, warn
 from dataviz.core.extraction import Extraction, Extractor
 from dataviz.core.grid import FrameGrid
+from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recipe import Traced
 from dataviz.core.recording import Recording, aligned
@@ -243,6 +244,32 @@ class Corpus(Described, Traced):
         corpus = self._with(list(self))
         corpus._follow(train)
         corpus.recipe = self._then(Corpus.numbered_like, train=train)
+        return corpus
+
+    def with_tier(self, tier_name: str) -> "Corpus":
+        """Return this corpus with its targets from another tier of its labels.
+
+        Parameters
+        ----------
+        tier_name : str
+            As ``tier=`` of `read_corpus`. Held-out data gets the classes of its training part there.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> labels = pd.DataFrame({"start": 0, "end": 1, "label": ["a", "at"], "tier": ["phone", "word"]})
+        >>> corpus = Corpus.from_arrays([np.zeros((99, 2))], [labels], FrameGrid(16000, 400, 160))
+        >>> corpus.with_tier("word").classes
+        ('none', 'at')
+        """
+        if not any(isinstance(labels, Labels) for labels in self._annotations().values()):
+            raise DataError("This corpus has no labelled intervals, and so no tiers.")
+        corpus = self._with(list(self))
+        if self.training is None:
+            corpus._number(Classes.fit(self._annotations(), tier_name, self.numbering.given))
+        else:
+            corpus._follow(self.training.with_tier(tier_name))
+        corpus.recipe = self._then(Corpus.with_tier, tier_name=tier_name)
         return corpus
 
     def require_features_of(self, train: "Corpus") -> None:

@@ -33,6 +33,8 @@ class Finding:
         The place, as far as it has one.
     example : str
         A recording that shows it well, if it is about all.
+    split : str
+        The split that it was found in, if several were checked.
     """
 
     kind: str
@@ -44,11 +46,12 @@ class Finding:
     dimension: int | None = None
     field: str | None = None
     example: str = ""
+    split: str = ""
 
     @property
     def text(self) -> str:
-        """The message, after the recording that it concerns."""
-        return f"{self.recording}: {self.message}" if self.recording else self.message
+        """The message, after the split and the recording that it concerns."""
+        return ": ".join(filter(None, (self.split, self.recording, self.message)))
 
     @property
     def is_problem(self) -> bool:

@@ -180,16 +180,6 @@ class Labels(Described):
             for code in tier.codes[(tier.start <= time) & (time < tier.end)]
         ]
 
-    def under(self, time: float, row: float) -> Span | None:
-        """Return the label at a time in a row, counting the rows of all tiers from the top."""
-        for tier in self.tiers:
-            for i in np.flatnonzero(
-                (tier.rows == row // 1) & (tier.start <= time) & (time < tier.end)
-            ):
-                return float(tier.start[i]), float(tier.end[i])
-            row -= tier.rows.max(initial=0) + 1
-        return None
-
     def to_frame(self) -> "pd.DataFrame":
         """Return a row a label: start, end, label, tier, and low_hz, high_hz if there are boxes."""
         import pandas as pd

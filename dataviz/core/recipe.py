@@ -1,12 +1,13 @@
 """Where data came from: the call that made it, and the state of the files that it read."""
 
+import copy
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from types import FunctionType
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
@@ -103,3 +104,20 @@ class Traced:
     ) -> Recipe | None:
         """Return the recipe of what one of its methods makes."""
         return self.recipe and Recipe(method, arguments, self.recipe, part=part)
+
+
+D = TypeVar("D", bound=Traced)
+
+
+def in_memory(data: D) -> D:
+    """Stand in a recipe for the reader of data that the user made."""
+    return data
+
+
+def with_recipe(data: D) -> D:
+    """Return data such that what is made of it has a recipe, though it came from no file."""
+    if data.recipe is not None:
+        return data
+    twin = copy.copy(data)
+    twin.recipe = Recipe(in_memory, {"data": data})
+    return twin

@@ -1,5 +1,6 @@
 """Names, counts and times as people write them."""
 
+import html
 import re
 from collections.abc import Iterable
 
@@ -65,3 +66,8 @@ class Described:
     def __repr__(self) -> str:
         head = f"<{type(self).__name__}: {' · '.join(self.facts())}>"
         return listing([head, *getattr(self, "notes", ())], 12, "\n  ")
+
+
+def dots(phrases: Iterable[object]) -> str:
+    """Join phrases as HTML in which they stay text."""
+    return " · ".join(html.escape(str(phrase)) for phrase in phrases)

@@ -1,24 +1,35 @@
 """BatchBrowser: the batches of an epoch, each row traced to its source."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import ipywidgets as w
-import numpy as np
 
 from dataviz.core.batch import Batch
-from dataviz.core.errors import DataError
-from dataviz.plot.batches.epoch import EpochStrip, Shares
+from dataviz.core.wording import dots
+from dataviz.plot.batches import PICTURES
+from dataviz.plot.batches.epoch import EpochStrip
+from dataviz.plot.batches.parts import BatchPicture
+from dataviz.plot.feeds import ContextFeed, Fed, Feed
 from dataviz.plot.sheet import Sheet
-from dataviz.widgets import script
-from dataviz.widgets.app import App, setting
-from dataviz.widgets.controls import bar, dots, line, visible
-from dataviz.widgets.panels import panel_for
+from dataviz.widgets.batcher_controls import BatcherControls
+from dataviz.widgets.controls import bar, visible
+from dataviz.widgets.page import Frame, Page
+from dataviz.widgets.script import Script
+from dataviz.widgets.session import Session
+from dataviz.widgets.settings import Jobs
+from dataviz.widgets.speech import SpeechSession
 
 _STRIP = 52  # pixels
 
 
-class BatchBrowser(App):
+class _Pictures(NamedTuple):
+    strip: EpochStrip | None
+    batch: BatchPicture
+    details: object  # the feed's own
+
+
+class BatchBrowser(Page[Session, _Pictures]):
     """Step through the batches of an epoch, and click a row to see where it came from.
 
     ``browser.batches`` is the batcher on screen, ready to train with.
@@ -26,131 +37,154 @@ class BatchBrowser(App):
     Parameters
     ----------
     data : batcher, path or data set, optional
-        A batcher is shown with all of its settings. By default the demo.
+        A batcher is shown as it is. By default the demo.
     **settings
-        Options of the reader and of the batcher, and the first value of any attribute below.
+        Options of the reader and of the batcher; ``epoch``, ``index`` and ``row`` of what is on
+        screen; and ``augmented``, whether that is shown with the batcher's ``augment``.
+
+    Examples
+    --------
+    >>> browser = BatchBrowser(batch_size=100, index=2)
+    >>> int(browser.batch.source["frame"][0])
+    200
+    >>> browser.close()
     """
 
     TITLE = "Batches"
 
-    index = setting("index", "The number of the batch on screen.")
-    row = setting("row", "The row that is traced.")
-    epoch = setting("epoch", "The epoch on screen.")
-    batch_size = setting("batch_size", "Rows in a batch.")
-    shuffle = setting("shuffle", "Whether the order is shuffled.")
-    augmented = setting("augmented", "Whether the batch is shown with the batcher's `augment`.")
-
     @property
     def batch(self) -> Batch:
         """The batch on screen."""
-        return self._settled(lambda: self._fed()[0])
+        return self._when(lambda: self._fed().given, self.for_figure)
 
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
-        controls, session = self.controls, self.session
-        self._panel = panel_for(session, controls, self._alone)
+        controls = self.controls
+        self._keys = {
+            "ArrowLeft": partial(self._step, -1),
+            "ArrowRight": partial(self._step, 1),
+            "ArrowUp": partial(self._step_row, -1),
+            "ArrowDown": partial(self._step_row, 1),
+        }
         self._slider = controls.bind(w.IntSlider(description="batch").add_class("dv-grow"), "index")
         self._player = controls.bind(w.Play(interval=250, show_repeat=False), "index")
-        self._normalization = controls.choice("normalizer", "normalization", [], 185)
-        self._account = line()
-        self.key_actions = {
-            "ArrowLeft": partial(self._step, "index", -1),
-            "ArrowRight": partial(self._step, "index", 1),
-        }
-        self.key_actions |= {
-            "ArrowUp": partial(self._step, "row", -1),
-            "ArrowDown": partial(self._step, "row", 1),
-        }
         self._augmented = controls.checkbox("augmented", "augmented")
         stepping = bar(
-            controls.button("‹", self.key_actions["ArrowLeft"], "Previous batch"),
-            controls.button("›", self.key_actions["ArrowRight"], "Next batch"),
+            controls.button("‹", self._keys["ArrowLeft"], "Previous batch"),
+            controls.button("›", self._keys["ArrowRight"], "Next batch"),
             self._player,
             self._slider,
             controls.number("epoch", "epoch", 0, 105),
             controls.checkbox("shuffle", "shuffle"),
             self._augmented,
         )
-        settings = bar(*self._panel.above, self._normalization)
-        return [stepping, settings, self._account], self._panel.below
+        self._options = BatcherControls(self.session, controls)
+        self._account, self._trace = self._line(), self._line().add_class("dv-grow")
+        opener = controls.button("Open in viewer", self._open_row, "Show this row in its recording")
+        visible(opener, "Recordings" in self.session.tabs)
+        above = [stepping, *self._options.above, self._account]
+        return above, [*self._options.below, bar(self._trace, opener)]
 
-    def _step(self, name: str, by: int) -> None:
-        count = len(self.session.batches) if name == "index" else self._panel.rows(self._batch())
-        self.session.change(**{name: (self.session.get(name) + by) % max(count, 1)})
+    def needs(self) -> Jobs:
+        """Yield the jobs whose results the page shows."""
+        yield from self.session.for_batches()
+        yield self.session.counting()
 
-    def _batch(self) -> Batch:
-        return self._fed()[1]
+    def _feed(self) -> Feed:
+        return self._done(self.session.feed)
 
-    def _fed(self) -> tuple[Any, Batch]:
-        """Return what the model gets, and what is drawn: the same, unless a transform reshapes it."""
-        session, batches = self.session, self.session.batches
-        if not len(batches):
-            raise DataError(f"There are no batches: {', '.join(batches.coverage().facts()[1:-1])}.")
-        session.index = min(session.index, len(batches) - 1) % len(batches)
+    def _fed(self) -> Fed:
+        feed, index, augmented = key = self._feed(), self.session.index, self.session.view.augmented
+        return self.session.memo("batch", key, lambda: feed.batch(index, augmented))
 
-        def both() -> tuple[Any, Batch]:
-            fed = (batches if session.augmented else batches.unaugmented())[session.index]
-            if batches.transform is None and batches.augment is None:
-                return fed, fed
-            plain = batches.untransformed(session.index)
-            alike = isinstance(fed, Batch) and all(
-                np.shape(fed.get(k, ())) == v.shape for k, v in plain.items()
-            )
-            return fed, fed if alike and fed.traceable else plain
+    def _rows(self) -> int:
+        return len(self._fed().drawn["mask"])
 
-        return session.memo("batch", (batches, session.index, session.augmented), both)
+    def _row(self) -> int | None:
+        return min(self.session.view.row, self._rows() - 1) if self._rows() else None
 
-    def _shares(self) -> Shares:
-        batches = self.session.batches
-        return self.session.memo(
-            "shares", batches, lambda: self._panel.shares(batches, self._batch())
-        )
+    def _step(self, by: int) -> None:
+        index, count = self.session.index + by, self._feed().count
+        self.session.change(index=index % count if count else max(index, 0))
 
-    def _shape(self) -> tuple[int, ...]:
-        return (_STRIP + self._panel.height(),)
+    def _step_row(self, by: int) -> None:
+        self.session.change(row=((self._row() or 0) + by) % max(self._rows(), 1))
 
-    def _pictures(self, sheet: Sheet) -> Any:
-        return sheet.add(EpochStrip, 4, 24), self._panel.pictures(sheet, _STRIP)
+    def _open_row(self) -> None:
+        session, feed, row = self.session, self._feed(), self._row()
+        if isinstance(session, SpeechSession) and isinstance(feed, ContextFeed) and row is not None:
+            recording, frame = feed.place(self._fed().drawn, row)
+            first, last = frame - session.context.back, frame + session.context.ahead
+            session.go_to(recording.name, first, last + 1, frame=frame)
 
-    def _draw(self, pictures: Any) -> dict[str, Any]:
-        (strip, own), session = pictures, self.session
-        self.controls.set(self._normalization, options=tuple(session.normalizations()))
-        visible(self._normalization, session.normalizes)
-        batches = session.batches
-        visible(self._augmented, batches.augment is not None)
+    def _update_controls(self) -> None:
+        session, feed = self.session, self.session.feed
+        self._options.refresh()
+        visible(self._augmented, getattr(session.batches, "augment", None))
+        last = feed.count - 1 if feed and feed.count else session.index
         for control in (self._slider, self._player):
-            self.controls.set(control, max=max(len(batches) - 1, 0))
-        facts = session.memo("coverage", batches, batches.coverage).facts()
-        waiting = ["raw values until the normalizer is ready"] * (
-            session.normalizes and session.fitting
-        )
-        self._account.value = f"<b>Epoch {session.epoch}</b> · {dots(facts + waiting)}"
-        batch = self._batch()
-        session.row = max(min(session.row, self._panel.rows(batch) - 1), 0)
-        strip.update(self._shares(), session.index)
-        self._own = own
-        self._panel.draw(own, batch)
-        if self._fed()[0] is not batch:
-            return {
-                "hint": "Shown before the transform or augment, which changes the arrays' shapes or rows."
-            }
-        return {"hint": f"Click {self._panel.ROW} to trace it · ← →: batch · ↑ ↓: row"}
+            self.controls.set(control, max=max(last, 0))
 
-    def _point(self, kind: str, region: str, x: float, y: float) -> str | None:
-        if region != "epoch":
-            return self._panel.point(kind, region, x, y, self._own)
-        index = min(int(x), len(self.session.batches) - 1)
-        if kind != "hover":
-            self.session.change(index=index)
-        return " · ".join([f"batch {index:,}", *self._shares().describe(index)])
+    def _kind(self) -> type[BatchPicture]:
+        return PICTURES[type(self._fed().drawn.about)]
 
-    def _code(self) -> list[str]:
-        which = "batches[{}]"
-        if self._fed()[0] is not self._batch():
-            which = "batches.untransformed({})"
-        elif self.session.batches.augment is not None and not self.session.augmented:
-            which = "batches.unaugmented()[{}]"
-        return [
-            *script.batches(self.session),
-            f"batch = {which.format(self.session.index)}",
-            "dv.plot.batch(batch)",
-        ]
+    def _shape(self) -> tuple[object, int]:
+        feed, kind = self._feed(), self._kind()
+        top = 0 if feed.shares is None else _STRIP
+        return (type(feed), kind, self._rows() > 0), top + kind.HEIGHT + feed.DETAILS
+
+    def _add_pictures(self, sheet: Sheet) -> _Pictures:
+        feed, kind = self._feed(), self._kind()
+        strip = None if feed.shares is None else sheet.add(EpochStrip, 4, 24)
+        top = 0 if strip is None else _STRIP
+        details = feed.add_details(sheet, top + kind.HEIGHT) if self._rows() else None
+        return _Pictures(strip, sheet.add(kind, top, kind.HEIGHT), details)
+
+    def _update(self, pictures: _Pictures) -> Frame:
+        session, feed, row = self.session, self._feed(), self._row()
+        given, batch = self._fed()
+        facts = list(feed.facts)
+        if session.normalizes and session.normalization == "recomputed" and not session.normalizer:
+            facts.append("raw values until the normalizer is ready")
+        self._texts[self._account] = f"<b>Epoch {session.batching.epoch}</b> · {dots(facts)}"
+        if pictures.strip and feed.shares:
+            pictures.strip.update(feed.shares, session.index)
+        pictures.batch.update(batch, feed.scale, row)
+        if row is None:
+            self._texts[self._trace] = "This batch has no rows."
+        else:
+            feed.draw_details(pictures.details, batch, row)
+            self._texts[self._trace] = f"<b>Row {row}</b> · {feed.describe(batch, row)}"
+        if given is not batch:
+            return {"hint": "Shown before the transform or augment, which changes shapes or rows."}
+        return {"hint": f"Click {pictures.batch.ROW} to trace it · ← →: batch · ↑ ↓: row"}
+
+    def _point(self, kind: str, region: str, x: float, y: float) -> list[str]:
+        (strip, picture, details), row = self._held()[1], self._row()
+        settings: dict[str, Any] = {}
+        if strip and region in strip.regions:
+            phrases, settings["index"] = strip.readout(x), strip.index_at(x)
+        elif row is None:
+            return []
+        elif region in picture.regions:
+            phrases, under = picture.readout(region, x, y), picture.row_at(region, x, y)
+            settings["row"] = row if under is None else under
+        else:
+            phrases = self._feed().readout(details, picture.batch, row, region, x, y)
+        if region == "lengths" and self.session.offers("max_length"):
+            settings["max_length"] = max(round(x), 1)
+        if kind != "hover" and settings:
+            self.session.change(**settings)
+        if kind == "click" and region == "source" and not self._alone:
+            self._open_row()
+        return phrases
+
+    def _write(self, script: Script) -> None:
+        session = self.session
+        batches, index = script.batches(session.split), session.index
+        which = f"{batches}[{index}]"
+        fed = self._fed() if session.feed and session.feed.count else None
+        if fed and fed.given is not fed.drawn:
+            which = f"{batches}.untransformed({index})"
+        elif not session.view.augmented:
+            which = f"{batches}.unaugmented()[{index}]"
+        script.add(f"dv.plot.batch({script.define('batch', which)})")

@@ -1,12 +1,14 @@
 """Making ipywidgets controls, tying them to settings, and closing them."""
 
-import html
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import ipywidgets as w
 
-from dataviz.widgets.session import Session
+from dataviz.core.errors import DataError
+from dataviz.widgets.settings import Settings
+
+W = TypeVar("W", bound=w.Widget)
 
 
 def bar(*children: w.Widget) -> w.HBox:
@@ -19,14 +21,9 @@ def width(pixels: int) -> dict[str, Any]:
     return {"layout": {"width": f"{pixels}px"}}
 
 
-def visible(widget: w.DOMWidget, shown: bool) -> None:
+def visible(widget: w.DOMWidget, shown: object) -> None:
     """Show or hide a control."""
     widget.layout.display = None if shown else "none"
-
-
-def dots(phrases: Iterable[object]) -> str:
-    """Join phrases as HTML in which they stay text."""
-    return " · ".join(html.escape(str(phrase)) for phrase in phrases)
 
 
 def line() -> w.HTML:
@@ -34,13 +31,15 @@ def line() -> w.HTML:
     return w.HTML().add_class("dv-line")
 
 
+def explained(error: Exception) -> str:
+    """Return what to show of an error."""
+    return str(error) if isinstance(error, DataError) else f"{type(error).__name__}: {error}"
+
+
 def close_all(widget: w.Widget) -> None:
     """Close a widget's children, and the layouts and styles that closing leaves behind."""
-    for part in (
-        *getattr(widget, "children", ()),
-        getattr(widget, "layout", None),
-        getattr(widget, "style", None),
-    ):
+    own = [getattr(widget, name, None) for name in ("layout", "style")]
+    for part in (*getattr(widget, "children", ()), *own):
         if isinstance(part, w.Widget):
             close_all(part)
     w.Widget.close(widget)
@@ -49,20 +48,30 @@ def close_all(widget: w.Widget) -> None:
 class Controls:
     """Makes controls whose callbacks run under the session's lock and show their errors."""
 
-    def __init__(self, session: Session, guard: Callable[[Callable[[], Any]], Any]) -> None:
-        self._session, self.guard = session, guard
-        self._bound: list[tuple[Any, str]] = []
+    def __init__(self, session: Settings) -> None:
+        self._session = session
+        self._bound: list[tuple[w.Widget, str]] = []
         self._syncing = False
 
+    def guard(self, action: Callable[[], str | None]) -> str | None:
+        """Do what the user asked for. What goes wrong stays on screen until the next change."""
+        with self._session.lock:
+            try:
+                return action()
+            except Exception as error:  # a callback's traceback would be lost in the log
+                self._session.error = explained(error)
+                self._session.draw()
+                return None
+
     def button(
-        self, text: str, action: Callable[[], Any], tooltip: str = "", icon: str = ""
+        self, text: str, action: Callable[[], None], tooltip: str = "", icon: str = ""
     ) -> w.Button:
         """Return a button."""
         button = w.Button(description=text, tooltip=tooltip, icon=icon)
         button.on_click(lambda _: self.guard(action))
         return button
 
-    def on(self, control: Any, action: Callable[[Any], Any]) -> Any:
+    def on(self, control: W, action: Callable[[Any], None]) -> W:
         """Call ``action(value)`` when the user changes a control."""
 
         def changed(change: dict[str, Any]) -> None:
@@ -73,14 +82,22 @@ class Controls:
         control.observe(changed, "value")
         return control
 
-    def bind(self, control: Any, setting: str) -> Any:
-        """Tie a control to a setting, both ways."""
-        self._bound.append((control, setting))
+    def bind(self, control: W, setting: str) -> W:
+        """Tie a control to a setting, both ways. It is hidden if there is no such setting."""
+        if self._session.offers(setting):
+            self._bound.append((control, setting))
+        else:
+            visible(control, False)
         return self.on(control, lambda value: self._session.change(**{setting: value}))
 
     def checkbox(self, text: str, setting: str, tooltip: str = "") -> w.Checkbox:
         """Return a checkbox for a setting."""
         return self.bind(w.Checkbox(description=text, indent=False, tooltip=tooltip), setting)
+
+    def toggle(self, text: str, setting: str, tooltip: str) -> w.ToggleButton:
+        """Return a button that stays down, with the icon of its name."""
+        button = w.ToggleButton(description=text, icon=text.lower(), tooltip=tooltip)
+        return self.bind(button, setting)
 
     def choice(self, text: str, setting: str, options: Any, pixels: int) -> w.Dropdown:
         """Return a dropdown for a setting."""
@@ -91,12 +108,15 @@ class Controls:
         box = w.BoundedIntText(least, min=least, max=10**9, description=text, **width(pixels))
         return self.bind(box, setting)
 
-    def set(self, control: Any, **traits: Any) -> None:
+    def set(self, control: w.Widget, **traits: Any) -> None:
         """Change a control without that counting as the user's doing."""
         before, self._syncing = self._syncing, True
         try:
             for name, value in traits.items():
-                if getattr(control, name) != value:
+                if name == "value" and isinstance(control, w.Dropdown):
+                    values = control._options_values
+                    control.index = values.index(value) if value in values else None
+                elif getattr(control, name) != value:
                     setattr(control, name, value)
         finally:
             self._syncing = before
@@ -104,7 +124,4 @@ class Controls:
     def sync(self) -> None:
         """Make each tied control show its setting."""
         for control, setting in self._bound:
-            value = self._session.get(setting)
-            if isinstance(control, w.Dropdown) and value not in control._options_values:
-                continue
-            self.set(control, value=value)
+            self.set(control, value=self._session.get(setting))

@@ -1,63 +1,87 @@
-"""The shared state of the apps on examples."""
+"""The sessions on examples and on ratings."""
 
+from typing import Any, ClassVar
+
+from dataviz.batches.block import BlockBatches
 from dataviz.batches.sequence import SequenceBatches
-from dataviz.core.errors import DataError
 from dataviz.core.examples import Examples
-from dataviz.io.datasets import read_examples
-from dataviz.plot.scale import Scale, scale_for
-from dataviz.stats.summary import Summary
-from dataviz.widgets.session import Session
+from dataviz.core.ratings import SPLITS, Ratings
+from dataviz.core.recipe import with_recipe
+from dataviz.widgets.session import Opened, Session
+from dataviz.widgets.state import RatingsReading, Reading, View
 
 
-class ExamplesSession(Session):
+class ExamplesSession(Session[Examples]):
     """Adds a choice of fields."""
 
     BATCHER = SequenceBatches
-    READER = read_examples
     NOUN = "examples"
 
-    def __init__(self, title: str, splits: dict[str, Examples]) -> None:
-        super().__init__(title, splits)
-        splits = self.splits
-        if any(part.in_files for part in splits.values()):
-            self.splits = {name: part.only(part.glance) for name, part in splits.items()}
-            self.complete = lambda: {name: part for name, part in splits.items() if len(part) >= 0}
-        if "inputs" not in self.data:
+    def __init__(self, opened: Opened[Examples]) -> None:
+        super().__init__(opened, Reading(), View())
+        if self.given is None and "inputs" not in self.base:
             self.options["inputs"] = next(iter(self.numeric_fields()), "inputs")
-        if "targets" not in self.data:
+        if self.given is None and "targets" not in self.base:
             self.options["targets"] = None
+
+    def _sample(self) -> Examples:
+        examples = super()._sample()
+        return examples.only(examples.glance).take(slice(8))
 
     def numeric_fields(self) -> list[str]:
         """Return the fields that can be inputs, floats first."""
-        kinds = {name: self.data.kind(name).kind for name in self.data.fields}
-        return sorted(
-            (name for name in kinds if kinds[name] in "biuf"), key=lambda n: kinds[n] != "f"
-        )
-
-    def first_field(self, summary: Summary) -> str:
-        """Return the field that is fed, or else the first."""
-        fed = self.options["inputs"]
-        return fed if isinstance(fed, str) and fed in summary else super().first_field(summary)
+        kinds = {name: self.base.kind(name).kind for name in self.base.fields}
+        numeric = [name for name, kind in kinds.items() if kind in "biuf"]
+        return sorted(numeric, key=lambda name: kinds[name] != "f")
 
     @property
     def normalizes(self) -> bool:
         """Integers are most often ids, so only a normalizer that the user gave applies to them."""
-        fed = self.options["inputs"]
-        if not self.numeric_fields():
-            raise DataError("These examples have no numeric field to feed.")
-        return (
-            self.normalization == "given"
-            or not isinstance(fed, str)
-            or self.data.kind(fed).kind == "f"
-        )
+        fed = self.options.get("inputs")
+        if not isinstance(fed, str):
+            return bool(self.options)
+        is_float = fed in self.base and self.base.kind(fed).kind == "f"
+        return is_float or self.normalization == "given"
+
+
+class RatingsSession(Session[Ratings]):
+    """The split on screen is where the targets come from. Several may be one Ratings."""
+
+    BATCHER = BlockBatches
+    NOUN = "ratings"
+    DEFAULTS: ClassVar[dict[str, object]] = {"shuffle": True}
+    reading: RatingsReading
+
+    def __init__(self, opened: Opened[Ratings]) -> None:
+        super().__init__(opened, RatingsReading(), View())
 
     @property
-    def scale(self) -> Scale | None:
-        """The colour scale of the raw inputs, the same for the whole split."""
-        if not isinstance(fed := self.options["inputs"], str):
-            return None
-        values = self.data[fed].values
-        sample = (
-            values.reshape(-1, 1) if self.data[fed].edges is None or values.ndim == 1 else values
-        )
-        return self.memo("scale", (self.data, fed), lambda: scale_for(sample))
+    def splits(self) -> dict[str, Ratings]:
+        """The splits within the training part, and those that were read apart."""
+        shares: tuple[Any, float] = self.reading.valid or 0.0, self.reading.test or 0.0
+
+        def split() -> dict[str, Ratings]:
+            (name, train), *others = self.opened.splits.items()
+            if any(shares):
+                train = with_recipe(train).split(*shares, self.options["seed"])
+                others = [(key, with_recipe(part).numbered_like(train)) for key, part in others]
+            inner = [each for each in SPLITS[:3] if each in train.splits]
+            own = dict.fromkeys(inner, train) if len(inner) > 1 or not others else {name: train}
+            return own | {key: part for key, part in others if key not in own}
+
+        return self.memo("splits", (shares, any(shares) and self.options["seed"]), split)
+
+    @property
+    def home(self) -> str:
+        """The split that the user's batcher takes its targets from, or else the training one."""
+        return self.given.split if isinstance(self.given, BlockBatches) else self.training
+
+    @property
+    def normalizes(self) -> bool:
+        """Targets are scaled by the rating range instead."""
+        return False
+
+    def arguments(self, split: str, normalizer: object) -> dict[str, Any]:
+        """Return the arguments of a split's batcher, after the data."""
+        within = split if split in self.splits[split].splits else "train"
+        return super().arguments(split, normalizer) | {"split": within}

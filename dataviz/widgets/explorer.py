@@ -1,86 +1,93 @@
-"""All apps as tabs over one state."""
+"""All pages as tabs over one session."""
 
 import html
-from contextlib import suppress
 from typing import Any, NoReturn
 
 import ipywidgets as w
 
+from dataviz.analysis.findings import Findings
+from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, one_of
-from dataviz.widgets import script
-from dataviz.widgets.app import ADVICE, App, Shell, setting
+from dataviz.core.examples import Examples
+from dataviz.core.ratings import Ratings
+from dataviz.widgets.app import App
 from dataviz.widgets.browser import BatchBrowser
 from dataviz.widgets.findings import FindingsList
-from dataviz.widgets.header import Header
 from dataviz.widgets.normalization import NormalizationViewer
 from dataviz.widgets.opening import Refused, open_session
+from dataviz.widgets.page import Page
+from dataviz.widgets.script import Script
 from dataviz.widgets.session import Session
+from dataviz.widgets.settings import Jobs
 from dataviz.widgets.tuner import WindowTuner
 from dataviz.widgets.viewer import FeatureViewer
 
-_APPS = (FeatureViewer, BatchBrowser, NormalizationViewer, WindowTuner, FindingsList)
+_PAGES: list[type[Page]] = [
+    FeatureViewer,
+    BatchBrowser,
+    NormalizationViewer,
+    WindowTuner,
+    FindingsList,
+]
 
 
-class Explorer(Shell):
-    """What `explore` returns. ``app["Batches"]`` is the app in that tab."""
-
-    tab = setting("tab", "The name of the tab on screen.")
+class Explorer(App[Session]):
+    """What `explore` returns. ``app["Batches"]`` is the page in that tab."""
 
     def __init__(self, session: Session) -> None:
-        self.session = session
-        kinds = [
-            kind
-            for kind in _APPS
-            if isinstance(session, kind.SESSION) and session.only in ("", kind.TITLE)
-        ]
-        session.tab = one_of("tab", session.tab or kinds[0].TITLE, [kind.TITLE for kind in kinds])
-        session.tabs = [kind.TITLE for kind in kinds]
-        self._pages = {kind.TITLE: kind(session) for kind in kinds}
-        self._tabs = w.Tab(list(self._pages.values()), titles=list(self._pages))
-        header = Header(session, self._program)
-        super().__init__([header, self._tabs])
-        self.add_class("dv-app")
-        session.listeners += [self._show_tab, header.show_code]
-        session.start()
+        kinds = {kind.TITLE: kind for kind in _PAGES if kind.suits(session)}
+        self.session, session.tabs = session, list(kinds)
+        session.view.tab = one_of("tab", session.view.tab or session.tabs[0], kinds)
+        self._pages = {title: kind(session) for title, kind in kinds.items()}
+        self._tabs = w.Tab(list(self._pages.values()))
+        self._open(self._tabs)
         self._tabs.observe(self._switch, "selected_index")
 
-    def _show_tab(self) -> None:
-        self._tabs.selected_index = list(self._pages).index(self.tab)
-        with suppress(Exception):  # the tab itself shows why
-            findings = self.session.findings()  # starts the check, once the picture is out
-            count = f" ({len(findings)})" if findings is not None else ""
-            self._tabs.titles = [title + count * (title == "Findings") for title in self._pages]
+    def _draw(self) -> None:
+        super()._draw()
+        session = self.session
+        findings = session.results.value(session.checking())
+        counts = {} if findings is None else {"Findings": f" ({len(findings)})"}
+        self._tabs.titles = [title + counts.get(title, "") for title in self._pages]
+        self._tabs.selected_index = session.tabs.index(session.view.tab)
+
+    def _in_the_background(self) -> Jobs:
+        return self.session.for_findings() if "Findings" in self._pages else self.session.for_data()
 
     def _switch(self, change: dict[str, Any]) -> None:
-        if change["new"] is not None and (tab := list(self._pages)[change["new"]]) != self.tab:
-            self.tab = tab
+        session = self.session
+        if change["new"] is not None and session.tabs[change["new"]] != session.view.tab:
+            session.change(tab=session.tabs[change["new"]])
 
-    def __getitem__(self, tab: str) -> Any:
+    def __getitem__(self, tab: str) -> Page:
         return self._pages[one_of("tab", tab, self._pages)]
 
     @property
-    def page(self) -> App:
-        """The app that is on screen."""
-        return self._pages[self.tab]
+    def page(self) -> Page:
+        """The tab on screen."""
+        return self._pages[self.session.view.tab]
 
     @property
-    def pictured(self) -> App:
-        """The app on screen or, under the list of findings, the first."""
-        return next(iter(self._pages.values())) if self.tab == "Findings" else self.page
+    def pictured(self) -> Page:
+        """The tab on screen or, under the list of findings, the first."""
+        return self[self.session.tabs[0]] if isinstance(self.page, FindingsList) else self.page
 
     @property
-    def findings(self) -> Any:
-        """What `check` finds in the split on screen."""
-        return self._settled(self.session.findings)
+    def findings(self) -> Findings:
+        """What `check` finds in every split, with the normalizer and the batcher in use."""
+        session = self.session
+        return self._when(lambda: session.results.value(session.checking()), session.for_findings)
 
     @property
-    def data(self) -> Any:
+    def data(self) -> Corpus | Examples | Ratings:
         """The data set on screen, with the chosen features."""
-        return self._settled(lambda: self.session.data, ADVICE)
+        session = self.session
+        return self._when(lambda: session.source(session.split), session.for_data)()
 
-    def _code(self) -> list[str]:
-        batches = [] if self.session.only else script.batches(self.session)
-        return list(dict.fromkeys(batches + self.page._code()))
+    def _write(self, script: Script) -> None:
+        if "Batches" in self._pages:
+            script.batches(self.session.split)
+        self.page._write(script)
 
 
 class Refusal(w.VBox):
@@ -112,14 +119,24 @@ def explore(data: Any = None, **settings: Any) -> Explorer | Refusal:
     ----------
     data : path, data set, batcher or dict of data sets, optional
         By default the built-in demo. A path with splits opens them all. Those of a dict are
-        numbered like its training part.
+        numbered like its training part. A batcher is shown as it is, a subclass too.
     **settings
-        Options of the reader or the batcher, ``normalizer``, ``tab``, and the settings of any tab.
+        Options of the reader or the batcher; ``tab``, ``split``, ``valid`` (a part to hold out),
+        ``normalizer`` (a Normalizer, a path or None); and the settings of `FeatureViewer`,
+        `BatchBrowser`, `NormalizationViewer` and `WindowTuner`. Each is an attribute of the app.
 
     Returns
     -------
     Explorer
         Its ``batches`` is the batcher on screen, and ``code()`` the Python that rebuilds it.
+
+    Examples
+    --------
+    >>> app = explore(batch_size=128)
+    >>> app.context = [-1, 0, 1]
+    >>> app.batches[0]["inputs"].shape
+    (128, 120)
+    >>> app.close()
     """
     try:
         return Explorer(open_session(data, settings))

@@ -1,56 +1,66 @@
 """The Findings tab."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import ipywidgets as w
 
-from dataviz.core.errors import SEVERITIES, Finding
-from dataviz.widgets import code, script
-from dataviz.widgets.app import App
-from dataviz.widgets.controls import dots, line, visible
+from dataviz.analysis.findings import Findings
+from dataviz.code import Code
+from dataviz.core.errors import SEVERITIES
+from dataviz.core.wording import dots
+from dataviz.widgets.controls import visible
+from dataviz.widgets.page import Page
+from dataviz.widgets.script import Script
+from dataviz.widgets.session import Session
+from dataviz.widgets.settings import Jobs
 from dataviz.widgets.table import Table
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class FindingsList(App):
+
+class FindingsList(Page[Session, None]):
     """What `check` finds. A click opens the place in its tab."""
 
     TITLE = "Findings"
 
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
-        self._table, self._status = Table(self.controls, self._open), line()
-        return [self._status, self._table], []
-
-    def _paint(self) -> None:
-        import pandas as pd
-
-        findings = self.session.findings(wait=True)
-        visible(self._table, bool(findings))
-        if findings is None:
-            self._status.value = "The check is not done yet."
-            return
-
-        def table() -> Any:
-            frame = findings.to_frame()[["severity", "kind", "recording", "message"]]
-            if not any(frame.recording):
-                del frame["recording"]
-            return frame.assign(severity=pd.Categorical(frame.severity, SEVERITIES))
-
-        self._table.show(self.session.memo("findings", findings, table), {})
-        hint = ["Click one to see it."] * bool(findings)
-        self._status.value = (
-            f"<b>{findings.headline.capitalize()}.</b> {dots([' '.join(hint + findings.notes)])}"
+        self._table = Table(
+            self.controls, lambda number: self.session.show(self._findings()[number])
         )
+        return [], [self._table]
 
-    def _open(self, number: int) -> None:
-        finding: Finding = self.session.findings()[number]
-        self.session.show(finding)
+    def needs(self) -> Jobs:
+        """Yield the jobs whose results the page shows."""
+        return self.session.for_findings()
 
-    def _code(self) -> list[str]:
-        session, options = self.session, dict[str, Any]()
-        lines = [] if (other := session.other_split()) is None else script.data(session, other)
-        if other is not None:
-            options["against"] = script.name(session, other)
-        if session.given is not None:
-            lines += script.normalizer(session, "given")
-            options["normalizer"] = code.Code("normalizer")
-        return [*lines, f"findings = {code.call('dv.check', code.Code(session.NOUN), **options)}"]
+    def _findings(self) -> Findings:
+        return self._done(self.session.results.value(self.session.checking()))
+
+    def _show(self) -> bool:
+        visible(self._table, self.session.results.value(self.session.checking()))
+        findings = self._findings()
+        self._table.show(self.session.memo("findings", findings, lambda: _table(findings)), {})
+        notes = ["Click one to see it.", *findings.notes] if findings else findings.notes
+        self._texts[self._status] = (
+            f"<b>{findings.headline.capitalize()}.</b> {dots([' '.join(notes)])}"
+        )
+        return False
+
+    def _write(self, script: Script) -> None:
+        session = self.session
+        parts = {name: script.data(name) for name in session.splits if name != session.home}
+        parts[session.home] = script.batches(session.home)
+        pairs = ", ".join(f"{name!r}: {parts[name]}" for name in session.splits)
+        checked = parts[session.home] if len(parts) == 1 else Code(f"{{{pairs}}}")
+        is_judged = session.normalization not in ("recomputed", "none") and not session.normalizes
+        options = {"normalizer": script.normalizer()} if is_judged else {}
+        script.define("findings", script.call("dv.check", checked, **options))
+
+
+def _table(findings: Findings) -> "pd.DataFrame":
+    import pandas as pd
+
+    frame = findings.to_frame()[["severity", "kind", "split", "recording", "message"]]
+    frame = frame.drop(columns=[name for name in ("split", "recording") if not any(frame[name])])
+    return frame.assign(severity=pd.Categorical(frame.severity, SEVERITIES))

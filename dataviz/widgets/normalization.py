@@ -1,22 +1,28 @@
 """NormalizationViewer: the data before and after its normalizer."""
 
-from typing import Any
+from pathlib import Path
 
 import ipywidgets as w
 import numpy as np
 
 from dataviz.analysis.checks.values import misfit
+from dataviz.code import Code, changed
+from dataviz.core.errors import DataError
+from dataviz.core.wording import dots, listing
+from dataviz.io.normalizers import format_of, write_normalizer
+from dataviz.io.single import read_normalizer
 from dataviz.plot.distributions import Histograms, histograms
 from dataviz.plot.sheet import Sheet
 from dataviz.stats.field import FieldSummary
-from dataviz.widgets import code, script
-from dataviz.widgets.app import App, setting
-from dataviz.widgets.code import Code
-from dataviz.widgets.controls import bar, dots, line, visible, width
-from dataviz.widgets.saving import Saver
+from dataviz.stats.summary import Summary
+from dataviz.widgets.controls import bar, visible, width
+from dataviz.widgets.page import Frame, Page
+from dataviz.widgets.script import Script
+from dataviz.widgets.session import Session
+from dataviz.widgets.settings import Jobs
 
 
-class NormalizationViewer(App):
+class NormalizationViewer(Page[Session, Histograms]):
     """Histograms of each dimension, raw and normalized, against a unit Gaussian.
 
     Parameters
@@ -24,145 +30,182 @@ class NormalizationViewer(App):
     data : path, data set or batcher, optional
         By default the demo.
     **settings
-        Options of the reader, ``normalizer`` (a Normalizer or a path), and the first value of any
-        attribute below. By default the stored normalizer is shown, or else a recomputed one.
+        Options of the reader; ``normalizer``, a Normalizer or a path, by default the stored one or
+        else a recomputed one; ``field`` and ``dim``, by default the one that is furthest off;
+        ``log_density``; and ``overlay``, "classes" or "splits".
+
+    Examples
+    --------
+    >>> viewer = NormalizationViewer(dim=10)
+    >>> viewer.normalizer.mean.shape
+    (40,)
+    >>> viewer.close()
     """
 
     TITLE = "Normalization"
 
-    dim = setting("dim", "The dimension that is shown on its own.")
-    field = setting("field", "The field on screen, of data that has several.")
-
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
         controls = self.controls
+        self._keys = {"ArrowLeft": lambda: self._step(-1), "ArrowRight": lambda: self._step(1)}
         self._normalization = controls.choice("normalizer", "normalization", [], 185)
         self._fields = controls.choice("field", "field", [], 200)
         self._dims = controls.bind(w.IntSlider(description="dimension").add_class("dv-grow"), "dim")
-        self._verdict, self._comparison = line(), line()
-        self._saver = Saver(self.session, controls)
-        self._overlay = controls.choice("overlay", "overlay", ["classes", "splits"], 145)
-        worst = w.Dropdown(description="furthest off", **width(300))
-        self._worst = controls.on(worst, lambda dim: self.session.change(dim=dim))
-        self.key_actions = {
-            "ArrowLeft": lambda: self._step(-1),
-            "ArrowRight": lambda: self._step(1),
-        }
+        self._overlay = controls.choice("overlay", "overlay", [], 145)
         log = controls.checkbox("log density", "log_density", "Shows rare values")
+        self._worst = controls.choice("furthest off", "dim", [], 300)
+        self._verdict, self._comparison, self._outcome = self._line(), self._line(), self._line()
+        default = "normalizer.mat" if self.session.NOUN == "corpus" else "normalizer.ini"
+        self._path = w.Text(default, description="file (.mat, .npz or .ini)", **width(340))
+        tip = "An .ini file is updated and keeps its other lines; no other file is overwritten"
+        save = controls.button("Save recomputed", self._save, tip, "save")
+        self._said: tuple[object, str] = (None, "")  # of which statistics, and what came of saving
         above = [
             bar(self._normalization, self._fields, self._dims, self._overlay, log),
             self._verdict,
         ]
-        return above, [bar(self._worst, self._comparison), self._saver.bar]
+        saving = bar(self._path, save, self._outcome.add_class("dv-grow"))
+        return above, [bar(self._worst, self._comparison), saving]
 
     def _others(self) -> list[str]:
         """Return the splits that are drawn over this one."""
-        return self.session.other_splits() if self.session.overlay == "splits" else []
+        return self.session.other_splits() if self.session.view.overlay == "splits" else []
 
-    def _compare(self, field: FieldSummary, normalizer: Any) -> None:
-        """Rank the dimensions, and hold the normalizer's figures against the data's."""
-        dim = self.session.dim
-        off = misfit(field, normalizer) if normalizer is not None else np.zeros(1)
-        visible(self._worst, field.dims > 1 and off.max() > 0.005)
-        self._comparison.value = ""
-        if off.max() > 0.005:
-            mean, std = field.moments(normalizer)
-            ranked = np.argsort(-off, kind="stable")[:20].tolist()
-            options = tuple(
-                (f"{d}: mean {mean[d]:+.2f}, std {std[d]:.2f}", d)
-                for d in dict.fromkeys([*ranked, dim])
-            )
-            self.controls.set(self._worst, options=options, value=dim)
-            used = (np.broadcast_to(x, field.dims)[dim] for x in (normalizer.mean, normalizer.std))
-            pairs = {
-                f"{self.session.normalization} normalizer": used,
-                "this data": (x[dim] for x in field.moments()),
-            }
-            self._comparison.value = dots(
-                "{}: mean {:.5g}, std {:.5g}".format(name, *pair) for name, pair in pairs.items()
-            )
+    def needs(self) -> Jobs:
+        """Yield the jobs whose results the page shows, or saves."""
+        session = self.session
+        yield from map(session.summarizing, [session.split, session.training, *self._others()])
+        yield from session.for_normalizer()
+
+    def _summary(self) -> Summary:
+        if not (summary := self._done(self.session.summary)):
+            raise DataError("This data has no numeric field.")
+        return summary
+
+    def _field(self) -> FieldSummary:
+        return self._summary()[str(self.session.field)]
 
     def _step(self, by: int) -> None:
-        self.session.change(dim=(self.session.dim + by) % (self._dims.max + 1))
+        self.session.change(dim=(self.session.dim + by) % self._field().dims)
 
-    def _field(self) -> FieldSummary | None:
-        session = self.session
-        if (summary := session.summary(session.split)) is None:
-            return None
-        session.field = session.field if session.field in summary else session.first_field(summary)
-        self.controls.set(self._fields, options=tuple(summary))
-        return summary[session.field]
+    def _ranked(self) -> list[int]:
+        """Return the dimensions that the normalizer fits worst, unless it fits them all."""
+        normalizer = self.session.field_normalizer
+        off = misfit(self._field(), normalizer) if normalizer else np.zeros(1)
+        return np.argsort(-off, kind="stable")[:20].tolist() if off.max() > 0.005 else []
 
-    def _normalizer(self) -> Any:
-        normalizer = self.session.normalizer
-        return normalizer and normalizer.of(self.session.field)
+    def _update_controls(self) -> None:
+        session, controls = self.session, self.controls
+        summary = session.summary or Summary({})
+        field = self._field() if summary else None
+        controls.set(self._normalization, options=tuple(session.normalizations()))
+        controls.set(self._fields, options=tuple(summary))
+        controls.set(self._dims, max=field.dims - 1 if field else session.dim)
+        plain = "classes" if field and field.by_class else "none"
+        controls.set(self._overlay, options=((plain, "classes"), ("splits", "splits")))
+        worst = []
+        if field and field.dims > 1:
+            mean, std = field.moments(session.field_normalizer)
+            worst = [(f"{d}: mean {mean[d]:+.2f}, std {std[d]:.2f}", d) for d in self._ranked()]
+        controls.set(self._worst, options=tuple(worst))
+        visible(self._fields, len(summary) > 1)
+        visible(self._dims, field and field.dims > 1)
+        visible(self._overlay, session.other_splits())
+        visible(self._worst, worst)
+        if self._said[0] == session.summarizing(session.training):
+            self._texts[self._outcome] = self._said[1]
 
-    def _shape(self) -> tuple[int, ...]:
-        field = self._field()
-        return (480 if field is None or field.dims > 1 or len(self._fields.options) > 1 else 300,)
+    def _shape(self) -> tuple[object, int]:
+        return None, 480 if self._field().dims > 1 or len(self._summary()) > 1 else 300
 
-    def _pictures(self, sheet: Sheet) -> Any:
+    def _add_pictures(self, sheet: Sheet) -> Histograms:
         return sheet.add(Histograms, 2, sheet.height - 44)
 
-    def _draw(self, picture: Any) -> dict[str, Any]:
-        session, field = self.session, self._field()
-        self._saver.refresh()
-        self.controls.set(self._normalization, options=tuple(session.normalizations()))
-        visible(self._fields, len(self._fields.options) > 1)
-        visible(self._dims, field is not None and field.dims > 1)
-        picture.show(field is not None)
-        if field is None:
-            self._verdict.value = "The statistics are not ready yet."
-            return {}
-        session.dim = min(session.dim, field.dims - 1)
-        self.controls.set(self._dims, max=field.dims - 1)
-        normalizer, summary = self._normalizer(), session.summary(session.split)
-        others = {name: found for name in self._others() if (found := session.summary(name))}
-        picture.update(
-            summary, session.field, session.normalizer, session.dim, session.log_density, others
-        )
-        plain = "classes" if field.by_class else "none"
-        self.controls.set(self._overlay, options=((plain, "classes"), ("splits", "splits")))
-        visible(self._overlay, session.other_split() is not None)
-        self._compare(field, normalizer)
-        after = [] if normalizer is None else [f"normalized: {', '.join(field.ranges(normalizer))}"]
-        self._verdict.value = dots(
-            [field.facts()[0], f"raw: {', '.join(field.ranges())}", *after, *field.notes]
-        )
-        return {
-            "hint": "Click a column of the lower pictures to pick its dimension" * (field.dims > 1)
+    def _update(self, picture: Histograms) -> Frame:
+        session, field, dim = self.session, self._field(), self.session.dim
+        normalizer = session.field_normalizer
+        summaries = {
+            name: session.results.value(session.summarizing(name)) for name in self._others()
         }
+        others = {name: summary for name, summary in summaries.items() if summary}
+        whole = normalizer and session.normalizer
+        picture.update(
+            self._summary(), str(session.field), whole, dim, session.view.log_density, others
+        )
+        phrases = [field.facts()[0], f"raw: {', '.join(field.ranges())}"]
+        if normalizer is not None:
+            phrases.append(f"normalized: {', '.join(field.ranges(normalizer))}")
+        elif session.normalizer is not None:
+            misfits = f"has nothing for the {field.dims} dims of {session.field}"
+            phrases.append(f"the {session.normalization} normalizer {misfits}")
+        self._texts[self._verdict] = dots([*phrases, *field.notes])
+        if normalizer is not None and self._ranked():
+            used = [np.broadcast_to(x, field.dims)[dim] for x in (normalizer.mean, normalizer.std)]
+            own = [x[dim] for x in field.moments()]
+            pairs = {f"{session.normalization} normalizer": used, "this data": own}
+            self._texts[self._comparison] = dots(
+                f"{name}: mean {mean:.5g}, std {std:.5g}" for name, (mean, std) in pairs.items()
+            )
+        hint = "Click a column of the lower pictures to pick its dimension"
+        return {"hint": hint if field.dims > 1 else ""}
 
-    def _point(self, kind: str, region: str, x: float, y: float) -> str | None:
-        if (field := self._field()) is None:
-            return None
+    def _point(self, kind: str, region: str, x: float, y: float) -> list[str]:
+        session, field = self.session, self._field()
         if region.startswith("field "):
             if kind == "click":
-                self.session.change(field=region.removeprefix("field "))
-            return f"{region}: click to enlarge"
+                session.change(field=region.removeprefix("field "))
+            return [f"{region}: click to enlarge"]
         dim = min(int(x), field.dims - 1)
         if kind != "hover":
-            self.session.change(dim=dim)
-        mean, std = field.moments(self._normalizer() if region == "normalized" else None)
-        return f"dimension {dim} · mean {np.round(mean[dim], 6):.4g} · std {std[dim]:.4g}"
+            session.change(dim=dim)
+        mean, std = field.moments(session.field_normalizer if region == "normalized" else None)
+        return [f"dimension {dim}", f"mean {np.round(mean[dim], 6):.4g}", f"std {std[dim]:.4g}"]
 
-    def _code(self) -> list[str]:
-        session, several = self.session, len(self._fields.options) > 1
+    def _save(self) -> None:
+        fitted_on = self.session.summarizing(self.session.training)
+        try:
+            self._said = fitted_on, dots([self._write_file(Path(self._path.value).expanduser())])
+        except DataError as error:  # beside the button, since the app's top may be out of sight
+            self._said = fitted_on, f'<span class="dv-fault">{dots([error])}</span>'
+        self.session.change()
+
+    def _write_file(self, path: Path) -> str:
+        """Write the recomputed normalizer, and put the file to use."""
+        session, job = self.session, self.session.summarizing(self.session.training)
+        if session.opened.rest:
+            raise DataError("Only the first files are open.")
+        if (summary := session.results.value(job)) is None:
+            raise DataError("The statistics are not ready yet.")
+        if format_of(path) != ".ini" and path.exists():
+            raise DataError(f"{path} exists. Type another name.")
+        text, chosen = (
+            f"{'Updated' if path.exists() else 'Wrote'} {path}",
+            summary.floats() or summary,
+        )
+        write_normalizer(path, chosen.normalizer())
+        if session.offers("normalization"):
+            session.saved = job, read_normalizer(path.absolute())
+            session.change(normalization="saved")
+        if len(summary) > 1:
+            text += f" with {listing(chosen, 8)}"
+        if session.other_splits():
+            text += f", fitted on {session.training}"
+        return f"{text}. Integer fields are left out." if len(chosen) < len(summary) else f"{text}."
+
+    def _write(self, script: Script) -> None:
+        session = self.session
+        summary, lacking = (
+            script.summary(session.split),
+            session.normalizer and not session.field_normalizer,
+        )
+        several = session.summary is None or len(session.summary) > 1
         options = {
             "dim": session.dim,
             "field": session.field if several else None,
-            "log": session.log_density,
+            "log": session.view.log_density,
         }
-        lines = [script.summary(session, session.split), *script.normalizer(session)]
-        for name in self._others():
-            lines += [*script.data(session, name), script.summary(session, name)]
-        if pairs := [f"{name!r}: {script.name(session, name)}_summary" for name in self._others()]:
+        if pairs := [f"{name!r}: {script.summary(name)}" for name in self._others()]:
             options["against"] = Code(f"{{{', '.join(pairs)}}}")
-        return [
-            *dict.fromkeys(lines),
-            code.call(
-                "dv.plot.histograms",
-                Code("summary"),
-                Code("normalizer"),
-                **code.changed(histograms, options),
-            ),
-        ]
+        normalizer = None if lacking else script.normalizer()
+        script.add(
+            script.call("dv.plot.histograms", summary, normalizer, **changed(histograms, options))
+        )

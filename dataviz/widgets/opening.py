@@ -1,6 +1,8 @@
 """From whatever a user passes to an app, to a session."""
 
 import inspect
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,29 +13,31 @@ import numpy as np
 from dataviz import demo
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.examples import Examples
 from dataviz.core.labels import Labels
 from dataviz.core.ratings import Ratings
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
 from dataviz.features import log_mel
-from dataviz.io.corpus import read_corpus
+from dataviz.io.corpus import CorpusReader
 from dataviz.io.files import Unrecognized, existing
-from dataviz.io.kinds import kind_of
-from dataviz.io.recordings import bare_recording
-from dataviz.io.splits import kind_of_split
-from dataviz.widgets.examples import ExamplesSession
-from dataviz.widgets.ratings import RatingsSession
-from dataviz.widgets.session import Session
+from dataviz.io.inventory import account
+from dataviz.io.kinds import READERS, kind_of, splits_of
+from dataviz.io.recordings import bare_recording, labels_alone
+from dataviz.io.splits import Splits, kind_of_split
+from dataviz.widgets.examples import ExamplesSession, RatingsSession
+from dataviz.widgets.session import Opened, Session
 from dataviz.widgets.speech import SpeechSession
 
-_KINDS: dict[str, Any] = {
-    kind.NOUN: kind for kind in (SpeechSession, ExamplesSession, RatingsSession)
+_SESSIONS: dict[type, Callable[[Opened], Session]] = {
+    Corpus: SpeechSession,
+    Examples: ExamplesSession,
+    Ratings: RatingsSession,
 }
-
-
 _RANKS = {"train": 0, "": 1, "valid": 2, "test": 3}
+_OF_THE_APP = ("path", "split", "valid", "test")  # of the readers' options
+_AT_ONCE, _PREVIEW = 300, 24  # recordings
 
 
 class Refused(DataError):
@@ -42,83 +46,136 @@ class Refused(DataError):
 
 def open_session(data: Any, settings: dict[str, Any]) -> Session:
     """Open a path or wrap an object. Settings that the reader knows go to the reader."""
-    settings = dict(settings)
-    session = _open(demo.path() if data is None else data, settings)
-    session.change(**settings)
-    return session
-
-
-def _take(settings: dict[str, Any], reader: Any) -> dict[str, Any]:
-    return {k: settings.pop(k) for k in list(settings) if k in inspect.signature(reader).parameters}
-
-
-def _open(data: Any, settings: dict[str, Any]) -> Session:
-    if isinstance(data, Batches):
-        session = _open(data.data, settings)
-        session.adopt(data)
-        return session
+    settings, data = dict(settings), demo.path() if data is None else data
     if isinstance(data, str | PathLike):
         path = existing(data)
         try:
-            kind = _KINDS[kind_of(path, settings.get("columns"))]
-            options = _take(settings, kind.READER)
-            if kind is not SpeechSession or "valid" not in settings:
-                split = options.pop("split", None)
-                session = kind.open(_title(path), path, split == "all", options)
-                settings["split"] = _split_among(session, split)
-                return session
-            options.setdefault("errors", "skip")
-            data = read_corpus(path, **options)
+            opened = _read(path, settings)
         except Unrecognized:
             raise
         except DataError as error:
             raise Refused(error.finding) from error
-    if isinstance(data, Corpus | Examples) and "valid" in settings:
-        parts = data.split(settings.pop("valid"), settings.get("seed", 0))
-        data = dict(zip(("train", "valid"), parts, strict=True))
+    elif isinstance(data, Batches):
+        opened = replace(_wrapped(data.data, settings), given=data)
+    else:
+        opened = _wrapped(data, settings)
+    kind = next(kind for kind in _SESSIONS if isinstance(next(iter(opened.splits.values())), kind))
+    session = _SESSIONS[kind](_with_first_records(_with_training(opened)))
+    session.change(**settings)
+    return session
+
+
+def _take(settings: dict[str, Any], reader: Callable[..., object]) -> dict[str, Any]:
+    """Move a function's options out of the settings, and fill in its defaults."""
+    parameters = inspect.signature(reader).parameters.values()
+    own = [p for p in parameters if p.name not in _OF_THE_APP and p.default is not p.empty]
+    return {p.name: settings.pop(p.name, p.default) for p in own}
+
+
+def _read(path: Path, settings: dict[str, Any]) -> Opened:
+    kind = kind_of(path, settings.get("columns"))
+    if kind == "corpus":
+        settings.setdefault("errors", "skip")
+    options = _take(settings, READERS[kind])
+    if "seed" in options:
+        settings["seed"] = options["seed"]  # the batcher's too
+
+    def opened(splits: Splits[Any]) -> Opened:
+        failures, like = list[Finding](), options["like"]
+        joined = settings.get("split") == "all"
+        parts = {"all": splits.pick("all", like)} if joined else splits.each(like, failures)
+        return _with_training(Opened(_title(path), parts, options=options, failures=failures))
+
+    if kind != "corpus":
+        return opened(splits_of(path, kind, **options))
+    reader = CorpusReader(path, **options)
+    if not reader.layout.entries:
+        recordings, faults = labels_alone(reader.layout.items["labels"], reader.unit)
+        if not recordings:
+            raise faults[0]
+        problems = account(file for file in reader.layout.files.values() if file.reason)[0]
+        labels = _only_labels(recordings, [error.finding for error in faults] + problems)
+        return Opened(_title(path), labels, options={"path": path} | options)
+    if len(reader.layout.entries) <= _AT_ONCE:
+        return opened(reader.splits())
+    first = opened(reader.splits(_PREVIEW))
+    for part in first.splits.values():  # its code stands for the rest too, which may have faults
+        if part is not options["like"]:
+            arguments = {**part.recipe.arguments, "errors": options["errors"]}
+            part.recipe = replace(part.recipe, arguments=arguments)
+    return replace(first, rest=lambda: opened(reader.splits()))
+
+
+def _only_labels(recordings: list[Recording], faults: list[Finding]) -> dict[str, Corpus]:
+    notes = [assumed("no audio and no features were found, so only labels are shown"), *faults]
+    return {"": Corpus(recordings, tier="*", notes=notes)}
+
+
+def _wrapped(data: Any, settings: dict[str, Any]) -> Opened:
+    if isinstance(data, Labels):
+        labels = _only_labels([bare_recording("labels", data)], [])
+        return Opened("labels", labels, options={"path": data})
     splits = data if isinstance(data, dict) and data else {"": data}
     if any(isinstance(part, str | PathLike) for part in splits.values()):
         raise DataError("A dict of splits holds data sets, not paths. Read each, with like=train.")
-    splits = dict(sorted(splits.items(), key=lambda item: _RANKS[kind_of_split(str(item[0]))]))
-    if isinstance(data, Labels):
-        return SpeechSession.of_labels("labels", [bare_recording("labels", data)], [])
-    for kind, noun in zip(_KINDS.values(), (Corpus, Examples, Ratings), strict=True):
-        if all(isinstance(part, noun) for part in splits.values()):
-            (first, train), *others = splits.items()
-            splits = {first: train} | {name: part.numbered_like(train) for name, part in others}
-            return kind(_title(train.recipe.reading["path"]) if train.recipe else kind.NOUN, splits)
+    if any(all(isinstance(part, kind) for part in splits.values()) for kind in _SESSIONS):
+        (first, train), *others = sorted(
+            splits.items(), key=lambda x: _RANKS[kind_of_split(str(x[0]))]
+        )
+        splits = {first: train} | {name: part.numbered_like(train) for name, part in others}
+        path = train.recipe and train.recipe.reading.get("path")
+        return Opened(_title(path) if path else "in memory", splits)
     if not isinstance(data, list | tuple | dict) and settings.get("scores") is not None:
         settings["scores"] = [settings["scores"]]  # one recording, one array
-    return SpeechSession("in memory", {"": _as_corpus(data, _take(settings, Corpus.from_arrays))})
+    return Opened("in memory", {"": _as_corpus(data, settings)})
 
 
-def _split_among(session: Session, split: str | None) -> str:
-    """Return the session's name for the split that the user asked for."""
-    if split is None or split in session.splits:
-        return split or session.split
-    alike = (
-        name for name in session.splits if kind_of_split(name or "train") == kind_of_split(split)
-    )
-    return next(alike, split)
-
-
-def _as_corpus(data: Any, options: dict[str, Any]) -> Corpus:
+def _as_corpus(data: Any, settings: dict[str, Any]) -> Corpus:
     if isinstance(data, Recording):
         return Corpus([data], tier=data.classes.tier, classes=data.classes.names or None)
+    options = _take(settings, Corpus.from_arrays)
     if isinstance(data, list | tuple | dict):
         return Corpus.from_arrays(data, **options)
     if not isinstance(data, Audio | Features | np.ndarray):
         raise DataError(f"Cannot show {type(data).__name__}. Give a path, a data set or a batcher.")
     if isinstance(data, np.ndarray) and data.ndim == 1:
         raise DataError("For sound, give dv.Audio(samples, rate); for features, (frames, dims).")
-    grid, labels = options.pop("grid", None), options.pop("labels", None)
+    grid, labels = options.pop("grid"), options.pop("labels")
     if not isinstance(data, Audio):
         return Corpus.from_arrays([data], [labels], grid, **options)
-    extractor: Any = options.pop("features", None) or partial(log_mel, grid=grid)
+    extractor = settings.pop("features", None) or partial(log_mel, grid=grid)
     bare = Corpus.from_arrays({"audio": extractor(data)}, [labels])[0]
     corpus = Corpus([Recording(bare.name, bare.features, bare.annotation, data)], **options)
     corpus.extractor = extractor
     return corpus
+
+
+def _with_training(opened: Opened) -> Opened:
+    """Put first the part that held-out data is numbered like, so that statistics come from it."""
+    first = next(iter(opened.splits.values()))
+    is_held_out = isinstance(first, Corpus) or (isinstance(first, Examples) and first.recipe)
+    is_fixed = opened.given is not None and not opened.given.can_be_remade
+    if not is_held_out or first.training is None or is_fixed:
+        return opened
+    own = {("held out" if k in ("", "train") else k): part for k, part in opened.splits.items()}
+    return replace(opened, splits={"train": first.training} | own, home=next(iter(own)))
+
+
+def _with_first_records(opened: Opened) -> Opened:
+    """Stand in for examples that lie in files, until these have been counted."""
+    parts = opened.splits.values()
+    if opened.given is not None or not any(isinstance(x, Examples) and x.in_files for x in parts):
+        return opened
+
+    def count() -> Opened:
+        for part in parts:
+            len(part)
+        return opened
+
+    firsts = {name: part.only(part.glance) for name, part in opened.splits.items()}
+    for name, first in firsts.items():
+        first.recipe = opened.splits[name].recipe
+    return replace(opened, splits=firsts, rest=count)
 
 
 def _title(path: Path) -> str:

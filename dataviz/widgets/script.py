@@ -4,74 +4,82 @@ import keyword
 
 from ipywidgets import Widget
 
-from dataviz.widgets import code
-from dataviz.widgets.code import Code
+from dataviz.code import Code, Program, changed, variables
 from dataviz.widgets.session import Session
 
 _TAKEN = {*keyword.kwlist, "batch", "batches", "dv", "normalizer", "partial", "summary"}
 
 
-def name(session: Session, split: str) -> Code:
-    """Return a split's variable."""
-    if session.splits[split] is session.splits[session.split]:
-        return Code(session.NOUN)
-    names, own = [str(each).lower() for each in session.splits], str(split).lower()
-    free = own.isidentifier() and own not in {*_TAKEN, session.NOUN} and names.count(own) == 1
-    return Code(own if free else f"split_{list(session.splits).index(split)}")
+class Script(Program):
+    """Asking for a variable writes the lines that define it, once. Only settings are read."""
 
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        held = {f"splits[{name!r}]": data for name, data in session.splits.items()}
+        held |= session.options | {"features": session.features}
+        held["scores.given"] = getattr(getattr(session.view, "scores", None), "given", None)
+        apps = [
+            k
+            for k, x in variables().items()
+            if isinstance(x, Widget) and vars(x).get("session") is session
+        ]
+        places = {f"{app}.{name}": value for app in apps[:1] for name, value in held.items()}
+        super().__init__([x for x in session.opened.splits.values() if not x.recipe], places)
 
-def _source(session: Session, split: str) -> Code:
-    if recipe := session.data_of(split).recipe:
-        return code.of_recipe(recipe)
-    widgets = ((name, x) for name, x in code.variables() if isinstance(x, Widget))
-    app = next((name for name, x in widgets if vars(x).get("session") is session), "")
-    unnamed = f"{app}.splits[{split!r}]" if app else name(session, split)
-    source = code.variable(session.splits[split], unnamed)
-    features = getattr(session, "features", None)
-    return source if features is None else code.call(f"{source}.with_features", features)
+    def _name(self, split: str, thing: str) -> str:
+        """Return the variable for a split's data, summary or batches."""
+        session = self._session
+        if session.splits[split] is session.base:
+            return thing
+        names, own = [str(each).lower() for each in session.splits], str(split).lower()
+        if not own.isidentifier() or own in {*_TAKEN, session.NOUN} or names.count(own) > 1:
+            own = f"split_{list(session.splits).index(split)}"
+        return own if thing == session.NOUN else f"{own}_{thing}"
 
+    def data(self, split: str) -> Code:
+        """Return the variable of a split, with the chosen features."""
+        session = self._session
+        name = self._name(split, session.NOUN)
+        source = self.literal(session.splits[split], name)
+        if session.features is not None:
+            source = self.call(f"{source}.with_features", session.features)
+        return self.define(name, source)
 
-def data(session: Session, split: str) -> list[str]:
-    """Return the line that gives a split its variable."""
-    own, source = name(session, split), _source(session, split)
-    if own == source:
-        return [f"# {own} stands for the data in memory that this app shows"]
-    return [f"{own} = {source}"]
+    def summary(self, split: str) -> Code:
+        """Return the variable of a split's summary."""
+        return self.define(self._name(split, "summary"), f"dv.summarize({self.data(split)})")
 
+    def normalizer(self) -> Code | None:
+        """Return the variable of the normalizer in use, if there is one."""
+        session, chosen = self._session, self._session.normalizer
+        if session.normalization == "recomputed":
+            return self.define("normalizer", f"{self.summary(session.training)}.normalizer()")
+        if chosen is None:
+            return None
+        if chosen.recipe or self.knows(chosen):
+            return self.define("normalizer", self.literal(chosen, "normalizer"))
+        moments = [(chosen[f].mean.tolist(), chosen[f].std.tolist(), f) for f in chosen.fields]
+        parts = [self.call("dv.Normalizer", *each) for each in moments]
+        joined = parts[0] if len(parts) == 1 else f"dv.Normalizer.join([{', '.join(parts)}])"
+        return self.define("normalizer", joined)
 
-def summary(session: Session, split: str) -> str:
-    """Return the line that summarizes a split."""
-    own = name(session, split)
-    return f"{'' if split == session.split else f'{own}_'}summary = dv.summarize({own})"
-
-
-def normalizer(session: Session, choice: str = "") -> list[str]:
-    """Return the lines that define ``normalizer``: the chosen one, or another."""
-    choice, training = choice or session.normalization, session.training
-    if choice == "recomputed" and not session.saved_as:
-        other = data(session, training) if session.split != training else []
-        fitted = summary(session, training)
-        return [*other, fitted, f"normalizer = {fitted.split()[0]}.normalizer()"]
-    if choice == "recomputed":
-        return [f"normalizer = {code.call('dv.read_normalizer', session.saved_as)}"]
-    chosen = getattr(session, choice, None)
-    if chosen is None:
-        return ["normalizer = None"]
-    if chosen.recipe:
-        return [f"normalizer = {code.of_recipe(chosen.recipe)}"]
-    parts = [code.call("dv.Normalizer", chosen[f].mean, chosen[f].std, f) for f in chosen.fields]
-    spelled = parts[0] if len(parts) == 1 else f"dv.Normalizer.join([{', '.join(parts)}])"
-    return [f"normalizer = {code.variable(chosen, spelled)}"]
-
-
-def batches(session: Session) -> list[str]:
-    """Return the lines that define ``batches``."""
-    options = session.batcher_options()
-    lines = normalizer(session) if options.get("normalizer") is not None else []
-    options = code.changed(session.BATCHER, options)
-    if lines:
-        options["normalizer"] = Code("normalizer")
-    made = code.call(f"dv.{session.BATCHER.__name__}", Code(session.NOUN), **options)
-    epoch = f".from_epoch({session.epoch})" if session.epoch else ""
-    shard = f".shard{session.shard}" if session.shard[1] > 1 else ""
-    return [*lines, f"batches = {made}{epoch}{shard}"]
+    def batches(self, split: str) -> Code:
+        """Return the variable of a split's batcher."""
+        session, given, kind = self._session, self._session.given, self._session.batcher_type
+        epoch = session.batching.epoch
+        if given is not None and not session.options:
+            made, first = self.borrow(given, "batches"), given.position[0]
+        else:
+            data, normalizer = self.data(split), self.normalizer() if session.normalizes else None
+            options = changed(session.BATCHER, session.arguments(split, normalizer))
+            name = (
+                f"dv.{kind.__name__}" if kind is session.BATCHER else self.borrow(kind, "Batches")
+            )
+            shard = (
+                f".shard{given.position[1:]}" if given is not None and given.position[2] > 1 else ""
+            )
+            made, first = Code(self.call(name, data, **options) + shard), 0
+        later = f".from_epoch({epoch})" if epoch != first else ""
+        return self.define(
+            "batches" if split == session.split else f"{session.NOUN}_batches", made + later
+        )

@@ -1,303 +1,379 @@
-"""The one state that the tabs of an app share."""
+"""What the tabs of an app share: the splits, the normalizer and the batcher under its settings."""
 
 import inspect
-import threading
-from collections.abc import Callable, Hashable
-from pathlib import Path
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any, ClassVar, Generic, TypeVar
 
-import numpy as np
+from traitlets import HasTraits
 
 from dataviz.analysis.checks import check
+from dataviz.analysis.checks.values import misfit
 from dataviz.analysis.findings import Findings
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding, one_of, whole
+from dataviz.core.errors import DataError, Finding, one_of
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.wording import listing
-from dataviz.io.kinds import splits_of
-from dataviz.io.single import read_normalizer
-from dataviz.io.splits import Splits
+from dataviz.core.ratings import Ratings
+from dataviz.core.recipe import with_recipe
+from dataviz.io.splits import kind_of_split
+from dataviz.plot.feeds import Feed, feed_of
 from dataviz.stats.summary import Summary, summarize
-from dataviz.widgets.jobs import Jobs
+from dataviz.widgets.results import Job
+from dataviz.widgets.settings import Jobs, Settings
+from dataviz.widgets.state import Batching, Reading, View
+
+D = TypeVar("D", bound=Corpus | Examples | Ratings)
+_SET_BY_THE_APP = ("normalizer", "like", "split")
 
 
-class Session:
-    """Data and settings, and what follows from them. Each kind of data adds its own.
+@dataclass(frozen=True, eq=False)
+class Opened(Generic[D]):
+    """Data as it was opened, with the training split first."""
 
-    Every annotated class attribute is a setting: `change` sets it and redraws what is on screen.
-    """
+    title: str
+    splits: dict[str, D]
+    home: str = ""  # the split that the user gave, if that is not the training one
+    given: Batches | None = None  # the user's own batcher of it
+    options: Mapping[str, object] = field(default_factory=dict)  # of the reader
+    failures: list[Finding] = field(default_factory=list)
+    rest: Callable[[], "Opened[D]"] | None = None  # opens it all, if these are the first files
+
+
+class Session(Settings, Generic[D]):
+    """Each kind of data adds its own settings."""
 
     BATCHER: ClassVar[type[Batches]]
-    READER: ClassVar[Callable[..., Any]]
     NOUN: ClassVar[str]  # the data's name in generated code
+    DEFAULTS: ClassVar[dict[str, object]] = {}  # where the app's differ from the batcher's
+    only_labels = False
 
-    split: str = ""
-    normalization: str = "recomputed"
-    epoch: int = 0
-    index: int = 0
-    row: int = 0
-    augmented: bool = True  # whether the batch on screen is shown with its augmentation
-    field: str | None = None
-    dim: int = 0
-    log_density: bool = False
-    overlay: str = "classes"
-    tab: str = ""
-    screen: tuple[int, float, bool] = (900, 1.0, False)  # width, density, dark
-
-    def __init__(self, title: str, splits: dict[str, Any]) -> None:
-        self.title, self.splits = title, _with_training(splits)
-        first = next(iter(splits.values()))
-        self.split = next(name for name, data in self.splits.items() if data is first)
-        self.lock = threading.RLock()  # callbacks, cells and jobs each run on their own thread
-        self.listeners: list[Callable[[], None]] = []
-        self.progress_listeners: list[Callable[[], None]] = []
-        self.jobs = Jobs(self._show_progress, self.change)
-        self.given: Normalizer | None = None
-        self.saved: tuple[Any, Path] | None = None  # some data, and where its normalizer went
-        self.shard = (0, 1)
-        self.complete: Callable[[], dict[str, Any]] | None = None  # opens what is not open yet
-        self.failures: list[Finding] = []
+    def __init__(self, opened: Opened[D], reading: Reading, view: View) -> None:
+        self._first: Opened[D] = opened
+        self.reading, self.batching, self.view = reading, Batching(), view
+        self.saved: tuple[Job[Summary], Normalizer] | None = None  # and what it was fitted on
         self.tabs: list[str] = []
-        self.only = ""  # the one tab that this data can fill, if so
+        given = self.given = opened.given
+        self.batcher_type = self.BATCHER if given is None else type(given)
         parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
-        self.options = {
-            p.name: p.default for p in parameters if p.name not in ("normalizer", "like")
-        }
-        self._memo: dict[Hashable, tuple[Any, Any]] = {}
-
-    def settings(self) -> list[str]:
-        """Return the names that `change` takes."""
-        own = [name for kind in type(self).__mro__ for name in inspect.get_annotations(kind)]
-        return [name for name in (*self.options, *own, "normalizer") if name.islower()]
-
-    def get(self, name: str) -> Any:
-        """Return a setting, of the app or of its batcher."""
-        return self.options[name] if name in self.options else getattr(self, name)
+        options = {p.name: p.default for p in parameters if p.name not in _SET_BY_THE_APP}
+        options |= self.DEFAULTS
+        groups: dict[str, HasTraits] = dict.fromkeys(view.trait_names(), view)
+        groups["epoch"] = self.batching
+        if given is not None:
+            options = {name: getattr(given, name) for name in options if given.can_be_remade}
+            self.batching.epoch = given.position[0]
+            self.batching.normalizer = getattr(given, "normalizer", None)
+            self.batching.normalization = "none" if self.batching.normalizer is None else "given"
+        if options:
+            groups |= {name: g for g in (reading, self.batching) for name in g.trait_names()}
+        super().__init__(groups, options)
 
     def change(self, **settings: Any) -> None:
-        """Change some settings and redraw. With none, only redraw."""
-        with self.lock:
-            for name, value in self._checked(settings).items():
-                if name in self.options:
-                    self.options[name] = value
-                else:
-                    setattr(self, name, value)
-            for listener in list(self.listeners):
-                listener()
-            self._show_progress()
+        """Change some settings and draw, or refuse them all."""
+        for name in settings:
+            if name in self._first.options and not self.offers(name):
+                raise DataError(f"{name} is for reading the files. Open them again with {name}=.")
+        if self._concerns_all_files(settings):
+            self.finish(self.for_data)
+        super().change(**settings)
 
-    def _checked(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """Refuse bad settings, and add those that have to follow."""
-        known = self.settings()
-        if unknown := [name for name in settings if name not in known]:
-            raise DataError(f"There is no setting {unknown[0]!r}. There are {listing(known, 40)}.")
-        one_of("split", settings.get("split", self.split), self.splits)
-        if self.tabs:
-            one_of("tab", settings.get("tab", self.tab), self.tabs)
-        for name in {"index", "row", "dim", "epoch", "batch_size"} & settings.keys():
-            whole(name, settings[name], -np.inf if name == "index" else name == "batch_size")
+    def _concerns_all_files(self, settings: dict[str, Any]) -> bool:
+        return bool(settings.get("valid"))
+
+    def _apply(self, settings: dict[str, Any]) -> None:
         if "normalizer" in settings:
-            given = settings.pop("normalizer")
-            self.given = given if isinstance(given, Normalizer | None) else read_normalizer(given)
-            settings["normalization"] = "none" if given is None else "given"
+            choice = "none" if settings["normalizer"] is None else "given"
+            settings = {"normalization": choice} | settings
+        options = self.options
+        super()._apply(settings)
+        names = list(self.splits)  # shaping the data checks the settings for that
+        if settings.get("split") not in (None, *names):
+            kind = kind_of_split(str(settings["split"]))
+            alike = [name for name in names if kind_of_split(name or "train") == kind]
+            self.view.split = alike[0] if alike else one_of("split", settings["split"], names)
+        if self.tabs:
+            one_of("tab", self.view.tab, self.tabs)
         if "normalization" in settings:
             one_of("normalization", settings["normalization"], self.normalizations())
-        return settings
+        if self.options is not options:
+            tried = self.batcher_type(self._sample(), **self.arguments(self.home, Normalizer(0, 1)))
+            self.options = {name: getattr(tried, name) for name in options}
 
-    @classmethod
-    def open(cls, title: str, path: Path, join: bool, options: dict[str, Any]) -> "Session":
-        """Open the splits under a path, or `join` them."""
-        splits, failures = splits_of(path, cls.NOUN, **options), list[Finding]()
-        session = cls(title, cls.read(splits, join, options.get("like"), failures))
-        session.failures = failures
-        return session
+    def _sample(self) -> D:
+        """Return a little of the data, for a batcher to check its options on."""
+        return self.splits[self.home]
 
-    @staticmethod
-    def read(splits: Splits[Any], join: bool, like: Any, failures: list[Finding]) -> dict[str, Any]:
-        """Read each split, or all as one. Those held out that cannot be read are `failures`."""
-        return {"all": splits.pick("all", like)} if join else splits.each(like, failures)
-
-    def start(self) -> None:
-        """Draw for the first time, and only then start on any files that are not open yet."""
-        self.change()
-        self.listeners.insert(0, self._open_rest)
-        self._open_rest()
-        self._show_progress()
-
-    def _open_rest(self) -> None:
-        try:
-            if self.complete and (
-                splits := self.jobs.need("open", None, "Opening files", self.complete, wait=False)
-            ):
-                self._take_in(splits)
-        except DataError as error:  # what is open stays on screen, and says that it is a part
-            self.failures = [error.finding]
-
-    def _take_in(self, splits: dict[str, Any]) -> None:
-        self.splits, self.complete = _with_training(splits), None
-
-    def require_done(self) -> None:
-        """Refuse to pass off what is left of stopped or failed work as its result."""
-        if self.complete:
-            cause = (
-                "Press Start again."
-                if self.jobs.gave_up("open")
-                else listing(f.text for f in self.failures)
-            )
-            raise DataError(f"Only the first files are open. {cause or 'Wait for the rest.'}")
-        if self.normalization == "recomputed" and self.jobs.gave_up(("summary", self.training)):
-            raise DataError("Fitting the normalizer was stopped. Press Start again.")
-
-    def _show_progress(self) -> None:
-        if self.lock.acquire(blocking=False):  # a job that cannot report now will do so later
-            try:
-                for listener in list(self.progress_listeners):
-                    listener()
-            finally:
-                self.lock.release()
-
-    def adopt(self, batches: Batches) -> None:
-        """Take over all settings of a user's batcher."""
-        epoch, *shard = batches.position
-        self.shard = (shard[0], shard[1])
-        settings = batches.settings()
-        del settings["like"]  # its data is numbered already
-        self.change(**settings, augment=batches.augment, epoch=epoch)
-
-    def memo(self, slot: Hashable, key: Any, make: Callable[[], Any]) -> Any:
-        """Return what was made for this key last time, or make it now."""
-        with self.lock:
-            if slot not in self._memo or self._memo[slot][0] != key:
-                self._memo[slot] = key, make()
-            return self._memo[slot][1]
-
-    def data_of(self, split: str) -> Any:
-        """Return a split as the settings shape it."""
-        return self.splits[split]
+    # The data
 
     @property
-    def data(self) -> Any:
-        """The split on screen."""
-        return self.data_of(self.split)
+    def opened(self) -> Opened[D]:
+        """All of the data or, until that is open, its first files."""
+        return self.results.value(self.opening()) or self._first
+
+    @property
+    def splits(self) -> dict[str, D]:
+        """The splits, with any part held out, and with the features that they came with."""
+        return self._held_out(self.opened.splits)
+
+    def _held_out(self, splits: dict[str, D]) -> dict[str, D]:
+        def split() -> dict[str, D]:
+            traced: dict[str, Any] = {name: with_recipe(data) for name, data in splits.items()}
+            (name, whole), *others = traced.items()
+            train, held = whole.split(valid, self.options["seed"])
+            parts = {name or "train": train, "held out" if "valid" in splits else "valid": held}
+            return parts | {name: data.numbered_like(train) for name, data in others}
+
+        valid = self.reading.valid
+        return self.memo("held", (splits, valid, self.options["seed"]), split) if valid else splits
 
     @property
     def training(self) -> str:
         """The split that statistics are fitted on."""
         return next(iter(self.splits))
 
-    def facts(self) -> list[str]:
-        """Return the phrases of the header."""
-        size, *rest = self.memo("facts", self.splits[self.split], self.splits[self.split].facts)
-        return [f"the first {size}" if self.complete else size, *rest]
+    @property
+    def home(self) -> str:
+        """The split that the user gave. It is judged with its batcher, and the others as data."""
+        return self._first.home or self.training
 
-    def notes(self) -> list[Any]:
-        """Return what was assumed or went wrong in reading."""
-        return [*self.failures, *self.splits[self.split].notes]
+    @property
+    def split(self) -> str:
+        """The name of the split on screen."""
+        chosen = self.view.split
+        return chosen if chosen is not None and chosen in self.splits else self.home
 
-    def summary(self, split: str) -> Summary | None:
-        """Return a split's summary, or None while it is being made."""
-        data = self.data_of(split)
-        what = f"Summarizing {split}".strip()
-        return self.jobs.need(("summary", split), data, what, lambda: summarize(data))
+    @property
+    def base(self) -> D:
+        """The split on screen, with the features that it came with."""
+        return self.splits[self.split]
 
     def other_splits(self) -> list[str]:
         """Return the splits that hold other data than the one on screen."""
-        return [name for name, data in self.splits.items() if data is not self.splits[self.split]]
-
-    def other_split(self) -> str | None:
-        """Return the split that this one is checked against."""
-        return next(iter(self.other_splits()), None)
-
-    def findings(self, wait: bool = False) -> Findings | None:
-        """Return the findings on the split on screen, or None while it is being checked."""
-        if self.complete or self.only:
-            return None
-        split, other, features, given = (
-            self.split,
-            self.other_split(),
-            getattr(self, "features", None),
-            self.given,
-        )
-        key = self.splits[split], features, given
-
-        def work() -> Findings:
-            against = None if other is None else self.data_of(other)
-            return check(self.data_of(split), against=against, normalizer=given)
-
-        return self.jobs.need("check", key, "Checking", work, wait)
-
-    def show(self, finding: Finding) -> None:
-        """Open the place of a finding."""
-        tab, place = "Batches", dict[str, Any]()
-        if finding.field is not None:
-            tab, place = "Normalization", {"field": finding.field, "dim": finding.dimension or 0}
-        if finding.kind == "normalizer_mismatch":
-            place["normalization"] = self.normalizations()[0]
-        overlay = "splits" if finding.kind == "split_shift" and self.other_split() else "classes"
-        self.change(tab=tab if tab in self.tabs else self.tabs[0], overlay=overlay, **place)
-
-    def first_field(self, summary: Summary) -> str:
-        """Return the field to show until the user picks one."""
-        if not summary:
-            raise DataError("This data has no numeric field.")
-        return next(iter(summary))
+        return [name for name, data in self.splits.items() if data is not self.base]
 
     @property
-    def stored(self) -> Normalizer | None:
-        """The normalizer that came with the files."""
+    def features(self) -> Callable[..., Any] | None:
+        """What computes other features than those that the data came with."""
         return None
+
+    def source(self, split: str) -> Callable[[], D]:
+        """Return what gives a split with the chosen features. It stays the same while they do."""
+        data: Any = self.splits[split]
+        features = self.features
+        make = (lambda: data) if features is None else partial(data.with_features, features)
+        return self.memo(("source", split), (data, features), lambda: cache(make))
+
+    def facts(self) -> list[str]:
+        """Return the phrases of the header."""
+        size, *rest = self.memo("facts", self.base, self.base.facts)
+        return [f"the first {size}" if self.opened.rest else size, *rest]
+
+    def notes(self) -> list[Finding]:
+        """Return what was assumed or went wrong in reading."""
+        error = self.results.failure(self.opening())
+        failed = [error.finding] if isinstance(error, DataError) else []
+        return [*failed, *self.opened.failures, *self.base.notes]
+
+    # The normalizer and the batcher
+
+    def _normalizers(self) -> dict[str, Normalizer | None]:
+        """Return the normalizers that need no fitting."""
+        job, saved = self.saved or (None, None)
+        fits = job == self.summarizing(self.training)
+        return {"given": self.batching.normalizer, "saved": saved if fits else None}
 
     def normalizations(self) -> list[str]:
         """Return the choices of normalizer."""
-        own = [name for name in ("given", "stored") if getattr(self, name) is not None]
-        return [*own, "recomputed", "none"]
+        ready = [name for name, found in self._normalizers().items() if found is not None]
+        return [*ready, "recomputed", "none"]
+
+    @property
+    def normalization(self) -> str:
+        """The choice in effect. One that no longer fits the data gives way to a recomputed one."""
+        choices = self.normalizations()
+        chosen = self.batching.normalization or choices[0]
+        return chosen if chosen in choices else "recomputed"
 
     @property
     def normalizer(self) -> Normalizer | None:
         """The chosen normalizer; None also while it is being fitted."""
-        if self.normalization != "recomputed":
-            return getattr(self, self.normalization, None)
-        if (summary := self.summary(self.training)) is None:
-            return None
-        return self.memo("normalizer", self.data_of(self.training), summary.normalizer)
-
-    @property
-    def saved_as(self) -> Path | None:
-        """The file that the recomputed normalizer was saved in, while the features are the same."""
-        fits = self.saved is not None and self.saved[0] is self.data_of(self.training)
-        return self.saved[1] if self.saved and fits else None
-
-    @property
-    def fitting(self) -> bool:
-        """Whether a normalizer is wanted but not there yet."""
-        return self.normalization == "recomputed" and self.normalizer is None
+        if self.normalization == "recomputed":
+            return self.results.value(self.fitting())
+        return self._normalizers().get(self.normalization)
 
     @property
     def normalizes(self) -> bool:
         """Whether the batcher takes a normalizer for this data."""
-        return True
+        return bool(self.options)
 
-    def batcher_options(self) -> dict[str, Any]:
-        """Return the arguments of the batcher, after the data."""
-        return self.options | ({"normalizer": self.normalizer} if self.normalizes else {})
+    def arguments(self, split: str, normalizer: object) -> dict[str, Any]:
+        """Return the arguments of a split's batcher, after the data."""
+        arguments = self.options | ({"normalizer": normalizer} if self.normalizes else {})
+        return arguments if split in (self.home, self.training) else arguments | {"augment": None}
+
+    def is_as_given(self, split: str) -> bool:
+        """Whether a split's batcher is the user's own object, since nothing about it has changed."""
+        if self.given is None or not self.options:
+            return self.given is not None
+        refitted = self.normalizes and self.normalization == "recomputed"
+        if refitted or self.features or self.splits[split] is not self.given.data:
+            return False
+        arguments = self.arguments(split, self.normalizer)
+        return all(getattr(self.given, name) == value for name, value in arguments.items())
 
     @property
-    def batches(self) -> Any:
-        """The batcher as it is set, from the epoch on screen on."""
-        data, options = self.data, self.batcher_options()
-        whole = self.memo("batcher", (data, options), lambda: self.BATCHER(data, **options))
-        return self.memo(
-            "epoch", (whole, self.epoch), lambda: whole.from_epoch(self.epoch).shard(*self.shard)
+    def batches(self) -> Batches | None:
+        """The batcher as it is set, from the epoch on screen on, once it is prepared."""
+        whole, epoch = self.results.value(self.preparing()), self.batching.epoch
+        if whole is None or whole.position[0] == epoch:
+            return whole
+        return self.memo("batches", (whole, epoch), lambda: whole.from_epoch(epoch))
+
+    @property
+    def feed(self) -> Feed | None:
+        """What the Batches tab shows, once the epoch is counted."""
+        return self.results.value(self.counting())
+
+    # What else is on screen
+
+    @property
+    def index(self) -> int:
+        """The batch on screen."""
+        feed = self.feed
+        return self.view.index if feed is None else feed.nearest(self.view.index)
+
+    @property
+    def summary(self) -> Summary | None:
+        """That of the split on screen, once it is made."""
+        return self.results.value(self.summarizing(self.split))
+
+    @property
+    def field(self) -> str | None:
+        """The field on screen: the chosen one, or the one that is fed, or the first."""
+        if not (summary := self.summary):
+            return self.view.field
+        wanted = (self.view.field, self.options.get("inputs"), *summary)
+        return next(name for name in wanted if isinstance(name, str) and name in summary)
+
+    @property
+    def field_normalizer(self) -> Normalizer | None:
+        """The chosen normalizer's part for the field on screen, if it has one."""
+        if not self.normalizer or not self.summary:
+            return None
+        try:
+            part = self.normalizer.of(str(self.field))
+            part.require(self.summary[str(self.field)].dims)
+        except DataError:
+            return None
+        return part
+
+    @property
+    def dim(self) -> int:
+        """The dimension on screen: the chosen one, or the one that the normalizer fits worst."""
+        if not (summary := self.summary):
+            return self.view.dim or 0
+        shown, normalizer = summary[str(self.field)], self.field_normalizer
+        if self.view.dim is not None or normalizer is None:
+            return min(self.view.dim or 0, shown.dims - 1)
+        return int(misfit(shown, normalizer).round(2).argmax())
+
+    def show(self, finding: Finding) -> None:
+        """Open the place of a finding."""
+        tab = "Batches" if finding.field is None else "Normalization"
+        self.change(
+            tab=tab if tab in self.tabs else self.tabs[0],
+            split=finding.split or self.split,
+            overlay="splits" if finding.kind == "split_shift" else "classes",
+            field=finding.field,
+            dim=finding.dimension,
         )
 
+    # The jobs. Each is None as long as there is nothing to make it from.
 
-def _with_training(splits: dict[str, Any]) -> dict[str, Any]:
-    """Put first the part that held-out data is numbered like, so that statistics come from it."""
-    first = next(iter(splits.values()))
-    is_held_out = isinstance(first, Corpus) or (isinstance(first, Examples) and first.recipe)
-    if not is_held_out or first.training is None:
-        return splits
-    others = {("held out" if key in ("", "train") else key): data for key, data in splits.items()}
-    return {"train": first.training} | others
+    def opening(self) -> Job[Opened[D]] | None:
+        """Return the job that opens the files after the first."""
+        return self._first.rest and Job("Opening the files", (), self._first.rest, patience=0)
+
+    def summarizing(self, split: str) -> Job[Summary]:
+        """Return the job that summarizes a split."""
+        source = self.source(split)
+        return Job(f"Summarizing {split}".strip(), (source,), lambda: summarize(source()))
+
+    def fitting(self) -> Job[Normalizer] | None:
+        """Return the job that makes a normalizer of the training split's summary."""
+        job = self.summarizing(self.training)
+        summary = self.results.value(job)
+        return None if summary is None else Job("Fitting", (job,), summary.normalizer)
+
+    def preparing(self) -> Job[Batches]:
+        """Return the job that makes the batcher. It has raw values until the normalizer is fitted."""
+        return self._batcher(self.split, self.normalizer)
+
+    def _batcher(self, split: str, normalizer: Normalizer | None) -> Job[Batches]:
+        source, given, kind = self.source(split), self.given, self.batcher_type
+        if given is not None and self.is_as_given(split):
+            return Job("Preparing the batches", (given,), lambda: given)
+        arguments = self.arguments(split, normalizer)
+        shard = (0, 1) if given is None else given.position[1:]
+
+        def work() -> Batches:
+            return kind(source(), **arguments).shard(*shard)
+
+        return Job("Preparing the batches", (source, arguments), work, patience=1)
+
+    def counting(self) -> Job[Feed] | None:
+        """Return the job that takes the account of an epoch."""
+        batches = self.batches
+        if batches is None:
+            return None
+        return Job("Counting the epoch", (batches,), partial(feed_of, batches), patience=1)
+
+    def checking(self) -> Job[Findings] | None:
+        """Return the job that checks every split, and the normalizer and the batcher in use."""
+        if self.opened.rest:
+            return None
+        sources = {name: self.source(name) for name in self.splits}
+        home, batcher = self.home, self._batcher(self.home, None)
+        normalizer = self._normalizers().get(self.normalization)  # a recomputed one fits
+
+        def work() -> Findings:
+            splits: dict[str, object] = {name: source() for name, source in sources.items()}
+            with suppress(DataError):  # the findings will say why there can be no batches
+                splits[home] = batcher.work()
+            return check(splits, normalizer=normalizer)
+
+        return Job("Checking", (sources, normalizer, self._judged(batcher)), work)
+
+    def _judged(self, batcher: Job[Batches]) -> object:
+        """Return what the findings depend on, of the batcher."""
+        return batcher
+
+    def jobs(self) -> list[Job[Any] | None]:
+        """Return every job that is about the present settings."""
+        jobs = [self.opening(), self.fitting(), self.preparing(), self.counting(), self.checking()]
+        return [*jobs, *map(self.summarizing, self.splits)]
+
+    def for_data(self) -> Jobs:
+        """Yield what it takes to have all of the files."""
+        yield self.opening()
+
+    def for_normalizer(self) -> Jobs:
+        """Yield what it takes to have the normalizer."""
+        if self.normalization == "recomputed":
+            yield self.summarizing(self.training)
+            yield self.fitting()
+
+    def for_batches(self) -> Jobs:
+        """Yield what it takes to have the batcher."""
+        if self.normalizes:
+            yield from self.for_normalizer()
+        yield self.preparing()
+
+    def for_findings(self) -> Jobs:
+        """Yield what it takes to have the findings."""
+        yield self.opening()
+        yield self.checking()

@@ -1,158 +1,156 @@
-"""The shared state of the apps on a speech corpus."""
+"""The session on a speech corpus."""
 
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, ClassVar
 
-from dataviz.analysis.scores import Scores
+import numpy as np
+
+from dataviz.analysis.scores import GivenScores, Scores
+from dataviz.analysis.sweep import Sweep, sweep_context, sweep_grid
 from dataviz.batches.context import ContextBatches
-from dataviz.core.context import Context, as_context
+from dataviz.batches.protocol import Batches
+from dataviz.core.context import Context
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.extraction import Extractor
 from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
+from dataviz.core.recipe import with_recipe
 from dataviz.core.recording import Recording
-from dataviz.io.corpus import CorpusReader, read_corpus
-from dataviz.io.inventory import account
-from dataviz.io.recordings import labels_alone
+from dataviz.plot import pooling
 from dataviz.plot.scale import Scale, sampled, scale_of
-from dataviz.plot.timeline import checked_span
-from dataviz.widgets.session import Session
+from dataviz.stats import inventory
+from dataviz.widgets.results import Job
+from dataviz.widgets.session import Opened, Session
+from dataviz.widgets.state import SpeechReading, SpeechView
 
-_AT_ONCE, _PREVIEW = 300, 24  # recordings
-_OF_ALL_RECORDINGS = (
-    "class_imbalance",
-    "constant_dimension",
-    "normalizer_mismatch",
-    "similar_classes",
-    "split_shift",
-)
 _WHOLE, _FIRST = 3100, 1000  # frames: a longer recording opens on its start
 
 
-class SpeechSession(Session):
-    """Adds the recording on screen, the features and a model's scores."""
+class SpeechSession(Session[Corpus]):
+    """Adds the tier, the features, the recording on screen, a model's scores and a sweep."""
 
     BATCHER = ContextBatches
-    READER = read_corpus
     NOUN = "corpus"
+    DEFAULTS: ClassVar[dict[str, object]] = {"context": Context.bdnn()}
+    reading: SpeechReading
+    view: SpeechView
 
-    recording: int = 0
-    span: Span | None = None
-    selection: Span | None = None
-    frame: int | None = None  # the centre that the taps are drawn about
-    normalized: bool = False
-    colours: str = ""
-    shade: bool = False
-    features: Extractor | None = None
-    scores: Scores | None = None
-    threshold: float = 0.5
-
-    def __init__(self, title: str, splits: dict[str, Corpus]) -> None:
-        super().__init__(title, splits)
-        self.options["context"] = Context.bdnn()
+    def __init__(self, opened: Opened[Corpus]) -> None:
+        super().__init__(opened, SpeechReading(), SpeechView())
         self._part_with = lru_cache(32)(_part_with)
-        self.normalization = self.normalizations()[0]
+        self.only_labels = not any(self.base.frames)
 
-    @classmethod
-    def open(cls, title: str, path: Path, join: bool, options: dict[str, Any]) -> "SpeechSession":
-        """Open a folder. Of a large one, show the first recordings while the rest are opened."""
-        options.setdefault("errors", "skip")
-        reader = CorpusReader(path, **options)
-        if not reader.layout.entries:
-            recordings, faults = labels_alone(reader.layout.items["labels"], reader.unit)
-            problems = account(f for f in reader.layout.files.values() if f.reason)[0]
-            if not recordings:
-                raise faults[0]
-            return cls.of_labels(title, recordings, [e.finding for e in faults] + problems)
-        large, failures = len(reader.layout.entries) > _AT_ONCE, list[Finding]()
-        session = cls(
-            title,
-            cls.read(
-                reader.splits(_PREVIEW if large else None), join, options.get("like"), failures
-            ),
-        )
-        session.failures = failures
-        if large:
-            session.complete = lambda: cls.read(reader.splits(), join, options.get("like"), [])
-        return session
+    def _concerns_all_files(self, settings: dict[str, Any]) -> bool:
+        wanted = settings.get("recording", 0)
+        is_open = wanted in self.base or wanted in range(len(self.base))
+        return super()._concerns_all_files(settings) or "scores" in settings or not is_open
 
-    @classmethod
-    def of_labels(
-        cls, title: str, recordings: list[Recording], faults: list[Finding]
-    ) -> "SpeechSession":
-        """Show labels that have no audio and no features."""
-        notes = [assumed("no audio and no features were found, so only labels are shown"), *faults]
-        session = cls(title, {"": Corpus(recordings, tier="*", notes=notes)})
-        session.only = "Recordings"
-        return session
+    def _apply(self, settings: dict[str, Any]) -> None:
+        view, rest = self.view, dict(settings)
+        shown, swept = (self.split, self.recording_name), self.comparing()
+        recording, scores = rest.pop("recording", None), rest.pop("scores", None)
+        super()._apply(rest)
+        if recording is not None:
+            view.recording = self.base[recording].name
+        if (self.split, self.recording_name) != shown:
+            for name in {"span", "selection", "lane", "frame"} - settings.keys():
+                setattr(view, name, None)
+        if "features" in settings:
+            self.recording_with(self.features)  # refuses what cannot be computed
+            view.frame = settings.get("frame")
+            if self.normalization == "given" and not {"normalizer", "normalization"} & {*settings}:
+                self.batching.normalization = "recomputed"
+        if scores is not None:
+            others = [self.source(name)() for name in self.other_splits()]
+            view.scores = GivenScores(scores, self.source(self.split)(), others)
+        elif "scores" in settings:
+            view.scores = None
+        if "comparison" not in settings and self.comparing() != swept:
+            view.comparison = None
 
-    def _take_in(self, splits: dict[str, Corpus]) -> None:
-        name = self.current.name
-        super()._take_in(splits)
-        self.recording = self.base.index(name) if name in self.base else 0
-
-    def _checked(self, settings: dict[str, Any]) -> dict[str, Any]:
-        settings = super()._checked(settings)
-        corpus = self.splits[settings.get("split", self.split)]
-        if corpus is not self.base:
-            settings = {"recording": 0, "span": None, "index": 0, "scores": None} | settings
-        if "recording" in settings:
-            settings["recording"] = corpus.index(settings["recording"])
-            if settings["recording"] != self.recording or corpus is not self.base:
-                settings = {"span": None, "selection": None, "frame": None} | settings
-        if settings.get("span") is not None:
-            settings["span"] = checked_span(settings["span"])
-        if "context" in settings:
-            settings["context"] = as_context(settings["context"])
-        if settings.get("scores") is not None:
-            if self.complete:  # scores name recordings that may not be open yet
-                self._take_in(self.complete())
-            settings["scores"] = Scores(
-                self.data_of(settings.get("split", self.split)), settings["scores"]
-            )
-        if settings.get("features") is not None:
-            corpus[[self.recording]].with_features(settings["features"])  # refuses what cannot be
-            settings |= {"scores": None, "frame": None}  # they belong to the old frames
-            if self.normalization in ("stored", "given"):
-                settings["normalization"] = "recomputed"
-        return settings
+    def _sample(self) -> Corpus:
+        return self.base[[self.recording]]
 
     @property
-    def extractor(self) -> Any:
+    def splits(self) -> dict[str, Corpus]:
+        """The splits with the chosen tier, and with any part held out."""
+        opened, tier = self.opened.splits, self.reading.tier or ""
+
+        def with_tier() -> dict[str, Corpus]:
+            parts = {name: with_recipe(part).with_tier(tier) for name, part in opened.items()}
+            train = next(iter(parts.values()))
+            return {name: part.numbered_like(train) for name, part in parts.items()}
+
+        return self._held_out(self.memo("tier", (opened, tier), with_tier) if tier else opened)
+
+    @property
+    def tier(self) -> str | None:
+        """The tier that targets come from."""
+        return self.base.numbering.tier
+
+    @property
+    def features(self) -> Extractor | None:
+        """What computes other features than those that the corpus came with."""
+        return self.reading.features
+
+    @property
+    def extractor(self) -> Extractor | None:
         """What computes the features on screen from the audio, if anything does."""
         return self.features or self.base.extractor
 
     @property
-    def base(self) -> Corpus:
-        """The split on screen, with the features that it came with."""
-        return self.splits[self.split]
+    def context(self) -> Context:
+        """The offsets of the batcher's taps."""
+        return self.options["context"] if self.options else vars(self.given)["context"]
 
-    def data_of(self, split: str) -> Corpus:
-        """Return a split with the chosen features."""
-        corpus, features = self.splits[split], self.features
-        if features is None:
-            return corpus
-        return self.memo(
-            ("data", split), (corpus, features), lambda: corpus.with_features(features)
+    def _normalizers(self) -> dict[str, Normalizer | None]:
+        train = self.splits[self.training]
+        fits = (
+            train.stored and self.features is None and np.size(train.stored.mean) in (1, train.dims)
         )
+        return super()._normalizers() | {"stored": train.stored if fits else None}
+
+    def facts(self) -> list[str]:
+        """Return the phrases of the header."""
+        count, length, _, *shares = super().facts()
+        if self.only_labels:
+            return [count, length]
+        return [count, length, self.current.features.kind, *shares]
+
+    def notes(self) -> list[Finding]:
+        """Return what was assumed or went wrong in reading."""
+        notes, unasked = super().notes(), self.opened.options.get("features", "") is None
+        if self.features is None and unasked and self.base.extractor is not None:
+            notes.append(assumed("features are log-mel, computed from the audio"))
+        if self.features is None and self.base.stored and "stored" not in self.normalizations():
+            notes.append(assumed("the stored normalizer has other dimensions, and is not used"))
+        return notes
+
+    # The recording on screen
+
+    @property
+    def recording_name(self) -> str:
+        """The chosen recording if this split has it, or else the first."""
+        chosen = self.view.recording
+        return chosen if chosen is not None and chosen in self.base else self.base.names[0]
+
+    @property
+    def recording(self) -> int:
+        """The number of the recording on screen."""
+        return self.base.index(self.recording_name)
 
     def recording_with(self, features: Extractor | None) -> Recording:
         """Return the recording on screen under a choice of features."""
-        return (
-            self.base[self.recording]
-            if features is None
-            else self._part_with(self.base, (self.recording,), features)[0]
-        )
+        if features is None:
+            return self.base[self.recording]
+        return self._part_with(self.base, (self.recording,), features)[0]
 
     def scale_with(self, features: Extractor | None) -> Scale:
         """Return the colour scale under a choice of features, the same for the whole split."""
-        return scale_of(
-            self.base
-            if features is None
-            else self._part_with(self.base, sampled(self.base), features)
-        )
+        if features is None:
+            return scale_of(self.base)
+        return scale_of(self._part_with(self.base, sampled(self.base), features))
 
     @property
     def current(self) -> Recording:
@@ -160,73 +158,98 @@ class SpeechSession(Session):
         return self.recording_with(self.features)
 
     @property
-    def scale(self) -> Scale:
-        """The colour scale of the raw features."""
-        return self.scale_with(self.features)
-
-    @property
-    def shown(self) -> Span:
+    def span(self) -> Span:
         """The span on screen, kept within the recording."""
-        clock, end = self.current.features.clock, self.current.end
-        if self.span is None:
-            whole = len(self.current.features) <= _WHOLE
-            return 0.0, (end or 1.0) if whole else _FIRST * clock.hop / clock.rate
-        length = min(max(self.span[1] - self.span[0], self.shortest), end or 1.0)
-        if self.span[0] >= 0 and self.span[1] <= end and length == self.span[1] - self.span[0]:
-            return self.span
-        start = max(min(self.span[0], end - length), 0.0)
+        chosen, end = self.view.span, self.current.end or 1.0
+        if chosen is None:
+            return 0.0, end if len(self.current.features) <= _WHOLE else _FIRST * self.hop
+        length = min(max(chosen[1] - chosen[0], 2 * self.hop), end)
+        if chosen[0] >= 0 and chosen[1] <= end and length == chosen[1] - chosen[0]:
+            return chosen
+        start = max(min(chosen[0], end - length), 0.0)
         return start, start + length
 
     @property
-    def shortest(self) -> float:
-        """The length of the shortest span."""
+    def hop(self) -> float:
+        """The time from one frame to the next."""
         clock = self.current.features.clock
-        return 2 * clock.hop / clock.rate
+        return clock.hop / clock.rate
 
-    def go_to(self, recording: int | str, start: float, end: float, **settings: Any) -> None:
-        """Show a stretch of a recording, selected and with room around it."""
-        clock = self.base[recording].features.clock
+    @property
+    def scores(self) -> Scores | None:
+        """Those of the split on screen, if it has any and its frames are still theirs."""
+        given, source = self.view.scores, self.source(self.split)
+        if given is None:
+            return None
+        return self.memo("scores", (given, source), lambda: given.of(source()))
+
+    @property
+    def threshold(self) -> float:
+        """The score from which a frame counts as detected: by default 0.5, or 0 for logits."""
+        if self.view.threshold is not None:
+            return self.view.threshold
+        return 0.0 if self.view.scores and self.view.scores.range[0] < 0 else 0.5
+
+    def go_to(self, name: str, first: int, stop: int, **settings: Any) -> None:
+        """Show some frames of a recording, selected and with room around them."""
+        clock = self.source(settings.get("split", self.split))()[name].features.clock
+        start, end = clock.frames_to_seconds([first - 0.5, stop - 0.5]).tolist()
         room = max(end - start, 100 * clock.hop / clock.rate)
-        self.change(
-            recording=recording, span=(start - room, end + room), selection=(start, end), **settings
-        )
+        span, selection = (start - room, end + room), (max(start, 0.0), end)
+        self.change(recording=name, span=span, selection=selection, tab="Recordings", **settings)
 
     def show(self, finding: Finding) -> None:
         """Open the place of a finding."""
-        name = finding.recording or finding.example
-        if finding.kind in _OF_ALL_RECORDINGS:
+        name, split = finding.recording or finding.example, finding.split or self.split
+        if not name:
             super().show(finding)
-        elif name not in self.base:
-            raise DataError(
-                "There is nothing to show for this one: it concerns files that are not open."
-            )
+        elif name not in self.splits[split]:
+            raise DataError("There is nothing to show: this concerns files that are not open.")
         elif finding.frame is None:
-            self.change(recording=name, span=None, tab="Recordings")
+            self.change(split=split, recording=name, span=None, tab="Recordings")
         else:
-            times = self.data[name].features.clock.frames_to_seconds(
-                [finding.frame - 0.5, finding.frame + 0.5]
-            )
-            self.go_to(name, *times.tolist(), tab="Recordings")
+            self.go_to(name, finding.frame, finding.frame + 1, split=split)
 
-    @property
-    def stored(self) -> Normalizer | None:
-        """The normalizer that came with the training files, while the features are theirs."""
-        return self.splits[self.training].stored if self.features is None else None
+    # The jobs
 
-    def facts(self) -> list[str]:
-        """Return the phrases of the header."""
-        count, length, _, *shares = super().facts()
+    def _judged(self, batcher: Job[Batches]) -> object:
+        return self.options.get("augment"), self.options.get("transform")
+
+    def comparing(self) -> Job[Sweep] | None:
+        """Return the job of the sweep that was asked for."""
+        if self.view.comparison is None:
+            return None
+        contexts, snr = self.view.comparison
+        source, context = self.source(self.split), self.context
+        if contexts is not None:
+            work = partial(sweep_context, contexts=contexts, snr=snr)
+            return Job("Comparing", (source, contexts, snr), lambda: work(source()))
+        # A sweep of the grids holds whichever of them is adopted.
+        features: Any = partial(self.extractor or sweep_grid)
+        kind = features.func, features.args, features.keywords | {"grid": None}
+        work = partial(sweep_grid, context=context, snr=snr)
+        return Job("Comparing", (self.base, kind, context, snr), lambda: work(source()))
+
+    def measuring(self) -> Job[Any]:
+        """Return the job that measures the level of each recording."""
+        source = self.source(self.split)
+        return Job("Measuring levels", (source,), lambda: inventory.levels(source()))
+
+    def reading_through(self) -> Job[Any] | None:
+        """Return the job after which any view of a long recording is exact and quick."""
+        recording = self.current
+        signals = [recording.features] + ([] if recording.audio is None else [recording.audio])
+        arrays = self.memo(
+            "long", recording, lambda: [x.data for x in signals if pooling.needs_pass(x.data)]
+        )
+        work = partial(pooling.prepare, *arrays)
         return (
-            [count, length] if self.only else [count, length, self.current.features.kind, *shares]
+            Job("Reading the whole recording", (recording,), work, patience=0) if arrays else None
         )
 
-    def notes(self) -> list[Any]:
-        """Return what was assumed or went wrong in reading."""
-        reading = self.base.recipe.reading if self.base.recipe else {"features": ""}
-        unasked = self.features is None and reading["features"] is None
-        is_log_mel = unasked and self.current.features.name == "log-mel bands"
-        default = [assumed("features are log-mel, computed from the audio")] if is_log_mel else []
-        return [*super().notes(), *default]
+    def jobs(self) -> list[Job[Any] | None]:
+        """Return every job that is about the present settings."""
+        return [*super().jobs(), self.comparing(), self.measuring(), self.reading_through()]
 
 
 def _part_with(corpus: Corpus, places: tuple[int, ...], features: Extractor) -> Corpus:

@@ -74,7 +74,7 @@ function render({ model, el }) {
   const pen = canvas.getContext("2d", { alpha: false });
   let frame, bitmap; // on screen
   let wanted = null; // the span that gestures have reached, until the kernel has drawn it
-  let drag = null, pointer = null, engaged = false, rest, scheduled, latest, decoding = 0;
+  let drag = null, pointer = null, hovering = null, engaged = false, rest, scheduled, latest, decoding = 0;
 
   const span = () => wanted ?? frame.span;
   const timed = () => (frame.span ? TIMED.map((name) => frame.regions[name]).filter(Boolean) : []);
@@ -126,6 +126,7 @@ function render({ model, el }) {
     if (next.answer) channel.answered(next.answer);
     const image = await createImageBitmap(new Blob([bytes(next.image)])).finally(() => (decoding -= 1));
     if (frame && next.serial < frame.serial) return image.close();
+    if (player.owner === model && `${next.sound}` !== `${frame?.sound}`) player.stop();
     bitmap?.close();
     [frame, bitmap] = [next, image];
     if (canvas.width !== image.width || canvas.height !== image.height) {
@@ -133,11 +134,12 @@ function render({ model, el }) {
       canvas.style.width = `${frame.width}px`;
     }
     canvas.setAttribute("aria-label", frame.hint);
-    if (!pointer) readout.textContent = frame.hint;
+    if (!pointer || !frame.lossless) readout.textContent = frame.hint;
     settle();
     paint();
     Object.assign(root.dataset, { serial: frame.serial, lossless: frame.lossless });
     root.regions = frame.regions;
+    if (hovering && !drag && !frame.lossless) hover(hovering); // something else lies under it now
     if (!frame.lossless && next === latest) rest = setTimeout(() => channel.ask({ type: "rest" }), REST_MS);
   }
 
@@ -188,12 +190,16 @@ function render({ model, el }) {
     const selects = at.isTimed && frame.selects && (event.shiftKey || at.region === "waveform");
     drag = { at, selects, from: span(), clientX: event.clientX };
   });
+  function hover(event) {
+    pointer = locate(event);
+    if (pointer) channel.ask({ type: "hover", ...pointer });
+  }
   canvas.addEventListener("pointermove", (event) => {
-    pointer = locate(event, drag?.at.region);
+    [pointer, hovering] = [locate(event, drag?.at.region), event];
     const grabs = pointer?.isTimed && pointer.region !== "waveform";
     canvas.style.cursor = !pointer ? "" : grabs && drag?.moved ? "grabbing" : pointer.isTimed ? "crosshair" : "pointer";
     if (!pointer) return void (readout.textContent = frame?.hint ?? "");
-    if (!drag) return channel.ask({ type: "hover", ...pointer });
+    if (!drag) return hover(event);
     if (!(drag.moved ||= Math.abs(event.clientX - drag.clientX) > 3)) return;
     if (drag.selects) {
       drag.selection = [Math.min(drag.at.x, pointer.x), Math.max(drag.at.x, pointer.x)];
@@ -213,7 +219,7 @@ function render({ model, el }) {
   });
   canvas.addEventListener("pointercancel", () => (drag = null));
   canvas.addEventListener("pointerleave", () => {
-    [pointer, engaged] = [null, false];
+    [pointer, hovering, engaged] = [null, null, false];
     readout.textContent = frame?.hint ?? "";
   });
   canvas.addEventListener("mousedown", (event) => event.shiftKey && event.stopPropagation()); // no cell selection

@@ -110,7 +110,7 @@ print("finished")"""
         nb.drag((x + 40 * step, y), (x + 40 * step + 40, y))
     nb.page.locator(".jp-OutputArea-output", has_text="finished").wait_for()
     assert nb.settle().value("app.index") > 20
-    fresh = "dv.BatchBrowser(batch_size=64, index=app.index, screen=app.session.screen)"
+    fresh = "dv.BatchBrowser(batch_size=64, index=app.index, screen=app.screen)"
     assert nb.value(
         f"bool((((b := {fresh}).wait() or b).sheet().pixels == app.sheet().pixels).all())"
     )

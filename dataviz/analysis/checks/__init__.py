@@ -1,6 +1,8 @@
 """Looking through a whole data set for what is wrong with it."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,9 +29,10 @@ def check(
 
     Parameters
     ----------
-    data : Corpus, Examples, Ratings or batcher
+    data : Corpus, Examples, Ratings, batcher or dict of them
         A batcher brings its normalizer, and what it cuts and pads. To have unreadable files
-        listed, read a corpus with ``errors="skip"``.
+        listed, read a corpus with ``errors="skip"``. Of a dict of splits, training first, each is
+        checked, and held against the others.
     against : Corpus, Examples or Ratings, optional
         Another split, to look for shifts and duplicates. Its own faults need a check of their own.
     normalizer : Normalizer, optional
@@ -47,6 +50,8 @@ def check(
     >>> dv.check(dv.Corpus.from_arrays([[[1.0, 7], [2, 7], [4, 7]]]))[0].kind
     'constant_dimension'
     """
+    if isinstance(data, Mapping) and data and against is None:
+        return _check_splits(data, normalizer, executor)
     batches = data if isinstance(data, Batches) else None
     data, against = (x.data if isinstance(x, Batches) else x for x in (data, against))
     if not isinstance(data, Corpus | Examples | Ratings):
@@ -84,6 +89,27 @@ def check(
         )
         more.append(Finding("split_shift", "error", "", message))
     return Findings.ranked([*findings, *more], findings.notes) if more else findings
+
+
+def _check_splits(
+    splits: Mapping[str, Any], normalizer: Normalizer | None, executor: Executor | None
+) -> Findings:
+    """Check each split. The normalizer is judged on the training one, and shifts against that."""
+    distinct: dict[int, tuple[str, Any]] = {}  # the splits of one Ratings are checked at once
+    for name, part in splits.items():
+        distinct.setdefault(id(part.data if isinstance(part, Batches) else part), (name, part))
+    (first, train), *others = distinct.values()
+    if not others:
+        return check(train, normalizer=normalizer, executor=executor)
+    judged = check(train, against=others[0][1], normalizer=normalizer, executor=executor)
+    found = [replace(finding, split=str(first)) for finding in judged]
+    for number, (name, part) in enumerate(others):
+        own = check(part, against=train if number else None, executor=executor).items
+        for _, held in others[:number]:
+            shared = check(part, against=held, executor=executor)
+            own += [f for f in shared if f.kind == "duplicate" and f not in own]
+        found += [replace(f, split=str(name)) for f in own if f.kind != "normalizer_mismatch"]
+    return Findings.ranked(found, judged.notes)
 
 
 def _numbered_apart(data: Corpus | Examples | Ratings, other: Any) -> str:

@@ -1,0 +1,257 @@
+"""Sources of batches for the Batches tab, and what each can add beneath a batch."""
+
+import html
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from dataviz.batches.block import BlockBatches
+from dataviz.batches.context import ContextBatches
+from dataviz.batches.protocol import Batches
+from dataviz.batches.sequence import SequenceBatches
+from dataviz.core.batch import Batch
+from dataviz.core.errors import DataError
+from dataviz.core.pieces import as_steps
+from dataviz.core.recording import Recording
+from dataviz.core.wording import counted, dots, listing, percent
+from dataviz.plot.batches.block import CountPicture
+from dataviz.plot.batches.context import PatchPicture
+from dataviz.plot.batches.epoch import Shares, TargetCounts
+from dataviz.plot.batches.parts import ignored_cells
+from dataviz.plot.batches.sequence import LengthPicture
+from dataviz.plot.readout import readout
+from dataviz.plot.scale import ScaleSource, scale_for
+from dataviz.plot.sheet import Sheet
+from dataviz.plot.timeline import Timeline, View, span_about
+
+_MOST_WORDS, _MOST_CUT = 400, 40  # that are spelled out of a row, and of what is cut off it
+
+
+class Fed(NamedTuple):
+    """What the model gets, and what is drawn of it: the same, unless that cannot be drawn."""
+
+    given: Any
+    drawn: Batch
+
+
+class Feed(ABC):
+    """A source of batches. It has to hand out a batch; the tab shows whatever else it offers."""
+
+    DETAILS: ClassVar[int] = 0  # the height of its own pictures, in pixels
+    count: int | None = None
+    facts: tuple[str, ...] = ()
+    shares: Shares | None = None
+    scale: ScaleSource | None = None
+
+    @abstractmethod
+    def batch(self, index: int, augmented: bool) -> Fed:
+        """Return a batch of the epoch."""
+
+    def nearest(self, index: int) -> int:
+        """Return the batch to show for an index, which may count from the end."""
+        return min(index, self.count - 1) % self.count if self.count else max(index, 0)
+
+    def describe(self, batch: Batch, row: int) -> str:
+        """Return HTML that says where a row came from."""
+        return ""
+
+    def add_details(self, sheet: Sheet, top: int) -> Any:
+        """Add its own pictures to a sheet, and return them."""
+        return None
+
+    def draw_details(self, details: Any, batch: Batch, row: int) -> None:
+        """Bring its own pictures up to date."""
+        return None
+
+    def readout(
+        self, details: Any, batch: Batch, row: int, region: str, x: float, y: float
+    ) -> list[str]:
+        """Describe a place in its own pictures."""
+        return []
+
+
+class _BatcherFeed(Feed):
+    def __init__(self, batches: Batches) -> None:
+        self._batches, self.coverage = batches, batches.coverage()
+        self.count, self.facts = len(batches), tuple(self.coverage.facts())
+
+    def batch(self, index: int, augmented: bool) -> Fed:
+        batches = self._batches
+        if not self.count:
+            raise DataError(f"There are no batches: {', '.join(self.facts[1:-1])}.")
+        fed = (batches if augmented else batches.unaugmented())[index]
+        if not batches.own_steps:
+            return Fed(fed, fed)
+        plain = batches.untransformed(index)
+        if not isinstance(fed, Batch):
+            return Fed(fed, plain)
+        alike = all(np.shape(fed.get(name, ())) == array.shape for name, array in plain.items())
+        return Fed(fed, fed if alike and fed.traceable else plain)
+
+
+class ContextFeed(_BatcherFeed):
+    """Beneath the batch, one row in its recording and as the model gets it."""
+
+    DETAILS = 240
+
+    def __init__(self, batches: ContextBatches) -> None:
+        super().__init__(batches)
+        self._corpus, self._context = batches.corpus, batches.context
+        self.shares, self.scale = (
+            Shares(batches.class_shares(), batches.corpus.classes),
+            batches.corpus,
+        )
+
+    def place(self, batch: Batch, row: int) -> tuple[Recording, int]:
+        """Return the recording and the frame of a row."""
+        source = batch.trace()
+        return self._corpus[source["recording"][row]], int(source["frame"][row])
+
+    def describe(self, batch: Batch, row: int) -> str:
+        """Return HTML that says where a row came from."""
+        recording, frame = self.place(batch, row)
+        offsets, mask = np.array(self._context.offsets), np.asarray(batch["mask"])
+        ignored = ignored_cells(batch, mask)[row]
+        phrases = [
+            recording.name,
+            *readout(recording, recording.features.clock.frames_to_seconds(frame)),
+        ]
+        if len(padded := offsets[~mask[row] & ~ignored]):
+            phrases.append(f"padding at taps {listing(padded, 8)}")
+        else:
+            phrases.append(f"{counted(len(offsets), 'tap')}, no padding")
+        if ignored.any():
+            phrases.append(f"unlabelled at taps {listing(offsets[ignored], 8)}")
+        return dots(phrases)
+
+    def add_details(self, sheet: Sheet, top: int) -> tuple[Timeline, PatchPicture]:
+        """Add the row's source and its patch."""
+        source = sheet.add(partial(Timeline, name="source"), top + 62, 138, (0, 0.72))
+        return source, sheet.add(PatchPicture, top + 62, 138, (0.70, 1))
+
+    def draw_details(self, details: tuple[Timeline, PatchPicture], batch: Batch, row: int) -> None:
+        """Show a row."""
+        (source, patch), context = details, self._context
+        recording, frame = self.place(batch, row)
+        span = span_about(recording, frame, max(context.back, context.ahead))
+        view = View(recording, span, self._corpus, taps=(frame, context.offsets), compact=True)
+        source.update(view, "in its recording, with the taps marked")
+        patch.update(batch, self._corpus, row)
+
+    def readout(
+        self,
+        details: tuple[Timeline, PatchPicture],
+        batch: Batch,
+        row: int,
+        region: str,
+        x: float,
+        y: float,
+    ) -> list[str]:
+        """Describe a place in the source or the patch."""
+        if region == "patch":
+            return details[1].readout(x, y)
+        return readout(self.place(batch, row)[0], x, y)
+
+
+class SequenceFeed(_BatcherFeed):
+    """Beneath the batch, the lengths of all examples and what the maximum length costs."""
+
+    DETAILS = 185
+
+    def __init__(self, batches: SequenceBatches) -> None:
+        super().__init__(batches)
+        self.batches, self.shares = batches, Shares(batches.class_shares(), batches.classes)
+        if isinstance(batches.inputs, str):
+            values, ignored = (
+                as_steps(batches.examples[batches.inputs]).values,
+                batches.ignored_steps(),
+            )
+            labelled = values if ignored is None or ignored.all() else values[~ignored]
+            self.scale = scale_for(labelled.reshape(len(labelled), -1)) if len(labelled) else None
+
+    def describe(self, batch: Batch, row: int) -> str:
+        """Return HTML that says where a row came from and, of a text, which words are kept."""
+        source = {name: column[row] for name, column in batch.trace().items()}
+        phrases, kept = [f"example {source['example']:,}"], int(batch["lengths"][row])
+        if source["file"]:
+            name = source["file"].replace("\\", "/").rpartition("/")[2]
+            phrases.append(f"{name}, record {source['record']}")
+        cut = f", cut to {kept:,}" if kept < source["length"] else ""
+        text = dots([*phrases, counted(source["length"], "step") + cut])
+        if not batch.about.vocabulary:
+            return text
+        ids = self.batches.examples["inputs"][source["example"]]
+        first = len(ids) - kept if (self.batches.cut or self.batches.pad) == "front" else 0
+        start, stop = max(first - _MOST_CUT, 0), first + min(kept + _MOST_CUT, _MOST_WORDS)
+        words = ["…"] if start else []
+        for step, number in enumerate(ids[start:stop], start):
+            word = html.escape(batch.about.vocabulary[number])
+            if number == batch.about.unknown:
+                word = f'<span class="dv-fault">{word}</span>'
+            words.append(f"<b>{word}</b>" if first <= step < first + kept else f"<s>{word}</s>")
+        return f"{text}<br>{' '.join(words)}{' …' if stop < len(ids) else ''}"
+
+    def add_details(self, sheet: Sheet, top: int) -> LengthPicture:
+        """Add the histogram of lengths."""
+        return sheet.add(LengthPicture, top + 65, 78)
+
+    def draw_details(self, details: LengthPicture, batch: Batch, row: int) -> None:
+        """Show what the maximum length cuts and pads."""
+        cut, padded = percent(self.coverage.cut_share), percent(self.coverage.padded_share)
+        cost = f"{cut} of examples cut short, {padded} padding in inputs"
+        details.update(
+            self.batches.lengths, self.batches.max_length, f"{self.batches.padding}: {cost}"
+        )
+
+    def readout(
+        self, details: LengthPicture, batch: Batch, row: int, region: str, x: float, y: float
+    ) -> list[str]:
+        """Say what a click on the histogram does."""
+        return [f"click or drag to set the maximum length to {max(round(x), 1):,}"]
+
+
+class BlockFeed(_BatcherFeed):
+    """Beneath the block, the training ratings per user and per item."""
+
+    DETAILS = 200
+
+    def __init__(self, batches: BlockBatches) -> None:
+        super().__init__(batches)
+        targets, ratings = batches.target_counts(), batches.ratings
+        self.shares, self._counts = TargetCounts(targets), ratings.training_counts()
+        megabytes = sum(array.nbytes for array in batches.untransformed(0).values()) / 1e6
+        spread = f"{targets.min():,} to {targets.max():,} targets, {targets.mean():,.1f} on average"
+        self.facts += (f"{megabytes:.3g} MB a batch", spread)
+        if len(cold := ratings.item_ids[self._counts[1] == 0]):
+            self.facts += (f"items with no training rating: {listing(cold, 12)}",)
+
+    def describe(self, batch: Batch, row: int) -> str:
+        """Return HTML that names a row's user."""
+        user = batch.about.members[0][row]
+        trained = counted(self._counts[0][user], "training rating")
+        targets = counted(batch["mask"][row].sum(), "target")
+        return dots([f"user {batch.about.ids[0][user]}", trained, targets])
+
+    def add_details(self, sheet: Sheet, top: int) -> list[CountPicture]:
+        """Add the two histograms."""
+        halves = {"user": (0, 0.5), "item": (0.48, 0.96)}
+        return [
+            sheet.add(partial(CountPicture, noun=k), top + 77, 80, x) for k, x in halves.items()
+        ]
+
+    def draw_details(self, details: list[CountPicture], batch: Batch, row: int) -> None:
+        """Show the counts."""
+        for picture, counts in zip(details, self._counts, strict=True):
+            picture.update(counts)
+
+
+def feed_of(batches: Batches) -> Feed:
+    """Take the account of a batcher's epoch."""
+    if isinstance(batches, ContextBatches):
+        return ContextFeed(batches)
+    if isinstance(batches, SequenceBatches):
+        return SequenceFeed(batches)
+    assert isinstance(batches, BlockBatches)
+    return BlockFeed(batches)

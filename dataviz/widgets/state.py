@@ -1,0 +1,133 @@
+"""The settings of an app, each declared with the check that a value has to pass."""
+
+import math
+import numbers
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from traitlets import HasTraits, TraitType
+
+from dataviz.analysis.scores import GivenScores
+from dataviz.core.context import Context
+from dataviz.core.errors import DataError, one_of, whole
+from dataviz.core.extraction import Extractor
+from dataviz.core.grid import Span
+from dataviz.core.normalizer import Normalizer
+from dataviz.features import KINDS
+from dataviz.io.single import read_normalizer
+from dataviz.plot.style import COLOURMAPS
+from dataviz.plot.timeline import checked_span
+
+T = TypeVar("T")
+
+
+class Screen(NamedTuple):
+    """What the browser reports of the room for a picture."""
+
+    width: int = 900
+    density: float = 1.0
+    dark: bool = False
+
+
+class Comparison(NamedTuple):
+    """A sweep that the user asked for: of these contexts, or else of the usual grids."""
+
+    contexts: tuple[Context, ...] | None
+    snr: float | None
+
+
+class Setting(TraitType[T, object]):
+    """A trait that holds what ``check(name, value)`` returns. It takes None if that is its default."""
+
+    def __init__(self, default: T, check: Callable[[str, Any], T] = lambda _, value: value) -> None:
+        super().__init__(default, allow_none=default is None)
+        self._check = check
+
+    def validate(self, group: HasTraits, value: object) -> T:
+        """Return the value to hold, or refuse it."""
+        return self._check(str(self.name), value)
+
+
+def _number(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise DataError(f"{name} must be a number, not {value!r}.")
+    return float(value)
+
+
+def _extractor(name: str, value: Any) -> Extractor:
+    return value if callable(value) else KINDS[one_of(name, value, KINDS)]
+
+
+def _normalizer(_: str, value: Any) -> Normalizer:
+    return value if isinstance(value, Normalizer) else read_normalizer(value)
+
+
+def _selection(_: str, value: Any) -> Span:
+    is_point = isinstance(value, tuple) and len(value) == 2 and value[0] == value[1]
+    return value if is_point else checked_span(value)
+
+
+_count = partial(whole, least=0)
+_flag = partial(one_of, choices=(False, True))
+
+
+class Reading(HasTraits):
+    """How the data that was opened is shaped. The data's own methods check these."""
+
+    valid = Setting[float | str | None](None)
+
+
+class RatingsReading(Reading):
+    """Ratings may have a second part held out."""
+
+    test = Setting[float | None](None, _number)
+
+
+class SpeechReading(Reading):
+    """None stands for what the corpus was read with."""
+
+    features = Setting[Extractor | None](None, _extractor)
+    tier = Setting[str | None](None)
+
+
+class Batching(HasTraits):
+    """What goes to the batcher beside its own options, which it declares and checks itself."""
+
+    normalizer = Setting[Normalizer | None](None, _normalizer)  # the one that the user gave
+    normalization = Setting[str | None](None)  # None for the first that is on offer
+    epoch = Setting(0, _count)
+
+
+class View(HasTraits):
+    """What is on screen. None lets the data decide."""
+
+    split = Setting[str | None](None)
+    tab = Setting("")
+    screen = Setting(Screen(), lambda _, value: Screen(*value))
+    show_code = Setting(False, _flag)
+    index = Setting(0, partial(whole, least=-math.inf))
+    row = Setting(0, _count)
+    augmented = Setting(True, _flag)
+    field = Setting[str | None](None)
+    dim = Setting[int | None](None, _count)
+    log_density = Setting(False, _flag)
+    overlay = Setting("classes", partial(one_of, choices=("classes", "splits")))
+
+
+class SpeechView(View):
+    """What is on screen of a recording."""
+
+    recording = Setting[str | None](None)
+    span = Setting[Span | None](None, lambda _, value: checked_span(value))
+    selection = Setting[Span | None](None, _selection)
+    lane = Setting[str | None](None)  # the tier that the keys step through
+    frame = Setting[int | None](None, _count)  # the centre that the taps are drawn about
+    normalized = Setting(False, _flag)
+    colours = Setting("", partial(one_of, choices=("", *COLOURMAPS)))
+    shade = Setting(False, _flag)
+    show_table = Setting(False, _flag)
+    scores = Setting[GivenScores | None](None)
+    threshold = Setting[float | None](None, _number)
+    pinned = Setting[Extractor | None](None, _extractor)
+    comparison = Setting[Comparison | None](None)
