@@ -1,4 +1,4 @@
-"""Sound files, through libsndfile."""
+"""Sound files, through libsndfile, and their resampling."""
 
 import io
 import mmap
@@ -6,6 +6,8 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from fractions import Fraction
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -50,11 +52,12 @@ def is_audio(file: File) -> bool:
     return file.suffix in SUFFIXES or _MAGIC.match(file.head) is not None
 
 
-def open_audio(path: Path, channel: int | None = None) -> Audio:
+def read(sound: File) -> Audio:
     """Whatever libsndfile reads whole: WAV, FLAC, Ogg Vorbis, Opus, MP3, SPHERE, AIFF and more.
 
     Refused are files cut short, joined streams, and channels whose mean is silence.
     """
+    path, channel = sound.path, sound.channel
     with _opened(path) as file:
         rate, length, channels, before = file.samplerate, file.frames, file.channels, stamp(path)
         if file.format == "MP3" or length == _UNKNOWN:
@@ -62,8 +65,7 @@ def open_audio(path: Path, channel: int | None = None) -> Audio:
         if length * channels > MAX_EXPANSION * before[0] or rate > MAX_RATE:
             raise DataError(
                 f"{path} claims {length:,} samples at {rate:,} Hz in {before[0]:,} bytes. The "
-                f"limits are {MAX_EXPANSION:,} samples a byte and {MAX_RATE:,} Hz. Export it "
-                "again."
+                f"limits are {MAX_EXPANSION:,} samples a byte and {MAX_RATE:,} Hz. Export it again."
             )
         if _cut_short(path, file):
             raise DataError(
@@ -206,3 +208,21 @@ def _cancellation(samples: np.ndarray) -> float:
 def _file_cancels(path: Path, before: tuple[int, int]) -> bool:
     with _opened(path) as file:
         return sum(map(_cancellation, _blocks(file))) > 0
+
+
+def resampled(audio: Audio, rate: int | None) -> Audio:
+    """Return audio at another rate, as SciPy's polyphase filter gives it. Parts are read on demand."""
+    if rate is None or whole("rate", rate) == audio.rate:
+        return audio
+    up, down = Fraction(rate, audio.rate).as_integer_ratio()
+    samples = LazyArray((-(-len(audio) * up // down),), partial(_resample, audio, up, down))
+    return replace(audio, data=samples, rate=rate)
+
+
+def _resample(audio: Audio, up: int, down: int, start: int, stop: int) -> np.ndarray:
+    from scipy.signal import resample_poly
+
+    margin = 11 // min(up, down) + 1  # periods that the filter reaches
+    first, last = start // up - margin, stop // up + 1 + margin
+    samples = resample_poly(audio.read(first * down, last * down), up, down)
+    return samples[start - first * up : stop - first * up]

@@ -2,31 +2,26 @@
 
 import difflib
 import os
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from dataviz.core.classes import ClassSpec
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding, assumed, one_of, refused, warn
-from dataviz.core.extraction import Extraction, Extractor
+from dataviz.core.errors import DataError, Finding, assumed, warn
+from dataviz.core.extraction import Extractor
 from dataviz.core.grid import FrameGrid
-from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recipe import Stamp, stamp
 from dataviz.core.recording import Recording
-from dataviz.core.wording import listing
-from dataviz.core.work import progress
-from dataviz.features import KINDS
 from dataviz.io import inventory
 from dataviz.io.files import Columns, File, PathLike, existing
-from dataviz.io.labels.base import UNITS
-from dataviz.io.layout import Layout, find_recordings
+from dataviz.io.layout import Layout
 from dataviz.io.matrices import bdnn
-from dataviz.io.pairing import Entry, id_stem, names_of
+from dataviz.io.options import CorpusOptions
+from dataviz.io.pairing import Entry
 from dataviz.io.recordings import Opener
 from dataviz.io.single import read_normalizer
 from dataviz.io.splits import Splits
@@ -119,74 +114,13 @@ def read_corpus(
     return corpus
 
 
-@dataclass(frozen=True)
-class CorpusReader:
+class CorpusReader(CorpusOptions):
     """The steps of `read_corpus`, which an app takes apart to show its first picture early."""
-
-    path: Path
-    like: Corpus | None = None
-    labels: Any = None
-    features: PathLike | Extractor | None = None
-    grid: FrameGrid | None = None
-    tier: str | None = None
-    classes: ClassSpec = None
-    unit: str | None = None
-    channel: int | None = None
-    rate: int | None = None
-    key: str | None = None
-    columns: Columns | None = None
-    encoding: str | None = None
-    errors: str = "raise"
-
-    def __post_init__(self) -> None:
-        one_of("errors", self.errors, ("raise", "skip"))
-        one_of("unit", self.unit or "s", UNITS)
-        if not isinstance(self.grid, FrameGrid | None):
-            raise DataError(f"grid must be a dv.FrameGrid(rate, window, hop), not {self.grid!r}.")
-        if self.like is not None and (not isinstance(self.like, Corpus) or self.classes):
-            raise DataError("like= must be a Corpus, which brings its own classes=.")
-
-    def _option(self, name: str) -> Any:
-        """Return an option that shapes the features, or else that of the corpus to be like."""
-        own = getattr(self, name)
-        recipe = self.like and self.like.recipe
-        return recipe.reading[name] if own is None and recipe else own
-
-    @cached_property
-    def _asked_for(self) -> Extractor | None:
-        """The feature function that the user chose, if any."""
-        if self.features is None and self.like is not None:
-            return self.like.extractor
-        named = KINDS.get(self.features) if isinstance(self.features, str) else None
-        return self.features if callable(self.features) else named
-
-    @cached_property
-    def _extractor(self) -> Extractor:
-        extractor: Any = self._asked_for or KINDS["log_mel"]
-        return partial(extractor, grid=self.grid) if self.grid else extractor
 
     @cached_property
     def layout(self) -> Layout:
         """The files, listed and paired."""
-        stored: Any = None if self._asked_for else self.features
-        if isinstance(stored, str) and not Path(stored).expanduser().exists():
-            raise DataError(f"features={stored!r} is no folder and none of {listing(KINDS)}.")
-        labels = self.labels
-        if hasattr(labels, "columns"):
-            one_of("A column of the labels", "recording", labels.columns)
-            labels = dict(list(labels.groupby("recording", observed=True)))
-        elif isinstance(labels, list) and self.path.is_file():
-            labels = {self.path.stem: labels}
-        return find_recordings(
-            self.path,
-            labels,
-            stored and existing(stored),
-            compute=self._asked_for is not None,
-            by_key=self._option("key") is None,
-            encoding=self.encoding,
-            columns=self.columns,
-            channel=self._option("channel"),
-        )
+        return Layout(self)
 
     @cached_property
     def _stamps(self) -> dict[Path, Stamp]:
@@ -202,14 +136,15 @@ class CorpusReader:
             raise DataError(
                 f"{self.path} has labels but no audio and no features. Name both: labels=."
             )
-        names = Splits.ordered(entry.split for entry in self.layout.entries)
+        names = [entry.split for entry in self.layout.entries]
         options = {each.name: getattr(self, each.name) for each in fields(self)}
         return Splits(read_corpus, options, self._stamps, names, partial(self._read, first))
 
     def _read(self, first: int | None, splits: list[str], like: Corpus | None) -> Corpus:
         entries = [entry for entry in self.layout.entries if entry.split in splits]
-        described, classes = self._description(entries)
-        opened, failed = self._open(entries, described, like, first)
+        described, noted_classes = self._description(entries)
+        tier = self.tier or (like and like.numbering.tier) or None
+        opened, failed = Opener(self, self.layout.entries, described).open_all(entries, tier, first)
         rows = self._inventory(splits, opened, failed)
         problems, notes = inventory.account(rows)
         explained = {problem.message for problem in failed.values()}
@@ -218,21 +153,17 @@ class CorpusReader:
 
         notes = [*problems, *self.layout.notes, *notes, *self._unlabelled(opened)]
         stored = self._stored_normalizer(entries, notes) if like is None else None
+        classes = noted_classes or None if self.classes is None or like else self.classes
         corpus = Corpus(
-            opened.values(),
-            tier=self.tier,
-            classes=classes or None if self.classes is None or like else self.classes,
-            like=like,
-            voice=True,
-            notes=notes,
+            opened.values(), tier=self.tier, classes=classes, like=like, voice=True, notes=notes
         )
-        corpus.inventory = [(str(file.path), file.role, file.reason) for file in rows]
+        corpus.inventory = [(str(file), file.role, file.reason) for file in rows]
+        if all(entry.features is None for entry in entries):
+            corpus.extractor = self.extractor
         if like is None:
             corpus.stored = stored
             corpus.refit = _fitted if self.layout.items["normalizer"] else None
-        if all(entry.features is None for entry in entries):
-            corpus.extractor = self._extractor
-        if like is not None:
+        else:
             corpus.require_features_of(like)
         return corpus
 
@@ -242,45 +173,12 @@ class CorpusReader:
         for file in (item.file for item in self.layout.items["description"]):
             paths = (entry.features.file.path for entry in entries if entry.features)
             if bdnn.is_description(file) and any(file.path.parent in p.parents for p in paths):
-                found.append(bdnn.read_description(file))
+                found.append(file.read())
         if len(set(map(repr, found))) > 1:
             raise DataError(
                 f"The folders in {self.path} differ in features or classes. Read each alone."
             )
         return found[0] if found else ({}, [])
-
-    def _open(
-        self,
-        entries: list[Entry],
-        described: dict[str, Any],
-        like: Corpus | None,
-        first: int | None,
-    ) -> tuple[dict[Entry, Recording], dict[Entry, Finding]]:
-        """Return the recordings that open, and what is wrong with each of the others."""
-        opener = Opener(
-            Extraction(self._extractor),
-            self._asked_for is not None,
-            self._option("grid"),
-            self._option("key"),
-            self.unit,
-            self._option("channel"),
-            self._option("rate"),
-            described,
-            {id_stem(entry.source.stem) for entry in self.layout.entries},
-            any(len(entry.labels) > 1 for entry in self.layout.entries),
-        )
-        opened, failed = {}, {}
-        named = zip(names_of(entries, entries), entries, strict=True)
-        for name, entry in progress(named, len(entries), "Opening files"):
-            try:
-                opened[entry] = opener(name, entry)
-            except DataError as error:
-                failed[entry] = replace(error.finding, recording=name)
-            if len(opened) == first:
-                break
-        tier = self.tier or (like and like.numbering.tier) or None
-        failed |= _odd_widths(opened) | _lacking_tier(opened, tier)
-        return {entry: opened[entry] for entry in opened if entry not in failed}, failed
 
     def _inventory(
         self, splits: list[str], opened: dict[Entry, Recording], failed: dict[Entry, Finding]
@@ -318,9 +216,10 @@ class CorpusReader:
             return []
         for count, recording in enumerate(bare):
             message = "unlabelled, so batches leave it out. An empty label file means no events."
-            for near in (
-                difflib.get_close_matches(recording.name, strays, 1, 0.7) if count < 20 else ()
-            ):
+            nearest = (
+                difflib.get_close_matches(recording.name, strays, 1, 0.7) if count < 20 else []
+            )
+            for near in nearest:
                 message += f" The nearest unused name is {near!r} in {strays[near].file.path.name}."
             found.append(Finding("unlabelled", "warning", recording.name, message))
         return found
@@ -331,19 +230,15 @@ class CorpusReader:
         if split := entries[0].split:  # any other may have seen held-out data
             items = [item for item in items if split in item.folders]
         items = [item for item in items if "global_mean" in item.content] or items
-        computed = entries[0].features is None and (self._asked_for or self.grid or self.rate)
-        if len(items) == 1 and not computed:
+        customized = self.chosen_extractor or self.grid or self.rate
+        if len(items) == 1 and not (entries[0].features is None and customized):
             try:
                 normalizer = read_normalizer(items[0].file.path)
                 notes.append(assumed(f"stored normalizer: {items[0].file.path.name}"))
                 return normalizer
             except DataError as error:
-                # Statistics by speaker are usual in Kaldi, and no fault.
-                notes.append(
-                    assumed(str(error))
-                    if items[0].file.suffix in (".ark", ".scp")
-                    else error.finding
-                )
+                by_speaker = items[0].file.suffix in (".ark", ".scp")  # usual in Kaldi, so no fault
+                notes.append(assumed(str(error)) if by_speaker else error.finding)
         if self.layout.items["normalizer"]:
             notes.append(assumed("no stored normalizer is for just this data, so one is fitted"))
         return None
@@ -351,30 +246,3 @@ class CorpusReader:
 
 def _fitted(corpus: Corpus) -> Normalizer:
     return summarize(corpus).normalizer()
-
-
-def _odd_widths(opened: dict[Entry, Recording]) -> dict[Entry, Finding]:
-    """Report the recordings that lack the usual number of dimensions."""
-    found = {}
-    for usual, _ in Counter(r.features.dims for r in opened.values()).most_common(1):
-        for entry, recording in opened.items():
-            if recording.features.dims != usual:
-                message = (
-                    f"{entry.source} has {recording.features.dims} dims where others have {usual}. "
-                    "Check its sample rate, and that it is stored as frames × dims."
-                )
-                found[entry] = refused(message, recording.name)
-    return found
-
-
-def _lacking_tier(opened: dict[Entry, Recording], tier: str | None) -> dict[Entry, Finding]:
-    """Report the recordings that lack a tier. If all do, the name is at fault and not the files."""
-    found, tiered = {}, 0
-    for entry, recording in opened.items():
-        if isinstance(recording.annotation, Labels) and recording.annotation.tiers:
-            tiered += 1
-            try:
-                recording.annotation.tier(tier)
-            except DataError as error:
-                found[entry] = refused(f"{recording.name}: {error}", recording.name)
-    return found if len(found) < tiered else {}

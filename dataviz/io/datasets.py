@@ -15,9 +15,8 @@ from dataviz.core.seeding import random_state
 from dataviz.core.wording import natural
 from dataviz.io import formats, inventory, ratings
 from dataviz.io.examples import tfrecord
-from dataviz.io.files import Columns, File, PathLike, Unrecognized, existing
-from dataviz.io.formats import Format
-from dataviz.io.splits import Options, Splits, kind_of_split, split_names
+from dataviz.io.files import UNKNOWN, Columns, File, Format, PathLike, Unrecognized, existing, walk
+from dataviz.io.splits import Options, Splits, kind_of_split, ordered, split_names
 
 
 def read_examples(
@@ -114,7 +113,7 @@ def example_splits(options: Options) -> Splits[Examples]:
             examples.limit_vocabulary(options["vocabulary_size"])
         return examples
 
-    return Splits(read_examples, options, stamps, Splits.ordered(parts), read)
+    return Splits(read_examples, options, stamps, list(parts), read)
 
 
 def read_ratings(
@@ -179,7 +178,7 @@ def rating_splits(options: Options) -> Splits[Ratings]:
         return found
 
     parts = {name: partial(load, name) for name in files}
-    first = Splits.ordered(files)[0]
+    first = ordered(files)[0]
     if inside := [name for name in ("valid", "test") if name in load(first).splits]:
         parts = {name or "train": part for name, part in parts.items()}
         parts = {name: partial(load(first).only, name) for name in inside} | parts
@@ -187,14 +186,13 @@ def rating_splits(options: Options) -> Splits[Ratings]:
     def read(names: list[str], like: Ratings | None) -> Ratings:
         found = Ratings.join([parts[name]() for name in names if name in parts])
         if like is not None:
-            found = found.numbered_like(
-                like, "test" if kind_of_split(names[0]) == "test" else "valid"
-            )
+            held_as = "test" if kind_of_split(names[0]) == "test" else "valid"
+            found = found.numbered_like(like, held_as)
         found = copy.copy(found)
         found.notes = list(found.notes)
         return found
 
-    return Splits(read_ratings, options, stamps, Splits.ordered(parts), read)
+    return Splits(read_ratings, options, stamps, list(parts), read)
 
 
 def _stamps(files: dict[str, list[File]]) -> dict[Path, Stamp]:
@@ -213,10 +211,7 @@ def _missing_shards(files: list[File]) -> list[Finding]:
 
 def is_documentation(file: File) -> bool:
     """Whether a text file has one of the names that are kept for that."""
-    return (
-        re.match(r"(readme|licen[cs]e|changelog|copying)\b", file.path.name, re.IGNORECASE)
-        is not None
-    )
+    return bool(re.match(r"(?i)(readme|licen[cs]e|changelog|copying)\b", file.path.name))
 
 
 def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[File]], list[Finding]]:
@@ -226,34 +221,13 @@ def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[Fil
     theirs = recipe.reading if recipe else {}
     if columns is None and all(isinstance(x, str) for x in (theirs.get("columns") or {}).values()):
         columns = theirs.get("columns")
-    found = inventory.scan(path, [role], columns=columns, encoding=options["encoding"])
+    found = inventory.scan(path, walk(path), [role], columns=columns, encoding=options["encoding"])
     if path.is_file():
-        (file,) = found
-        return formats.format_of(file, role), {"": [file]}, []
+        return formats.identified(found[0], role).format, {"": found}, []
 
-    candidates = {f: format for f, format in found.items() if format and not is_documentation(f)}
-    firsts = {
-        inventory.series(file): (format.test, file) for file, format in reversed(candidates.items())
-    }
-    fitting = {series for series, first in firsts.items() if formats.passes(*first)}
-    data = {
-        f: format for f, format in candidates.items() if inventory.series(f) in fitting
-    } or candidates
-    if not data:
-        raise Unrecognized(f"{path} holds no {role} in a known format. See docs/formats.md.")
-    # A table may be anything, so other formats go first, and then the largest file decides.
-    main = data[max(data, key=lambda f: (f.suffix not in ratings.TABLES.split(), stamp(f.path)[0]))]
-    files = sorted(
-        (file for file in data if data[file] is main), key=lambda file: natural(str(file.path))
-    )
-    for file in (file for file, format in found.items() if format is not None):
-        if file in data:
-            file.reason = f"{file.path} is not {main.name}, as the rest is. Read it apart."
-        else:
-            file.mark("other", f"it holds no {role}")
-    names = split_names(
-        [file.path for file in files], by_file=main.read is not ratings.read_matrices
-    )
+    main, files = _in_main_format(path, role, found)
+    by_file = main.read is not ratings.read_matrices
+    names = split_names([file.path for file in files], by_file)
     splits: dict[str, list[File]] = {}
     for file, name in zip(files, names, strict=True):
         if name or not any(names):
@@ -265,3 +239,23 @@ def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[Fil
     problems += _missing_shards(files)
     inventory.require_none(path, problems, one_of("errors", options["errors"], ("raise", "skip")))
     return main, splits, problems + notes
+
+
+def _in_main_format(path: Path, role: str, found: list[File]) -> tuple[Format, list[File]]:
+    """Return the format that a folder's data is in, and its files. The others get a reason."""
+    known = [file for file in found if file.format is not UNKNOWN]
+    candidates = [file for file in known if not is_documentation(file)]
+    groups = inventory.in_series(candidates)
+    data = [file for own in groups if formats.passes(own[0].format.test, own[0]) for file in own]
+    data = data or candidates
+    if not data:
+        raise Unrecognized(f"{path} holds no {role} in a known format. See docs/formats.md.")
+    # A table may be anything, so other formats go first, and then the largest file decides.
+    main = max(
+        data, key=lambda f: (f.suffix not in ratings.TABLES.split(), stamp(f.path)[0])
+    ).format
+    for file in known:
+        file.mark("other", f"it holds no {role}")
+    for file in data:
+        file.mark("unused", f"{file} is not {main.name}, as the rest is. Read it apart.")
+    return main, sorted((f for f in data if f.format is main), key=lambda f: natural(str(f)))

@@ -1,19 +1,19 @@
-"""Finding, reading and safely writing files."""
+"""Finding and reading files."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from bs4 import UnicodeDammit
 
 from dataviz.core.errors import DataError, Finding
+from dataviz.core.recipe import Stamp, require_unchanged, stamp
 from dataviz.core.wording import listing
 
-T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 Columns = Mapping[str, str | int | None]  # for each role, a column's name or number
 MAX_WHOLE = 4_000_000_000
@@ -21,6 +21,32 @@ MAX_WHOLE = 4_000_000_000
 
 class Unrecognized(DataError):
     """A file is in none of the formats that were tried, as against damaged or ambiguous."""
+
+
+@dataclass(frozen=True)
+class Format:
+    """One entry of the registry.
+
+    Attributes
+    ----------
+    role : str
+        What it holds. "examples" and "ratings" are read from a list of File, the others from one.
+    suffixes : str
+        Parted by spaces. With ``*``, a file of any other suffix is put to the test too.
+    read : callable
+        Its docstring is the format's entry in docs/formats.md.
+    test : callable, optional
+        Whether a file's content is in this format. The last format with a suffix needs none.
+    """
+
+    name: str
+    role: str
+    suffixes: str
+    read: Callable[..., Any]
+    test: Callable[["File"], bool] | None = None
+
+
+UNKNOWN = Format("", "", "", lambda file: None)
 
 
 @dataclass(eq=False)
@@ -31,6 +57,8 @@ class File:
     ----------
     encoding, columns, channel
         The arguments of those names.
+    format : Format
+        UNKNOWN unless it is in one of the formats that were looked for.
     role, reason : str
         Its row in ``corpus.files``. A file that is still "unused" in the end is a problem.
     notes : list of Finding
@@ -41,6 +69,7 @@ class File:
     encoding: str | None = None
     columns: Columns | None = None
     channel: int | None = None
+    format: Format = UNKNOWN
     role: str = "unused"
     reason: str = ""
     notes: list[Finding] = field(default_factory=list)
@@ -67,9 +96,16 @@ class File:
             self.notes.append(Finding("encoding", "warning", "", message))
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
+    def read(self) -> Any:
+        """Return what the reader of its format makes of it."""
+        return self.format.read(self)
+
     def mark(self, role: str, reason: str) -> None:
         """Record what became of it."""
         self.role, self.reason = role, reason
+
+    def __str__(self) -> str:
+        return str(self.path)
 
 
 def existing(path: PathLike) -> Path:
@@ -135,6 +171,17 @@ def reading(path: Path, what: str) -> Iterator[None]:
         ) from error
 
 
+def read_later(path: Path, what: str, read: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a function that reads a file on demand, so that it refuses one that has changed."""
+    return partial(_read_unchanged, path, stamp(path), what, read)
+
+
+def _read_unchanged(path: Path, before: Stamp, what: str, read: Callable, *arguments: Any) -> Any:
+    with reading(path, what):
+        require_unchanged(path, before)
+        return read(*arguments)
+
+
 def first_bytes(path: Path, count: int) -> bytes:
     """Return the start of a file."""
     with reading(path, "a file"), path.open("rb") as file:
@@ -166,8 +213,3 @@ def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
     ):
         raise DataError(f"{path} is not valid {encoding}. Check encoding=, or save it as UTF-8.")
     return text, taken
-
-
-def read_text(path: Path) -> str:
-    """Return the text of a file whose letters do not matter, such as one of paths and numbers."""
-    return File(path).text

@@ -1,48 +1,20 @@
 """The registry: every format that is known, and which of them a file is in."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NoReturn
 
 from dataviz.core.errors import DataError
 from dataviz.core.wording import listing
 from dataviz.io import audio, ini, ratings
 from dataviz.io.examples import imdb, sequences, text, tfrecord
-from dataviz.io.files import File, Unrecognized
+from dataviz.io.files import UNKNOWN, File, Format, Unrecognized
 from dataviz.io.labels import events, nist, segments, textgrid
 from dataviz.io.matrices import bdnn, htk, kaldi, matlab, npy
 
-
-@dataclass(frozen=True)
-class Format:
-    """One entry of the registry.
-
-    Attributes
-    ----------
-    role : str
-        What it holds. "audio", "arrays" and "normalizer" are read from a Path, "examples" and
-        "ratings" from a list of File, and the others from one File.
-    suffixes : str
-        Parted by spaces. With ``*``, a file of any other suffix is put to the test too.
-    read : callable
-        Its docstring is the format's entry in docs/formats.md.
-    test : callable, optional
-        Whether a file's content is in this format. The last format with a suffix needs none.
-    """
-
-    name: str
-    role: str
-    suffixes: str
-    read: Callable[..., Any]
-    test: Callable[[File], bool] | None = None
-
-
+TEXT = ".txt .csv .tsv"  # suffixes that say nothing of what a file holds
 FORMATS = (
-    Format(
-        "Sound", "audio", f"{' '.join(sorted(audio.SUFFIXES))} *", audio.open_audio, audio.is_audio
-    ),
+    Format("Sound", "audio", " ".join([*audio.SUFFIXES, "*"]), audio.read, audio.is_audio),
     Format("Kaldi script", "arrays", ".scp", kaldi.read_scp),
     Format("Kaldi archive", "arrays", ".ark .stats .mat *", kaldi.read_ark, kaldi.is_kaldi),
     Format("HTK", "arrays", ".htk .mfc .mfcc .fbk .fbank .plp .fea .bin *", htk.read, htk.is_htk),
@@ -57,13 +29,7 @@ FORMATS = (
     Format("TextGrid", "labels", ".textgrid", textgrid.read),
     Format("Segment list", "labels", ".lab", segments.read_lab),
     Format("TIMIT", "labels", ".phn .wrd .txt", segments.read_timit, segments.is_timit),
-    Format(
-        "Event table",
-        "labels",
-        ".txt .csv .tsv .ann .seg .label .labels",
-        events.read,
-        events.SCHEMA.test,
-    ),
+    Format("Event table", "labels", events.SUFFIXES, events.read, events.SCHEMA.test),
     Format("INI", "normalizer", ".ini .cfg .conf", ini.read),
     Format("Rating matrices", "ratings", ".npz", ratings.read_matrices, ratings.is_matrix),
     Format("Matrix Market", "ratings", ".mtx", ratings.read_market),
@@ -73,10 +39,8 @@ FORMATS = (
     Format("Keras archive", "examples", ".npz", imdb.read_npz, imdb.holds_examples),
     Format("NumPy archive", "arrays", ".npz", npy.read_npz),
     Format("UEA time series", "examples", ".ts", sequences.read_ts),
-    Format(
-        "A file a sequence", "examples", ".txt .csv .tsv", sequences.read, sequences.is_sequence
-    ),
-    Format("Labelled text", "examples", ".txt .csv .tsv", text.read, text.SCHEMA.test),
+    Format("A file a sequence", "examples", TEXT, sequences.read, sequences.is_sequence),
+    Format("Labelled text", "examples", TEXT, text.read, text.SCHEMA.test),
 )
 
 # Data in formats that are not read. In a folder it is a problem, and no mere other file.
@@ -104,7 +68,7 @@ def with_suffix(suffix: str) -> list[Format]:
     return [format for format in FORMATS if suffix in format.suffixes.split()]
 
 
-def identify(file: File, roles: Collection[str]) -> Format | None:
+def identify(file: File, roles: Collection[str]) -> Format:
     """Return a file's format among those of some roles or, failing that, among all.
 
     A file that fails each test is left to the last reader of its suffix, which says why.
@@ -113,7 +77,7 @@ def identify(file: File, roles: Collection[str]) -> Format | None:
     if wanted:
         return next((f for f in wanted[:-1] if passes(f.test, file)), wanted[-1])
     others = with_suffix(file.suffix) + with_suffix("*")
-    return next((f for f in others if passes(f.test, file)), None)
+    return next((f for f in others if passes(f.test, file)), UNKNOWN)
 
 
 def passes(test: Callable[[File], bool] | None, file: File) -> bool:
@@ -126,30 +90,21 @@ def passes(test: Callable[[File], bool] | None, file: File) -> bool:
 
 def seems(file: File, among: dict[str, str] = _UNSUPPORTED) -> str:
     """Return a sentence on what a file that is not read seems to be, or nothing."""
-    inner = Path(file.path.stem).suffix.lower()
-    if (
-        file.suffix in (".gz", ".bz2", ".xz")
-        and with_suffix(inner)
-        and among is not UNSUPPORTED_LABELS
-    ):
+    is_packed = file.suffix in (".gz", ".bz2", ".xz") and among is not UNSUPPORTED_LABELS
+    if is_packed and with_suffix(Path(file.path.stem).suffix.lower()):
         return "It seems to be compressed; unpack it. "
     known = (what for suffixes, what in among.items() if file.suffix in suffixes.split())
     return next((f"It seems to be {what}. " for what in known), "")
 
 
-def refuse(file: File, roles: Collection[str]) -> NoReturn:
-    """Refuse a file that is in no format of these roles."""
+def identified(file: File, *roles: str) -> File:
+    """Give a file that the user named its format, which must have one of these roles."""
     if file.path.is_dir():
-        raise DataError(f"{file.path} is a folder. Name a file, or open it with dv.read_corpus.")
-    names = listing((f.name for f in FORMATS if f.role in roles), 30)
-    raise Unrecognized(
-        f"{file.path} cannot be read as {' or '.join(roles)}. {seems(file)}Supported: {names}."
-    )
-
-
-def format_of(file: File, *roles: str) -> Format:
-    """Return the format of a file that the user named, which must have one of these roles."""
-    format = None if file.path.is_dir() else identify(file, roles)
-    if format is None or format.role not in roles:
-        refuse(file, roles)
-    return format
+        raise DataError(f"{file} is a folder. Name a file, or open it with dv.read_corpus.")
+    file.format = identify(file, roles)
+    if file.format.role not in roles:
+        names = listing((f.name for f in FORMATS if f.role in roles), 30)
+        raise Unrecognized(
+            f"{file} cannot be read as {' or '.join(roles)}. {seems(file)}Supported: {names}."
+        )
+    return file

@@ -10,7 +10,7 @@ import numpy as np
 
 from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
-from dataviz.io.files import decoded, first_bytes, read_text
+from dataviz.io.files import File, decoded, first_bytes
 from dataviz.io.writing import atomic
 
 # configparser drops comments and refuses a file for faults in other sections, so it only verifies.
@@ -33,17 +33,16 @@ _MARKS = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 def _entries(text: str) -> list[re.Match[str]]:
     text = text.replace("\r", "\n")  # of the same length, so that places hold in the original
-    return [
-        e for section in _SECTION.finditer(text) for e in _ENTRY.finditer(text, *section.span())
-    ]
+    sections = _SECTION.finditer(text)
+    return [entry for section in sections for entry in _ENTRY.finditer(text, *section.span())]
 
 
-def read(path: Path) -> Normalizer:
+def read(file: File) -> Normalizer:
     """`mean_X` and `std_X` under `[Normalization]`, with a vector's values parted by spaces."""
     fields: dict[str, dict[str, np.ndarray]] = {}
-    for entry in _entries(read_text(path)):
+    for entry in _entries(file.text):
         line = entry.string.count("\n", 0, entry.start()) + 1
-        where = f"{path}, line {line}: {entry['key']}"
+        where = f"{file}, line {line}: {entry['key']}"
         # Up to a comment or blank line, after which version 0.1 could leave part of an old value.
         value = re.split(r"\s[;#]|\n\s*\n", entry["value"])[0].strip().strip("\"'")
         try:
@@ -60,13 +59,13 @@ def read(path: Path) -> Normalizer:
             raise DataError(f"{where} is given twice. Keep one.")
         fields[name][kind] = values.squeeze()
     if half := [name for name, pair in fields.items() if len(pair) < 2]:
-        raise DataError(f"{path} needs both mean_{half[0]} and std_{half[0]}.")
+        raise DataError(f"{file} needs both mean_{half[0]} and std_{half[0]}.")
     if not fields:
-        raise DataError(f"{path} has no mean_X and std_X under [Normalization].")
+        raise DataError(f"{file} has no mean_X and std_X under [Normalization].")
     try:
         return Normalizer.join(Normalizer(**pair, field=name) for name, pair in fields.items())
     except DataError as error:
-        raise DataError(f"{path}: {error}") from error
+        raise DataError(f"{file}: {error}") from error
 
 
 def write(path: Path, normalizer: Normalizer) -> None:

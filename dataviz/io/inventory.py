@@ -1,6 +1,7 @@
 """Accounting for every file under a path."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -8,45 +9,40 @@ from typing import Any
 from dataviz.core.errors import DataError, Finding, assumed, refused
 from dataviz.core.wording import counted, listing
 from dataviz.io import formats
-from dataviz.io.files import File, is_hidden, walk
-from dataviz.io.formats import Format
-
-Inventory = dict[File, Format | None]  # with a format only if it has one of the wanted roles
+from dataviz.io.files import UNKNOWN, File, Format, is_hidden
 
 
-def scan(
-    root: Path, roles: Collection[str], paths: Iterable[Path] | None = None, **options: Any
-) -> Inventory:
+def scan(root: Path, paths: list[Path], roles: Collection[str], **options: Any) -> list[File]:
     """Identify each file. All that looks like data stays "unused" until a reader takes it."""
-    files = [File(path, **options) for path in (walk(root) if paths is None else paths)]
-    found: Inventory = {}
-    known: dict[tuple[object, ...], Format] = {}
+    files = [File(path, **options) for path in paths]
     for file in files:
-        if file.path != root and is_hidden(file.path, root):
+        if is_hidden(file.path, root):
             file.mark("other", "hidden")
-            found[file] = None
-        else:
-            found[file] = format = known.get(series(file)) or formats.identify(file, roles)
-            if format is not None:
-                known[series(file)] = format
-    for file in (file for file in files if file.role == "unused"):
-        format = found[file] or known.get(series(file))  # one damaged shard among sound ones
-        found[file] = format if format is not None and format.role in roles else None
-        if found[file] is None:
-            _set_aside(file, format)
-    return found
+    for series in in_series(file for file in files if file.role == "unused"):
+        # Any one tells, so that a damaged shard among sound ones is named.
+        found = (formats.identify(file, roles) for file in series)
+        format = next((format for format in found if format is not UNKNOWN), UNKNOWN)
+        for file in series:
+            if format.role in roles:
+                file.format = format
+            else:
+                _set_aside(file, format)
+    return files
 
 
-def series(file: File) -> tuple[object, ...]:
-    """Return what files share whose names differ in their numbers alone, and so have one format."""
-    return file.path.parts[:-1], re.sub(r"\d+", "#", file.path.name)
+def in_series(files: Iterable[File]) -> list[list[File]]:
+    """Group the files whose names differ in their numbers alone, and so have one format."""
+    groups = defaultdict(list)
+    for file in files:
+        groups[file.path.parts[:-1], re.sub(r"\d+", "#", file.path.name)].append(file)
+    return list(groups.values())
 
 
-def _set_aside(file: File, format: Format | None) -> None:
+def _set_aside(file: File, format: Format) -> None:
     """Give the reason for a file that the wanted readers do not take."""
     if seems := formats.seems(file, formats.UNSUPPORTED_DATA):
         file.reason = f"{file.path} cannot be read. {seems.strip()}"
-    elif format is None or format.role in ("description", "normalizer"):
+    elif format is UNKNOWN or format.role in ("description", "normalizer"):
         file.mark("other", f"in no format that is read. {formats.seems(file)}".strip())
     else:
         file.reason = f"{file.path} is {format.role} ({format.name}), unlike the rest. Move it."
@@ -55,11 +51,8 @@ def _set_aside(file: File, format: Format | None) -> None:
 def account(files: Iterable[File]) -> tuple[list[Finding], list[Finding]]:
     """Return a problem for each file of data that was not used, and a note on the other files."""
     files = list(files)
-    problems = [
-        refused(file.reason or f"{file.path} was not used.")
-        for file in files
-        if file.role == "unused"
-    ]
+    unused = [file for file in files if file.role == "unused"]
+    problems = [refused(file.reason or f"{file} was not used.") for file in unused]
     others = [file.path.name for file in files if file.role == "other" and file.reason != "hidden"]
     note = assumed(f"{counted(len(others), 'other file')} not read: {listing(others, 3)}")
     return problems, [note] if others else []

@@ -8,26 +8,20 @@ from typing import Any
 
 from dataviz.core.errors import DataError
 from dataviz.core.wording import listing
-from dataviz.io import audio, formats, inventory, ratings
+from dataviz.io import audio, datasets, formats, ratings
 from dataviz.io.corpus import CorpusReader, read_corpus
-from dataviz.io.datasets import (
-    example_splits,
-    is_documentation,
-    rating_splits,
-    read_examples,
-    read_ratings,
-)
 from dataviz.io.examples import sequences, text
 from dataviz.io.files import Columns, File, is_hidden, walk
+from dataviz.io.inventory import in_series
 from dataviz.io.labels import events
 from dataviz.io.splits import Splits
 from dataviz.io.table import split_line
 
 _SCHEMAS = {"ratings": ratings.SCHEMA, "corpus": events.SCHEMA, "examples": text.SCHEMA}
-READERS: dict[str, Callable[..., Any]] = {
+_READERS: dict[str, Callable[..., Any]] = {
     "corpus": read_corpus,
-    "examples": read_examples,
-    "ratings": read_ratings,
+    "examples": datasets.read_examples,
+    "ratings": datasets.read_ratings,
 }
 
 
@@ -39,47 +33,41 @@ def kind_of(path: Path, columns: Columns | None = None) -> str:
     sounds = {file.path.stem for file in files if file.suffix in audio.SUFFIXES}
     if sounds if path.is_dir() else path.stem in sounds:
         return "corpus"
-    fitting = [
-        kind for kind, schema in _SCHEMAS.items() if columns and {*columns} <= {*schema.names}
-    ]
+    fitting = [kind for kind in _SCHEMAS if columns and {*columns} <= {*_SCHEMAS[kind].names}]
     if len(fitting) == 1:
         return fitting[0]
-    series: dict[object, list[File]] = {}
-    for file in files:
-        series.setdefault(inventory.series(file), []).append(file)
     if path.is_file():
-        return (
-            _of_file(File(path), len(series.get(inventory.series(File(path)), ())) > 1) or "corpus"
-        )
-    groups = sorted(series.values(), key=lambda group: len(formats.with_suffix(group[0].suffix)))
+        series = in_series([File(path), *(file for file in files if file.path != path)])[0]
+        return _of_series(series) or "corpus"
+    groups = sorted(in_series(files), key=lambda group: len(formats.with_suffix(group[0].suffix)))
     known = [group for group in groups if formats.with_suffix(group[0].suffix)]
-    kinds = [_of_file(group[0], len(group) > 1) for group in known[:20] + groups[:20]]
+    kinds = [_of_series(group) for group in known[:20] + groups[:20]]
     return "ratings" if "ratings" in kinds else next(filter(None, kinds), "corpus")
 
 
-def _of_file(file: File, in_series: bool) -> str:
-    if is_documentation(file):
+def _of_series(files: list[File]) -> str:
+    """Return the kind of a series of files, by its first, or nothing if that holds no data."""
+    if datasets.is_documentation(files[0]):
         return ""
-    if file.suffix in (".txt", ".csv", ".tsv"):
-        return _of_table(file, in_series)
-    format = formats.identify(file, ())
-    if format is None or format.role in ("description", "normalizer"):
+    if files[0].suffix in formats.TEXT.split():
+        return _of_table(files[0], len(files) > 1)
+    role = formats.identify(files[0], ()).role
+    if role in ("", "description", "normalizer"):
         return ""
-    return format.role if format.role in READERS else "corpus"
+    return role if role in _READERS else "corpus"
 
 
-def _of_table(file: File, in_series: bool) -> str:
+def _of_table(file: File, numbered: bool) -> str:
     surveys = {kind: schema.survey(file) for kind, schema in _SCHEMAS.items()}
     for kind, (_, headed, _) in surveys.items():
         if headed:
             return kind
     first = file.text.lstrip()[:1000].partition("\n")[0]
-    if text.SCHEMA.named(split_line(first, surveys["examples"][0]), "text") and not re.search(
-        r"\d", first
-    ):
+    names = split_line(first, surveys["examples"][0])
+    if text.SCHEMA.named(names, "text") and not re.search(r"\d", first):
         return "examples"
     numeric = sequences.SCHEMA.test(file)
-    if numeric and in_series:
+    if numeric and numbered:
         return "examples"
     could_be_labels = surveys["corpus"][2] >= 0.5 or not file.text.strip()
     try:
@@ -100,10 +88,10 @@ def splits_of(path: Path, kind: str = "", **options: Any) -> Splits[Any]:
     """Return the splits under a path, whatever their kind. Options that are None are left out."""
     kind = kind or kind_of(path)
     given = {name: value for name, value in options.items() if value is not None}
-    parameters = inspect.signature(READERS[kind]).parameters
+    parameters = inspect.signature(_READERS[kind]).parameters
     if strays := given.keys() - parameters.keys():
         raise DataError(f"{path} holds {kind}, to which {listing(strays)} does not apply.")
     if kind == "corpus":
         return CorpusReader(path, **given).splits()
     given = {name: each.default for name, each in parameters.items()} | given | {"path": path}
-    return example_splits(given) if kind == "examples" else rating_splits(given)
+    return datasets.example_splits(given) if kind == "examples" else datasets.rating_splits(given)

@@ -2,110 +2,104 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
 from dataviz.core.classes import as_annotation
-from dataviz.core.errors import DataError, Finding, assumed
+from dataviz.core.errors import DataError, Finding, assumed, one_of
 from dataviz.core.wording import counted, listing, natural
 from dataviz.io import formats
-from dataviz.io.attaching import attach_labels
-from dataviz.io.files import File, Unrecognized, existing
-from dataviz.io.inventory import scan
-from dataviz.io.pairing import Entry, Item, Matcher
-from dataviz.io.roles import ROLES, Items, neighbours, sort_by_role
+from dataviz.io.files import File, Unrecognized, existing, walk
+from dataviz.io.options import CorpusOptions
+from dataviz.io.pairing import Entry, Item, Matcher, attach_labels
+from dataviz.io.roles import neighbours, sort_by_role
 from dataviz.io.splits import kind_of_split, split_names, split_word
 
 
-@dataclass
 class Layout:
-    """The recordings under a path, and all files that were seen."""
+    """The recordings under a path, from listing and pairing its files. No audio is opened.
 
-    files: dict[Path, File]
-    items: Items
-    entries: list[Entry] = field(default_factory=list)
-    strays: dict[str, Item] = field(default_factory=dict)  # labels with no recording, by name
-    notes: list[Finding] = field(default_factory=list)
-
-
-def find_recordings(
-    root: Path, labels: Any, features: Path | None, compute: bool, by_key: bool, **options: Any
-) -> Layout:
-    """List and pair the files, without opening audio.
-
-    `labels` and `features` are where the user says that those are. With `compute`, stored features
-    give way to the audio. With `by_key`, each array of a single file is a recording.
+    Attributes
+    ----------
+    files : dict
+        All files that were seen, by path.
+    items : dict
+        Those of each role.
+    entries : list of Entry
+    strays : dict
+        Labels with no recording, by name.
+    notes : list of Finding
     """
-    layout = _scan(root, by_key, neighbours(root) if root.is_file() else None, options)
-    items = layout.items
-    for role in ("audio", "features"):
-        if own := [item for item in items[role] if item.file.path == root]:
-            _choose(layout, role, own, "another recording than the one that was named")
-    if features is not None:
-        _choose_named(layout, "features", _scan(features, by_key, None, options))
-    if compute and items["audio"]:
-        _choose(layout, "features", [], "features= computes other features from the audio")
-    if labels is not None:
-        _choose_labels(layout, labels, options)
 
-    layout.entries = _recordings(items["audio"], items["features"], features is not None)
-    if not layout.entries and not items["labels"]:
-        _refuse(root, list(layout.files.values()))
-    if layout.entries:
-        found = items["labels"] + items["regions"]
-        layout.strays, layout.notes = attach_labels(
-            layout.entries, found, given=labels is not None, shared=root.is_file()
-        )
-        if not any(entry.split for entry in layout.entries):
-            layout.notes += _split_by_labels(layout.entries)
-    return layout
+    def __init__(self, options: CorpusOptions) -> None:
+        self._options = options
+        root, stored, given = options.path, options.features_path, options.labels is not None
+        by_key = options.inherited("key") is None
+        paths = neighbours(root) if root.is_file() else walk(root)
+        files, self.items = sort_by_role(root, paths, options, by_key)
+        self.files = {file.path: file for file in files}
+        for role in ("audio", "features"):
+            if own := [item for item in self.items[role] if item.file.path == root]:
+                self._choose(role, own, "another recording than the one that was named")
+        if stored is not None:
+            self._choose_named("features", stored, by_key)
+        if options.chosen_extractor and self.items["audio"]:
+            self._choose("features", [], "features= computes other features from the audio")
+        if given:
+            self._choose_labels(options.labels)
 
+        self.entries = _recordings(self.items["audio"], self.items["features"], stored is not None)
+        self.strays, self.notes = dict[str, Item](), list[Finding]()
+        if self.entries:
+            found = self.items["labels"] + self.items["regions"]
+            shared = root.is_file() and not given
+            self.strays, self.notes = attach_labels(self.entries, found, given, shared)
+            if not any(entry.split for entry in self.entries):
+                self.notes += _split_by_labels(self.entries)
+        elif not self.items["labels"]:
+            _refuse(root, list(self.files.values()))
 
-def _scan(root: Path, by_key: bool, paths: list[Path] | None, options: dict[str, Any]) -> Layout:
-    files = scan(root, ROLES, paths, **options)
-    return Layout({file.path: file for file in files}, sort_by_role(files, root, by_key))
+    def _choose(self, role: str, chosen: list[Item], reason: str) -> None:
+        """Keep only the items of a role that the user asked for."""
+        kept = {item.file for item in chosen}
+        for item in self.items[role]:
+            if item.file not in kept:
+                item.file.mark("other", reason)
+        self.items[role] = chosen
 
+    def _choose_named(self, role: str, path: Path, by_key: bool) -> None:
+        """Take a role's items, and those that go with them, from a folder or file that the user named."""
+        files, items = sort_by_role(path, walk(path), self._options, by_key)
+        faults = [file for file in files if file.role == "unused" and file.reason]
+        if not items[role]:
+            causes = listing((file.reason for file in faults), 3, " ")
+            raise DataError(f"{role}= names no {role} of a known kind. {causes}".strip())
+        self.files |= {file.path: file for file in faults}
+        for each in (role, "regions") if role == "labels" else (role, "normalizer", "description"):
+            if items[each]:
+                self._choose(each, items[each], f"{role}= names other files")
+                self.files |= {item.file.path: item.file for item in items[each]}
 
-def _choose(layout: Layout, role: str, chosen: list[Item], reason: str) -> None:
-    """Keep only the items of a role that the user asked for."""
-    kept = {item.file for item in chosen}
-    for item in layout.items[role]:
-        if item.file not in kept:
-            item.file.mark("other", reason)
-    layout.items[role] = chosen
-
-
-def _choose_named(layout: Layout, role: str, named: Layout) -> None:
-    """Take a role's items from the folder or file that the user named for it."""
-    faults = [file for file in named.files.values() if file.role == "unused" and file.reason]
-    if not named.items[role]:
-        causes = listing((file.reason for file in faults), 3, " ")
-        raise DataError(f"{role}= names no {role} of a known kind. {causes}".strip())
-    _choose(layout, role, named.items[role], f"{role}= names other files")
-    taken = list(named.items[role])
-    for other in ("regions",) if role == "labels" else ("normalizer", "description"):
-        if named.items[other]:
-            _choose(layout, other, named.items[other], f"{role}= names other files")
-            taken += named.items[other]
-    layout.files |= {file.path: file for file in faults + [item.file for item in taken]}
-
-
-def _choose_labels(layout: Layout, labels: Any, options: dict[str, Any]) -> None:
-    for file in layout.files.values():
-        if formats.seems(file, formats.UNSUPPORTED_LABELS):
-            file.mark("other", "labels= names other files")
-    if isinstance(labels, Mapping):
-        own = Item(File(Path("labels=")), None, (), "")
-        given = {str(key): as_annotation(x, f"labels[{key!r}]") for key, x in labels.items()}
-        chosen = [own.entry(key, x) for key, x in given.items() if x is not None]
-    elif isinstance(labels, str) and "*" in labels:
-        chosen = [item for item in layout.items["labels"] if item.file.path.match(labels)]
-        if not chosen:
-            raise DataError(f"No label file is named like labels={labels!r}.")
-    else:
-        return _choose_named(layout, "labels", _scan(existing(labels), True, None, options))
-    _choose(layout, "labels", chosen, "labels= names other files")
+    def _choose_labels(self, labels: Any) -> None:
+        for file in self.files.values():
+            if formats.seems(file, formats.UNSUPPORTED_LABELS):
+                file.mark("other", "labels= names other files")
+        if hasattr(labels, "columns"):
+            one_of("A column of the labels", "recording", labels.columns)
+            labels = dict(list(labels.groupby("recording", observed=True)))
+        elif isinstance(labels, list) and self._options.path.is_file():
+            labels = {self._options.path.stem: labels}
+        if isinstance(labels, Mapping):
+            own = Item(File(Path("labels="), role="labels"), (), "")
+            given = {str(key): as_annotation(x, f"labels[{key!r}]") for key, x in labels.items()}
+            chosen = [own.entry(key, x) for key, x in given.items() if x is not None]
+        elif isinstance(labels, str) and "*" in labels:
+            chosen = [item for item in self.items["labels"] if item.file.path.match(labels)]
+            if not chosen:
+                raise DataError(f"No label file is named like labels={labels!r}.")
+        else:
+            return self._choose_named("labels", existing(labels), by_key=True)
+        self._choose("labels", chosen, "labels= names other files")
 
 
 def _recordings(audio: list[Item], features: list[Item], named: bool) -> list[Entry]:
@@ -158,12 +152,10 @@ def _split_by_labels(entries: list[Entry]) -> list[Finding]:
             f"{names} put a recording in several splits. Pick some with labels=, such as 'fold1_*'."
         )
     # A word such as "dev" inside a longer name is too weak a sign on its own.
-    if "test" not in found and not all(
-        split_word(p.stem)[0] == p.stem.lower() or split_word(p.parent.name)[0] for p in marked
-    ):
-        return [
-            assumed(f"the recordings of {names} are one corpus; split() or valid= holds some out")
-        ]
+    sure = (split_word(p.stem)[0] == p.stem.lower() or split_word(p.parent.name)[0] for p in marked)
+    if "test" not in found and not all(sure):
+        note = f"the recordings of {names} are one corpus; split() or valid= holds some out"
+        return [assumed(note)]
     for entry, own in kinds.items():
         entry.split = next(iter(own), "")
     return []
@@ -171,7 +163,7 @@ def _split_by_labels(entries: list[Entry]) -> list[Finding]:
 
 def _refuse(root: Path, files: list[File]) -> NoReturn:
     if root.is_file():
-        formats.format_of(File(root), "arrays").read(root)  # for the cause
+        formats.identified(File(root), "arrays").read()  # for the cause
     if causes := [file.reason for file in files if file.role == "unused" and file.reason]:
         raise DataError(listing(causes, 20, "\n"))
     kinds = Counter(file.suffix or "no suffix" for file in files)

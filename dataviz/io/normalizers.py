@@ -12,7 +12,7 @@ from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io import ini
-from dataviz.io.files import PathLike
+from dataviz.io.files import File, PathLike
 from dataviz.io.matrices import matlab, npy
 from dataviz.io.matrices.base import Stored
 from dataviz.io.writing import atomic
@@ -76,8 +76,7 @@ def _read_cmvn(path: Path, arrays: dict[str, Stored]) -> Normalizer:
     shapes = [array.data.shape for array in arrays.values()]
     if len(shapes) != 1 or len(shapes[0]) != 2 or shapes[0][0] != 2 or shapes[0][1] < 2:
         raise DataError(
-            f"{path} holds shapes {listing(shapes, 3)}, not one set of CMVN statistics, 2 × (dims "
-            "+ 1)."
+            f"{path} holds shapes {listing(shapes, 3)}, not one set of CMVN statistics, 2 × (dims + 1)."
         )
     sums, squares = next(iter(arrays.values())).data[:].astype(float)
     if not sums[-1] >= 1 or squares[-1]:
@@ -97,9 +96,9 @@ def require_replaceable(path: PathLike, fields: Collection[str] | None = None) -
         return
     try:
         if format_of(path) == ".mat":
-            names, arrays = list(matlab.variables(file)), matlab.read(file)
+            names, arrays = list(matlab.variables(file)), matlab.read(File(file))
         else:
-            arrays = npy.read_npz(file)
+            arrays = npy.read_npz(File(file))
             with np.load(file, allow_pickle=False) as archive:
                 names = archive.files
     except ValueError as error:

@@ -11,7 +11,7 @@ import scipy
 from dataviz.core.errors import DataError, Finding
 from dataviz.core.ratings import MAX_SIDE, SPLITS, Ratings
 from dataviz.core.wording import counted, listing
-from dataviz.io.files import File, PathLike, only_one, read_text, reading, require_small
+from dataviz.io.files import File, PathLike, only_one, reading, require_small
 from dataviz.io.schema import Schema, which_column
 from dataviz.io.table import is_number, split_line
 from dataviz.io.writing import atomic
@@ -91,7 +91,7 @@ def read_market(files: list[File]) -> Ratings:
                 f"{path} claims {entries:,} entries in a {layout} matrix of {rows:,} × "
                 f"{columns:,}. It must be sparse, complete and at most {MAX_SIDE:,} on a side."
             )
-        matrix = scipy.io.mmread(io.BytesIO(read_text(path).encode() + b"\n"))
+        matrix = scipy.io.mmread(io.BytesIO(File(path).text.encode() + b"\n"))
         ratings = Ratings(matrix.row, matrix.col, matrix.data, matrix.shape)
     ratings.user_ids, ratings.item_ids = ratings.user_ids + 1, ratings.item_ids + 1
     return ratings

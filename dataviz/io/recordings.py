@@ -1,101 +1,114 @@
-"""Opening the files of one recording."""
+"""Opening the files of each recording, and checking them against each other."""
 
-from collections.abc import Container
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
-from dataviz.core.errors import DataError, Finding, assumed
+from dataviz.core.errors import DataError, Finding, assumed, refused
 from dataviz.core.extraction import Extraction
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import UNNAMED, Labels, Tier
 from dataviz.core.recording import SLACK, Recording, aligned, require_spanning
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import listing
-from dataviz.io import labels as label_files
-from dataviz.io import matrices
+from dataviz.core.work import progress
+from dataviz.io.audio import resampled
 from dataviz.io.files import Unrecognized
 from dataviz.io.labels import events
-from dataviz.io.labels.base import LabelFile
-from dataviz.io.pairing import LABEL_WORDS, Entry, Item, id_stem
-from dataviz.io.resampling import resampled
+from dataviz.io.labels.base import LabelFile, runs_of, vector_of
+from dataviz.io.matrices.base import as_features, pick
+from dataviz.io.options import CorpusOptions
+from dataviz.io.pairing import LABEL_WORDS, Entry, Item, id_stem, names_of
 
 
-@dataclass(frozen=True)
 class Opener:
-    """The options of `read_corpus` that concern a single recording."""
+    """Opens recordings, given all entries under the path and what `write_corpus` noted of them."""
 
-    extract: Extraction
-    computes: bool  # whether the user asked for computed features
-    grid: FrameGrid | None
-    key: str | None
-    unit: str | None
-    channel: int | None
-    rate: int | None
-    described: dict[str, Any]  # what write_corpus noted of stored features
-    stems: Container[str]  # of all recordings
-    several: bool  # whether any recording has several label files, which then name their tiers
+    def __init__(self, options: CorpusOptions, everything: list[Entry], described: dict) -> None:
+        self._options, self._described = options, described
+        self._extract = Extraction(options.extractor)
+        self._stems = {id_stem(entry.source.stem) for entry in everything}
+        # Where any recording has several label files, those name their tiers.
+        self._several = any(len(entry.labels) > 1 for entry in everything)
 
-    def __call__(self, name: str, entry: Entry) -> Recording:
-        """Read a recording's headers and labels, and check them against each other."""
+    def open_all(
+        self, entries: list[Entry], tier: str | None, first: int | None
+    ) -> tuple[dict[Entry, Recording], dict[Entry, Finding]]:
+        """Return the recordings that open, or the `first` so many, and the fault of each other."""
+        opened, failed = {}, {}
+        named = zip(names_of(entries, entries), entries, strict=True)
+        for name, entry in progress(named, len(entries), "Opening files"):
+            try:
+                opened[entry] = self._open(name, entry)
+            except DataError as error:
+                failed[entry] = replace(error.finding, recording=name)
+            if len(opened) == first:
+                break
+        failed |= _odd_widths(opened) | _lacking_tier(opened, tier)
+        return {entry: opened[entry] for entry in opened if entry not in failed}, failed
+
+    def _open(self, name: str, entry: Entry) -> Recording:
         original, audio, notes = None, None, list[Finding]()
         if entry.audio is not None:
-            original = entry.audio.read(entry.audio.file.path, self.channel)
-            audio = resampled(original, self.rate)
+            original = entry.audio.file.read()
+            audio = resampled(original, self._options.inherited("rate"))
             if original.channels > 1:
                 notes.append(assumed("channels are averaged; channel= picks one"))
             if audio is not original:
-                notes.append(assumed(f"resampled from {original.rate} to {self.rate} Hz"))
+                notes.append(assumed(f"resampled from {original.rate} to {audio.rate} Hz"))
         labels: Labels | np.ndarray | None = _vector(entry)
         if isinstance(labels, np.ndarray) and original and _is_per_sample(labels, original):
             features = self._features(entry, audio, None)
             notes.append(assumed("labels per sample"))
             if extra := len(labels) - len(original):
                 counts = f"{listing(entry.labels)} has {len(labels):,} labels for {len(original):,} samples"
-                notes.append(
-                    Finding("length_mismatch", "info", name, counts, extra / features.clock.hop)
-                )
-            tier = label_files.runs_of(labels, original.rate).tier()
+                frames = extra / features.clock.hop
+                notes.append(Finding("length_mismatch", "info", name, counts, frames))
+            tier = runs_of(labels, original.rate).tier()
             labels = Labels((replace(tier, implied={"0": 0, **tier.implied}),))
         elif isinstance(labels, np.ndarray):
             features = self._features(entry, audio, len(labels))
             notes.append(assumed("labels per frame"))
         else:
             features = self._features(entry, audio, None)
-            labels = self._intervals(entry, original, features, notes)
+            rate = getattr(features.grid, "rate", None) if original is None else original.rate
+            labels = self._intervals(entry, original, rate, notes)
         if entry.regions and labels is not None:
-            labels = self._within_regions(entry, labels, features, notes)
+            if not isinstance(labels, Labels):
+                raise DataError(
+                    f"{entry.regions[0]} cannot limit labels per frame. Make the rest -100."
+                )
+            labels = replace(labels, regions=self._regions(entry, notes))
         source = entry.features or f"{entry.audio} ({len(original or ()):,} samples)"
         recording = Recording(name, features, labels, audio, notes=tuple(notes))
         return aligned(recording, str(source), listing(entry.labels))
 
     def _features(self, entry: Entry, audio: Audio | None, frames: int | None) -> Features:
-        item = entry.features
-        if item is not None and not self.computes:
+        item, grid = entry.features, self._options.inherited("grid")
+        if item is not None and not self._options.chosen_extractor:
             if frames is None and audio is not None:
-                frames = (self.grid or FrameGrid.from_seconds(audio.rate)).count(len(audio))
-            key = None if item.key else self.key
-            stored = matrices.pick(item.file.path, item.content, key, vector=False)
-            features = matrices.as_features(item.file.path, stored, None, frames)
-            features = replace(features, **self.described)
-            return _timed_by(replace(features, grid=self.grid or features.grid), audio, item)
+                frames = (grid or FrameGrid.from_seconds(audio.rate)).count(len(audio))
+            key = None if item.key else self._options.inherited("key")
+            stored = pick(item.file.path, item.content, key, vector=False)
+            features = replace(as_features(item.file.path, stored, frames), **self._described)
+            return _timed_by(replace(features, grid=grid or features.grid), audio, item)
         if audio is None:
             raise DataError(f"{item} is not audio, so features cannot be computed from it.")
         try:
-            return self.extract(audio)
+            return self._extract(audio)
         except DataError as error:
             raise DataError(f"{entry.audio}: {error}") from error
 
     def _intervals(
-        self, entry: Entry, audio: Audio | None, features: Features, notes: list[Finding]
+        self, entry: Entry, audio: Audio | None, rate: int | None, notes: list[Finding]
     ) -> Labels | None:
         """Join the timed label files of a recording as its tiers."""
         tiers, found = list[Tier](), False
         versions: dict[tuple[str, str], tuple[Item, Tier]] = {}
         for item in reversed(entry.labels):  # a file for many recordings keeps its tiers' names
             try:
-                labels = self._read(item, entry, audio, features, notes)
+                labels = self._read(item, entry, audio, rate, notes)
             except Unrecognized as error:
                 if item.file.suffix not in (".txt", ".lab"):
                     raise
@@ -103,68 +116,53 @@ class Opener:
                 continue
             own, found = labels.tiers, True
             _require_one_version(item, labels, versions)
-            if self.several:
+            if self._several:
                 taken, suffix = {UNNAMED, *(tier.name for tier in tiers)}, item.file.suffix[1:]
                 own = own or (labels.tier(),) * (len(entry.labels) > 1)
                 own = tuple(replace(t, name=suffix) if t.name in taken else t for t in own)
             tiers[:0] = own
         return Labels(tuple(tiers)) if found else None
 
+    def _regions(self, entry: Entry, notes: list[Finding]) -> np.ndarray:
+        """Return the start and end of each stretch that UEM files say was labelled."""
+        tiers = [self._read(item, entry, None, None, notes).tier() for item in entry.regions]
+        notes.append(assumed("all that lies outside the UEM's regions is ignored"))
+        return np.vstack([np.c_[tier.start, tier.end] for tier in tiers])
+
     def _read(
-        self,
-        item: Item,
-        entry: Entry,
-        audio: Audio | None,
-        features: Features,
-        notes: list[Finding],
+        self, item: Item, entry: Entry, audio: Audio | None, rate: int | None, notes: list[Finding]
     ) -> Labels:
+        """Return what one file, or the user, gives for a recording."""
         if isinstance(item.content, Labels):
             return item.content
-        file = item.content or item.read(item.file)
-        rate = audio.rate if audio is not None else getattr(features.grid, "rate", None)
-        labels = file.labels(item.key or self._own_key(item, file, entry, notes), self.unit, rate)
+        found = item.content or item.file.read()
+        unit = None if item in entry.regions else self._options.unit
+        labels = found.labels(item.key or self._own_key(item, found, entry, notes), unit, rate)
         notes += labels.notes
         samples = len(audio or ())
-        if (
-            file.unit == "100ns"
-            and not self.unit
-            and 0.5 * samples < labels.end * 1e7 <= 1.01 * samples
-        ):
+        if found.unit == "100ns" and not unit and samples / 2 < labels.end * 1e7 <= 1.01 * samples:
             raise DataError(
                 f"{item} ends at the audio's last sample, so its times look like samples, not "
                 "HTK's 100 ns. Say which, with unit='samples' or unit='100ns'."
             )
         return labels
 
-    def _own_key(self, item: Item, file: LabelFile, entry: Entry, notes: list[Finding]) -> str:
+    def _own_key(self, item: Item, found: LabelFile, entry: Entry, notes: list[Finding]) -> str:
         """Return the id under which a file that is named after a recording lists it."""
-        keys, stem = list(file.recordings) or [""], id_stem(entry.source.stem)
+        keys, stem = list(found.recordings) or [""], id_stem(entry.source.stem)
         own = [key for key in keys if id_stem(key) in ("", stem)]
         if len(own) == 1:
             return own[0]
-        is_table = item.format is not None and item.format.read is events.read
-        if len(keys) > 1 or is_table or id_stem(keys[0]) in self.stems:
-            mend = (
-                " If those are no recordings, say columns={'recording': None}." if is_table else ""
-            )
-            raise DataError(f"{item} is named after {stem} but lists {listing(keys)}.{mend}")
-        notes.append(
-            assumed(f"{item.file.path.name} is taken by its name, though it lists {keys[0]!r}")
-        )
-        return keys[0]
-
-    def _within_regions(
-        self, entry: Entry, labels: Labels | np.ndarray, features: Features, notes: list[Finding]
-    ) -> Labels:
-        """Return the labels with the stretches that UEM files say were labelled."""
-        if not isinstance(labels, Labels):
+        cause = f"{item} is named after {stem} but lists {listing(keys)}."
+        if item.file.format.read is events.read:
             raise DataError(
-                f"{entry.regions[0]} cannot limit labels per frame. Make the rest -100."
+                f"{cause} If those are no recordings, say columns={{'recording': None}}."
             )
-        seconds = replace(self, unit=None)
-        tiers = [seconds._read(item, entry, None, features, notes).tier() for item in entry.regions]
-        notes.append(assumed("all that lies outside the UEM's regions is ignored"))
-        return replace(labels, regions=np.vstack([np.c_[tier.start, tier.end] for tier in tiers]))
+        if len(keys) > 1 or id_stem(keys[0]) in self._stems:
+            raise DataError(cause)
+        name = item.file.path.name
+        notes.append(assumed(f"{name} is taken by its name, though it lists {keys[0]!r}"))
+        return keys[0]
 
 
 def _vector(entry: Entry) -> np.ndarray | None:
@@ -178,12 +176,12 @@ def _vector(entry: Entry) -> np.ndarray | None:
         if isinstance(item.content, np.ndarray):
             return item.content
         if isinstance(item.content, dict):
-            return label_files.vector_of(item.file.path, item.content)
+            return vector_of(item.file, item.content)
     if entry.features is not None and not entry.labels:
         arrays = entry.features.content
         keys = [key for key in arrays if key == "y" or LABEL_WORDS & {*key.lower().split("_")}]
         if len(keys) == 1:
-            return label_files.vector_of(entry.features.file.path, arrays, keys[0])
+            return vector_of(entry.features.file, arrays, keys[0])
     return None
 
 
@@ -221,6 +219,33 @@ def _timed_by(features: Features, audio: Audio | None, source: Item) -> Features
     return replace(features, grid=grid, notes=(*features.notes, assumed(note)))
 
 
+def _odd_widths(opened: dict[Entry, Recording]) -> dict[Entry, Finding]:
+    """Report the recordings that lack the usual number of dimensions."""
+    found = {}
+    for usual, _ in Counter(r.features.dims for r in opened.values()).most_common(1):
+        for entry, recording in opened.items():
+            if recording.features.dims != usual:
+                message = (
+                    f"{entry.source} has {recording.features.dims} dims where others have {usual}. "
+                    "Check its sample rate, and that it is stored as frames × dims."
+                )
+                found[entry] = refused(message, recording.name)
+    return found
+
+
+def _lacking_tier(opened: dict[Entry, Recording], tier: str | None) -> dict[Entry, Finding]:
+    """Report the recordings that lack a tier. If all do, the name is at fault and not the files."""
+    found, tiered = {}, 0
+    for entry, recording in opened.items():
+        if isinstance(recording.annotation, Labels) and recording.annotation.tiers:
+            tiered += 1
+            try:
+                recording.annotation.tier(tier)
+            except DataError as error:
+                found[entry] = refused(f"{recording.name}: {error}", recording.name)
+    return found if len(found) < tiered else {}
+
+
 def bare_recording(name: str, labels: Labels) -> Recording:
     """Return a recording that has labels and no frames."""
     grid = FrameGrid.from_seconds(16000) if labels.unit == "s" else None
@@ -236,19 +261,15 @@ def labels_alone(items: list[Item], unit: str | None) -> tuple[list[Recording], 
     for item in items:
         try:
             if isinstance(item.content, dict):
-                vector = label_files.vector_of(item.file.path, item.content)
-                found = {item.key: label_files.runs_of(vector)}
+                found = {item.key: runs_of(vector_of(item.file, item.content))}
             else:
-                file = item.read(item.file)
+                file = item.file.read()
                 found = {key: file.labels(key, unit, None) for key in file.recordings or [""]}
         except DataError as error:
             faults.append(error)
             continue
         for key, labels in found.items():
-            name = (
-                f"{key} in {item.file.path.name}"
-                if key in recordings
-                else key or item.file.path.name
-            )
+            file_name = item.file.path.name
+            name = f"{key} in {file_name}" if key in recordings else key or file_name
             recordings[name] = bare_recording(name, labels)
     return list(recordings.values()), faults

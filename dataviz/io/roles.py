@@ -7,34 +7,41 @@ from pathlib import Path
 import numpy as np
 
 from dataviz.core.errors import DataError
-from dataviz.io import formats
 from dataviz.io.audio import SUFFIXES
-from dataviz.io.files import File, is_hidden, walk
-from dataviz.io.inventory import Inventory
+from dataviz.io.files import UNKNOWN, File, is_hidden, walk
+from dataviz.io.formats import identified
+from dataviz.io.inventory import scan
 from dataviz.io.matrices.base import Stored
 from dataviz.io.matrices.bdnn import DESCRIPTION
 from dataviz.io.normalizers import holds_statistics
+from dataviz.io.options import CorpusOptions
 from dataviz.io.pairing import Item, Matcher
 from dataviz.io.splits import common_start, kind_of_split, split_mark
 
-ROLES = ("audio", "arrays", "labels", "regions", "description")
+_ROLES = ("audio", "arrays", "labels", "regions", "description")
 Items = dict[str, list[Item]]  # by role
 _ARCHIVES = (".ark", ".scp")  # whose keys name recordings
 
 
-def sort_by_role(files: Inventory, root: Path, by_key: bool) -> Items:
-    """Return the items of each role. With `by_key`, each array of a named file is a recording's."""
+def sort_by_role(
+    root: Path, paths: list[Path], options: CorpusOptions, by_key: bool
+) -> tuple[list[File], Items]:
+    """Return all files, and the items of each role.
+
+    With `by_key`, each array of a named file is a recording's.
+    """
+    reading = {"encoding": options.encoding, "columns": options.columns}
+    files = scan(root, paths, _ROLES, channel=options.inherited("channel"), **reading)
+    known = [file for file in files if file.format is not UNKNOWN]
     folder = root if root.is_dir() else root.parent
-    written = [file.path.parent for file in files if file.path.name == DESCRIPTION]
-    shared = len(common_start([file.path.parts[:-1] for file in files if files[file]]))
+    written = [path.parent for path in paths if path.name == DESCRIPTION]
+    shared = len(common_start([file.path.parts[:-1] for file in known]))
     found: Items = defaultdict(list)
-    for file, format in files.items():
-        if format is None:
-            continue
-        item = Item.of_file(file, format, folder)
+    for file in known:
+        item = Item.of_file(file, folder)
         item.kind = kind_of_split(split_mark(file.path.parts[shared:-1]))
-        if format.role != "arrays":
-            found[format.role].append(item)
+        if file.format.role != "arrays":
+            found[file.format.role].append(item)
         elif file.path.name == "wav.scp":
             file.mark("other", "Kaldi's list of sound files")
         else:
@@ -47,7 +54,7 @@ def sort_by_role(files: Inventory, root: Path, by_key: bool) -> Items:
         item.file.mark("description", "describes .bin files")
     for role in ("features", "labels"):
         found[role] = _once_each(found[role], listed_only=role == "features")
-    return found
+    return files, found
 
 
 def neighbours(path: Path) -> list[Path]:
@@ -55,9 +62,9 @@ def neighbours(path: Path) -> list[Path]:
     folder = path.parent
     near = [p for p in sorted(folder.iterdir()) if p.is_file() and not is_hidden(p, folder)]
     below = [p for d in folder.iterdir() if d.name.lower() == "labels" for p in walk(d)]
-    items = [Item.of_file(File(p), None, p.parent) for p in [path, *near, *below]]
+    items = [Item.of_file(File(p), p.parent) for p in [path, *near, *below]]
     pairs = Matcher(items[:1]).pair(items[1:])
-    if formats.format_of(items[0].file, "audio", "arrays", "labels").role == "labels":
+    if identified(items[0].file, "audio", "arrays", "labels").format.role == "labels":
         own = [item.file.path for item in pairs if pairs[item] and item.file.suffix in SUFFIXES]
         return [path, *own[:1]]
     counts = Counter(item.file.suffix for item in pairs)
@@ -71,7 +78,7 @@ def neighbours(path: Path) -> list[Path]:
 
 def _is_normalizer(file: File) -> bool:
     try:
-        return holds_statistics(formats.format_of(file, "arrays").read(file.path))
+        return holds_statistics(identified(file, "arrays").read())
     except DataError:
         return False
 
@@ -80,7 +87,7 @@ def _of_arrays(
     item: Item, written: list[Path], named: bool, by_key: bool
 ) -> Iterator[tuple[str, Item]]:
     path = item.file.path
-    arrays = item.content = item.read(path)
+    arrays = item.content = item.file.read()
     if not arrays:
         item.file.mark("other", "holds no numeric array")
     elif item.file.suffix == ".bin" and any(map(path.is_relative_to, written)):
@@ -95,10 +102,8 @@ def _of_arrays(
             item.file.mark("other", "holds a vector for each key, and no frames or labels")
             return
         for key, array in arrays.items():
-            yield (
-                "labels" if len(array.data.shape) == 1 else "features",
-                item.entry(key, {"": array}),
-            )
+            role = "labels" if len(array.data.shape) == 1 else "features"
+            yield role, item.entry(key, {"": array})
     else:
         sized = {key: array for key, array in arrays.items() if np.prod(array.data.shape) != 1}
         matrices = {key: array for key, array in sized.items() if not _could_be_labels(array)}
@@ -135,11 +140,9 @@ def _once_each(items: list[Item], listed_only: bool) -> list[Item]:
         path = item.file.path
         return path.name != "feats.scp", path.suffix != ".scp", not item.kind, len(path.parts)
 
-    best: dict[str, tuple[bool, bool, bool, int]] = {}
-    for item in items:
-        if item.file.suffix == ".scp":
-            best[item.key] = min(best.get(item.key, rank(item)), rank(item))
-    listed = listed_only and any(item.file.path.name == "feats.scp" for item in items)
+    scripts = sorted((item for item in items if item.file.suffix == ".scp"), key=rank, reverse=True)
+    best = {item.key: rank(item) for item in scripts}
+    listed = listed_only and any(item.file.path.name == "feats.scp" for item in scripts)
     kept = []
     for item in items:
         unlisted = listed and item.file.suffix in _ARCHIVES and item.file.path.name != "feats.scp"

@@ -11,11 +11,14 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.recipe import Recipe
 from dataviz.core.signals import Audio, Features
 from dataviz.core.wording import counted, listing
-from dataviz.io import formats, labels, matrices, normalizers
+from dataviz.io import normalizers
+from dataviz.io.audio import resampled
 from dataviz.io.files import Columns, File, PathLike, existing
+from dataviz.io.formats import identified
+from dataviz.io.labels.base import runs_of, vector_of
 from dataviz.io.matrices import bdnn
+from dataviz.io.matrices.base import as_features, pick
 from dataviz.io.pairing import id_stem
-from dataviz.io.resampling import resampled
 
 
 def read_audio(path: PathLike, *, channel: int | None = None, rate: int | None = None) -> Audio:
@@ -40,8 +43,8 @@ def read_audio(path: PathLike, *, channel: int | None = None, rate: int | None =
     >>> dv.read_audio(dv.demo.path("speech/train/lj_01_clean.flac")).rate
     16000
     """
-    file = File(existing(path))
-    audio = resampled(formats.format_of(file, "audio").read(file.path, channel), rate)
+    file = identified(File(existing(path), channel=channel), "audio")
+    audio = resampled(file.read(), rate)
     return Audio(audio.data[:], audio.rate, audio.channels)
 
 
@@ -82,11 +85,10 @@ def read_labels(
     >>> dv.read_labels(dv.demo.path("speech/train/lj_01_clean.txt")).tier().texts
     ('speech',)
     """
-    file = File(existing(path), encoding, columns, channel)
-    format = formats.format_of(file, "labels", "arrays")
-    if format.role == "arrays":
-        return labels.runs_of(labels.vector_of(file.path, format.read(file.path), recording), rate)
-    found = format.read(file)
+    file = identified(File(existing(path), encoding, columns, channel), "labels", "arrays")
+    found = file.read()
+    if file.format.role == "arrays":
+        return runs_of(vector_of(file, found, recording), rate)
     if found.doubt is not None:
         raise found.doubt
     names = list(found.recordings)
@@ -130,15 +132,13 @@ def read_features(
     ...     read_features(f"{folder}/a.npy").dims
     13
     """
-    file = File(existing(path))
-    arrays = formats.format_of(file, "arrays").read(file.path)
-    features = matrices.as_features(file.path, matrices.pick(file.path, arrays, key, False), grid)
+    file = identified(File(existing(path)), "arrays")
+    features = as_features(file.path, pick(file.path, file.read(), key, vector=False))
     description = file.path.with_name(bdnn.DESCRIPTION)
     if file.suffix == ".bin" and description.exists():
-        noted = bdnn.read_description(File(description))[0]
-        noted["grid"] = grid or noted["grid"]
-        features = replace(features, **noted)
-    return replace(features, data=np.require(features.data[:], requirements="W"))
+        features = replace(features, **bdnn.read_description(File(description))[0])
+    values = np.require(features.data[:], requirements="W")
+    return replace(features, data=values, grid=grid or features.grid)
 
 
 def read_normalizer(path: PathLike) -> Normalizer:
@@ -163,9 +163,8 @@ def read_normalizer(path: PathLike) -> Normalizer:
     ...     read_normalizer(f"{folder}/a.npz").std.tolist()
     [3.0, 4.0]
     """
-    file = File(existing(path))
-    format = formats.format_of(file, "normalizer", "arrays")
-    found = format.read(file.path)
-    normalizer = normalizers.of_arrays(file.path, found) if format.role == "arrays" else found
+    file = identified(File(existing(path)), "normalizer", "arrays")
+    found = file.read()
+    normalizer = normalizers.of_arrays(file.path, found) if file.format.role == "arrays" else found
     normalizer.recipe = Recipe(read_normalizer, {"path": file.path})
     return normalizer

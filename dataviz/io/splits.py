@@ -66,9 +66,8 @@ def split_names(paths: Sequence[Path], by_file: bool) -> list[str]:
 def split_mark(folders: tuple[str, ...], file: str = "", codes: bool = False) -> str:
     """Return the topmost name that marks a split. Held-out data is so inside a training folder too."""
     word = split_word(file)[0] or (split_word(file, codes=True)[0] if codes else "")
-    marks = [
-        name for name in (*folders, word) if split_word(name)[1] or (codes and kind_of_split(name))
-    ]
+    names = (*folders, word)
+    marks = [name for name in names if split_word(name)[1] or (codes and kind_of_split(name))]
     held_out = [name for name in marks if split_word(name)[1] in ("valid", "test")]
     return (held_out + marks + [""])[0]
 
@@ -78,6 +77,12 @@ def common_start(folders: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     first, last = min(folders, default=()), max(folders, default=())
     differ = (i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b)
     return first[: next(differ, len(first))]
+
+
+def ordered(names: Iterable[str]) -> list[str]:
+    """Return the names of splits with training first, or [""] if there are none."""
+    kinds, named = list(_WORDS), set(names) - {""}
+    return sorted(named, key=lambda name: (kinds.index(kind_of_split(name)), natural(name))) or [""]
 
 
 @dataclass
@@ -90,12 +95,8 @@ class Splits(Generic[Data]):
     names: list[str]
     read: Callable[[list[str], Data | None], Data]
 
-    @staticmethod
-    def ordered(names: Iterable[str]) -> list[str]:
-        """Return the names of splits with training first, or [""] if there are none."""
-        kinds = list(_WORDS)
-        named = set(names) - {""}
-        return sorted(named, key=lambda n: (kinds.index(kind_of_split(n)), natural(n))) or [""]
+    def __post_init__(self) -> None:
+        self.names = ordered(self.names)
 
     def of_kind(self, kind: str) -> list[str]:
         """Return the splits for training, validation or testing."""

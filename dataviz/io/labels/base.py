@@ -1,14 +1,17 @@
-"""What every reader of timed labels returns."""
+"""What every reader of timed labels returns, and labels that are class numbers in arrays."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dataviz.core.classes import class_numbers
 from dataviz.core.errors import DataError, assumed, one_of, whole
+from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import UNNAMED, Labels, Tier
 from dataviz.core.wording import listing
 from dataviz.io.files import File
+from dataviz.io.matrices.base import Stored, pick
 from dataviz.io.table import Table
 
 UNITS = {"s": 1.0, "ms": 1e3, "100ns": 1e7, "samples": None}
@@ -85,3 +88,15 @@ def _of_channel(table: Table, place: int | None) -> Iterable[int]:
     table.require(known, "channel= needs channels that are numbers or letters.")
     own = (chr(ord("A") + chosen), str(chosen if "0" in channels else chosen + 1))
     return [row for row, channel in enumerate(channels) if channel in own]
+
+
+def vector_of(file: File, arrays: dict[str, Stored], key: str | None = None) -> np.ndarray:
+    """Return a file's class number for each frame or sample."""
+    stored = pick(file.path, arrays, key, vector=True)
+    return class_numbers(stored.data[:], f"The labels in {file}")
+
+
+def runs_of(vector: np.ndarray, rate: int | None = None) -> Labels:
+    """Return the runs of class numbers: in seconds or, without a rate, in frames."""
+    tier = Tier.of_runs(UNNAMED, vector, FrameGrid(rate or 1, 1, 1))
+    return Labels((tier,), unit="s" if rate else "frames")

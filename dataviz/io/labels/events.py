@@ -11,6 +11,7 @@ from dataviz.io.labels.base import LabelFile, intervals
 from dataviz.io.schema import OTHER_UNITS, UNITS, Schema, column_key, which_column, words
 from dataviz.io.table import Row, Table, is_number
 
+SUFFIXES = ".txt .csv .tsv .ann .seg .label .labels"
 _NAMES = {
     "start": ("start", "begin|onset|from|[tx]min|tstart|starts|beginning|t0|beg|in"),
     "end": ("end", "stop|offset|to|[tx]max|tend|ends|finish|t1|out"),

@@ -15,6 +15,7 @@ from dataviz.io.matrices.base import Stored, raw
 
 DESCRIPTION = "dataviz.json"
 _SPEC = "frames,dims[,type] such as 648,768,float32"
+_SPEC_LINE = re.compile(r"\s*(\d{1,15})[,;\s]+(\d{1,15})(?:[,;\s]+'?([a-zA-Z]\w*)'?)?[,;\s]*")
 _TYPES = {"float32": "<f4", "single": "<f4", "float": "<f4", "float64": "<f8", "double": "<f8"}
 _TYPES |= {"uint8": "u1", "int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8"}
 
@@ -37,10 +38,11 @@ def spec_of(path: Path) -> Path:
     return path.with_name(re.sub(r"(_\d+)?$", r"_spec\1.txt", path.stem, count=1))
 
 
-def read(path: Path) -> dict[str, Stored]:
+def read(file: File) -> dict[str, Stored]:
     """Little-endian and column-major, with its shape in a spec file. Float32 labels need none."""
+    path, spec = file.path, spec_of(file.path)
     with reading(path, "an array"):
-        size, spec = path.stat().st_size, spec_of(path)
+        size = path.stat().st_size
     spec = spec if spec.exists() else spec.with_suffix(".TXT")
     if not spec.exists():
         values = np.frombuffer(first_bytes(path, min(size, 4096) // 4 * 4), "<f4")
@@ -74,9 +76,7 @@ def read_description(file: File) -> tuple[dict[str, Any], list[str]]:
 
 def read_spec(file: File) -> tuple[int, int, np.dtype]:
     """`x_spec_001.txt` holds the `frames,dims[,type]` of `x_001.bin`."""
-    line = re.fullmatch(
-        r"\s*(\d{1,15})[,;\s]+(\d{1,15})(?:[,;\s]+'?([a-zA-Z]\w*)'?)?[,;\s]*", file.text
-    )
+    line = _SPEC_LINE.fullmatch(file.text)
     if line is None or not int(line[2]):
         raise DataError(f"{file.path} must hold one line: {_SPEC}.")
     name = one_of(f"{file.path}: the type", (line[3] or "float32").lower(), _TYPES)

@@ -9,9 +9,8 @@ import numpy as np
 
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
-from dataviz.core.lazy import Array, LazyArray
 from dataviz.io.files import File, Unrecognized, first_bytes
-from dataviz.io.matrices.base import Stored, raw
+from dataviz.io.matrices.base import Stored, converted, raw
 
 _COMPRESSED, _CHECKSUM = 0o2000, 0o10000
 _KINDS = "WAVEFORM LPC LPREFC LPCEPSTRA LPDELCEP IREFC MFCC FBANK MELSPEC USER DISCRETE PLP".split()
@@ -22,11 +21,8 @@ def _header(path: Path) -> tuple[int, int, int, int] | None:
     frames, period, size, kind = struct.unpack(">iihH", first_bytes(path, 12).ljust(12, b"\xff"))
     extra = path.stat().st_size - 12 - frames * size
     plausible = frames >= 0 and period > 0 and size > 0 and kind & 0o77 < len(_KINDS)
-    return (
-        (frames, period, size, kind)
-        if plausible and extra in (0, 2 * bool(kind & _CHECKSUM))
-        else None
-    )
+    agrees = extra in (0, 2 * bool(kind & _CHECKSUM))
+    return (frames, period, size, kind) if plausible and agrees else None
 
 
 def is_htk(file: File) -> bool:
@@ -34,13 +30,14 @@ def is_htk(file: File) -> bool:
     return _header(file.path) is not None
 
 
-def read(path: Path) -> dict[str, Stored]:
+def read(file: File) -> dict[str, Stored]:
     """Plain or compressed, known by a header that agrees with the size.
 
     The window is not stored, so a frame is taken as one hop.
     """
+    path = file.path
     if (header := _header(path)) is None:
-        counts = (int.from_bytes(first_bytes(path, 4), order) for order in ("little", "big"))
+        counts = (int.from_bytes(file.head[:4], order) for order in ("little", "big"))
         if path.stat().st_size in (4 * count + 4 for count in counts):
             raise Unrecognized(f"{path} seems to be Sphinx's .mfc, not HTK's. Save it as .npy.")
         raise DataError(
@@ -52,21 +49,20 @@ def read(path: Path) -> dict[str, Stored]:
     dims, rest = divmod(size, dtype.itemsize)
     if name in ("WAVEFORM", "DISCRETE", "IREFC") or rest or frames < 4 * compressed:
         raise DataError(
-            f"{path} holds HTK {name} data of {size} bytes a frame, not features. Convert it with "
-            "HCopy."
+            f"{path} holds HTK {name} data of {size} bytes a frame, not features. Convert it with HCopy."
         )
     data = raw(path, 12 + 4 * size * compressed, (frames - 4 * compressed, dims), dtype, False)
     if compressed:
         scale, shift = raw(path, 12, (2, dims), np.dtype(">f4"), False)[:]
         if not (np.isfinite(shift).all() and (np.abs(scale) > 1e-30).all()):
             raise DataError(f"{path} has a damaged table of compression factors. Copy it again.")
-        data = LazyArray(data.shape, partial(_expand, data, scale, shift))
+        data = converted(data, partial(_expand, scale, shift))
     tick = math.gcd(period, 625)  # 625 units of 100 ns are a sample at 16 kHz
     grid = FrameGrid(10_000_000 // tick, period // tick, period // tick)
     notes = ("HTK files store no window length, so a frame is taken as one hop; grid= sets it",)
     return {"": Stored(data, grid=grid, name=f"HTK {name} dims", notes=notes)}
 
 
-def _expand(data: Array, scale: np.ndarray, shift: np.ndarray, start: int, stop: int) -> np.ndarray:
+def _expand(scale: np.ndarray, shift: np.ndarray, codes: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
-        return (data[start:stop] + shift) / scale
+        return (codes + shift) / scale

@@ -10,18 +10,19 @@ from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from dataviz.core.errors import DataError
-from dataviz.core.lazy import Array, LazyArray, is_whole, part
+from dataviz.core.lazy import Array, part
 from dataviz.core.wording import shorten
-from dataviz.io.files import File, read_text, reading
-from dataviz.io.matrices.base import Stored, packed, raw
+from dataviz.io.files import File, reading
+from dataviz.io.matrices.base import Stored, converted, packed, raw
 
 _KEY = re.compile(rb"\s*([^\s\0\[]{1,1000})(?:[ \t]|(?=\r?\n))")
-_BINARY = re.compile(rb"\0B(?:([FD])([MV]) |(CM[23]?) |(?=\x04))")
+_BINARY = re.compile(rb"\0B(?:([FD][MV]|CM[23]?) |(?=\x04))")
+_TYPES = {b"FM": "<f4", b"FV": "<f4", b"DM": "<f8", b"DV": "<f8", b"": "u1,<i4"}
+_TYPES |= {b"CM": "u1", b"CM2": "<u2", b"CM3": "u1"}  # compressed
 _TEXT = re.compile(rb"[ \t]*\[([^\]\0]*)\]|([-\d \t\r]*)(?:\n|\Z)")
 _ENTRY = re.compile(r"(?P<key>\S+)\s+(?P<file>.+?)(?::(?P<at>\d+))?(?:\[(?P<range>[^\[]*)\])?")
 _RANGE = re.compile(r"(?:(\d+):(\d+)|:)(?:,(?:(\d+):(\d+)|:))?")
@@ -43,15 +44,15 @@ def _mapped(path: Path) -> Iterator[bytes]:
             yield data  # type: ignore[misc]
 
 
-def read_ark(path: Path) -> dict[str, Stored]:
+def read_ark(file: File) -> dict[str, Stored]:
     """Binary, text and the three compressed kinds.
 
     Each key is a recording; integer vectors are its labels.
     """
-    found: dict[str, Stored] = {}
+    path, found = file.path, dict[str, Stored]()
     with _mapped(path) as data:
-        if re.match(rb"\0B|\s*\[", data):
-            return {"": _object(path, data, re.match(rb"\s*", data).end(), "")[0]}  # type: ignore[union-attr]
+        if keyless := re.match(rb"(?=\0B)|\s*(?=\[)", data):
+            return {"": _object(path, data, keyless.end(), "")[0]}
         at = 0
         while key := _KEY.match(data, at):
             if (name := key[1].decode(errors="replace")) in found:
@@ -69,34 +70,31 @@ def _object(path: Path, data: bytes, at: int, key: str) -> tuple[Stored, int]:
     where = f"{path}, byte {at:,}"
     if key:
         where += f" (key {shorten(key)!r})"
-    if not (mark := _BINARY.match(data, at)):
-        if not (text := _TEXT.match(data, at)) or at >= len(data):
-            raise DataError(f"{where}: expected a matrix or a vector. The file may be cut short.")
-        return _from_text(path, text, where), text.end()
-    at, kind = mark.end(), mark[3]
-    form = "<ffii" if kind else "<xixi" if mark[2] == b"M" else "<xi"
+    if mark := _BINARY.match(data, at):
+        return _from_binary(path, data, mark.end(), mark[1] or b"", where)
+    if not (text := _TEXT.match(data, at)) or at >= len(data):
+        raise DataError(f"{where}: expected a matrix or a vector. The file may be cut short.")
+    return _from_text(path, text, where), text.end()
+
+
+def _from_binary(path: Path, data: bytes, at: int, kind: bytes, where: str) -> tuple[Stored, int]:
+    compressed, dtype = kind.startswith(b"CM"), np.dtype(_TYPES[kind])
+    form = "<ffii" if compressed else "<xixi" if kind.endswith(b"M") else "<xi"
     size = struct.calcsize(form)
-    head: Any = struct.unpack(form, data[at : at + size].ljust(size, b"\xff"))
-    at += size
-    shape: Any = head[2:] if kind else head
-    dtype = np.dtype(
-        {b"F": "<f4", b"D": "<f8", b"CM2": "<u2", None: "u1,<i4"}.get(mark[1] or kind, "u1")
-    )
+    head = struct.unpack(form, data[at : at + size].ljust(size, b"\xff"))
+    shape = head[-2:]
     table = 8 * shape[1] if kind == b"CM" else 0
-    end = at + table + math.prod(shape) * dtype.itemsize
-    if min(shape) < 0 or end > len(data) or (max(shape) > len(data)):
+    end = at + size + table + math.prod(shape) * dtype.itemsize
+    if min(shape) < 0 or max(end, *shape) > len(data):
         raise DataError(
             f"{where}: it claims shape {shape}, more than the file holds. Copy it again."
         )
-    values = raw(path, at + table, shape, dtype, by_column=kind == b"CM")
-    if kind:
-        quartiles = raw(path, at, (shape[1], 4), np.dtype("<u2"), False) if table else None
-        values = LazyArray(
-            shape,
-            partial(_expand, values, head[0], head[1], 65535 if kind == b"CM2" else 255, quartiles),
-        )
-    elif not mark[1]:
-        values = LazyArray(shape, partial(_integers, values))
+    values = raw(path, at + size + table, shape, dtype, by_column=kind == b"CM")
+    if compressed:
+        quartiles = raw(path, at + size, (shape[1], 4), np.dtype("<u2"), False) if table else None
+        values = converted(values, partial(_expand, head[0], head[1], quartiles))
+    elif not kind:
+        values = converted(values, _integers)
     return Stored(values), end
 
 
@@ -114,34 +112,24 @@ def _parse(text: Array) -> np.ndarray:
     return np.array(text[:].tobytes().split(), float)
 
 
-def _integers(pairs: Array, start: int, stop: int) -> np.ndarray:
-    return pairs[start:stop]["f1"].copy()  # each comes after a byte that gives its size
+def _integers(pairs: np.ndarray) -> np.ndarray:
+    return pairs["f1"].copy()  # each comes after a byte that gives its size
 
 
-def _expand(
-    codes: Array,
-    least: float,
-    extent: float,
-    top: int,
-    quartiles: Array | None,
-    start: int,
-    stop: int,
-) -> np.ndarray:
+def _expand(least: float, extent: float, quartiles: Array | None, codes: np.ndarray) -> np.ndarray:
     """Undo the compression: linear, or in three pieces between each column's quartiles."""
-    values = codes[start:stop].astype(np.float32)
+    values = codes.astype(np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         if quartiles is None:
-            return least + values * np.float32(extent / top)
+            return least + values * np.float32(extent / np.iinfo(codes.dtype).max)
         p0, p25, p75, p100 = least + quartiles[:].T.astype(np.float32) * np.float32(extent / 65535)
-        upper = np.where(
-            values <= 192,
-            p25 + (p75 - p25) * (values - 64) / 128,
-            p75 + (p100 - p75) * (values - 192) / 63,
-        )
-        return np.where(values <= 64, p0 + (p25 - p0) * values / 64, upper)
+        lower = p0 + (p25 - p0) * values / 64
+        middle = p25 + (p75 - p25) * (values - 64) / 128
+        upper = p75 + (p100 - p75) * (values - 192) / 63
+        return np.where(values <= 64, lower, np.where(values <= 192, middle, upper))
 
 
-def read_scp(path: Path) -> dict[str, Stored]:
+def read_scp(file: File) -> dict[str, Stored]:
     """Lines of `key file:offset[rows,columns]`.
 
     Relative paths start from the working folder or a folder above the script. A pipeline is
@@ -149,19 +137,18 @@ def read_scp(path: Path) -> dict[str, Stored]:
     """
     entries: dict[str, tuple[Path, re.Match[str], str]] = {}
     archives: dict[str, Path] = {}
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
-        where = f"{path}, line {number} ({shorten(line, 60)!r})"
+    for number, line in enumerate(map(str.strip, file.text.split("\n")), 1):
+        where = f"{file}, line {number} ({shorten(line, 60)!r})"
         if not line:
             continue
         if "|" in line:
             raise DataError(
-                f"{where} is a shell pipeline, which is never run. Write its output to an .ark "
-                "file."
+                f"{where} is a shell pipeline, which is never run. Write its output to an .ark file."
             )
         if not (entry := _ENTRY.fullmatch(line)) or entry["key"] in entries:
             raise DataError(f"{where}: expected a new key and file:offset.")
         if entry["file"] not in archives:
-            archives[entry["file"]] = _located(path, entry["file"], where)
+            archives[entry["file"]] = _located(file.path, entry["file"], where)
         entries[entry["key"]] = archives[entry["file"]], entry, where
     found = {}
     for archive, run in groupby(entries.values(), itemgetter(0)):
@@ -185,26 +172,18 @@ def _ranged(values: Array, text: str, where: str) -> Array:
             if right + 1 - left == columns:
                 return values
             shape = (len(values), right + 1 - left)
-            return LazyArray(
-                shape, partial(_columns, values, slice(left, right + 1)), is_whole(values)
-            )
+            return converted(values, itemgetter(np.s_[:, left : right + 1]), shape)
     raise DataError(
         f"{where}: [{text}] is no range in shape {values.shape}. Give [first:last] for rows, or "
         "[first:last,first:last] for rows and columns, counted from 0."
     )
 
 
-def _columns(values: Array, columns: slice, start: int, stop: int) -> np.ndarray:
-    return values[start:stop][:, columns]
-
-
 def _located(script: Path, name: str, where: str) -> Path:
     """Kaldi's paths start from the recipe's folder, which lies above the script or is the current one."""
+    places = [folder / name for folder in (Path.cwd(), *script.parents)]
     with reading(script, "a Kaldi script"):
-        for place in (
-            *(folder / name for folder in (Path.cwd(), *script.parents)),
-            script.with_name(Path(name).name),
-        ):
+        for place in (*places, script.with_name(Path(name).name)):
             if place.is_file():
                 return place
     raise DataError(f"{where}: {name} does not exist. Mend the path, or put it beside the script.")

@@ -10,17 +10,16 @@ import scipy
 
 from dataviz.core.errors import DataError
 from dataviz.core.lazy import LazyArray
-from dataviz.core.recipe import require_unchanged, stamp
-from dataviz.io.files import reading
+from dataviz.io.files import File, read_later, reading
 from dataviz.io.matrices.base import Stored, packed, require_plausible
 
 _NUMERIC = set("double single logical int8 int16 int32 int64 uint8 uint16 uint32 uint64".split())
 _OBJECT_DATA = "__function_workspace__"  # SciPy's name for the bytes behind tables and strings
 
 
-def read(path: Path) -> dict[str, Stored]:
+def read(file: File) -> dict[str, Stored]:
     """Versions 4, 5 and 7.3; the last needs `pip install h5py`. `key=` picks one of several arrays."""
-    found = variables(path)
+    found = variables(file.path)
     beside = tuple(name for name, array in found.items() if array is None)
     return {name: replace(array, beside=beside) for name, array in found.items() if array}
 
@@ -71,20 +70,18 @@ def _read_hdf5(path: Path) -> dict[str, Stored | None]:
             if kind not in _NUMERIC or item.ndim < 2:
                 continue
             require_plausible(path, item.shape)
-            upright = partial(_part, path, stamp(path), name, True)
+            part = read_later(path, "a MATLAB file", partial(_part, path, name))
+            upright = partial(part, True)
             if item.ndim == 2 and item.dtype.kind in "biuf":
-                transposed = LazyArray(item.shape, partial(_part, path, stamp(path), name, False))
+                transposed = LazyArray(item.shape, partial(part, False))
                 found[name] = Stored(LazyArray(item.shape[::-1], upright), transposed)
             else:  # listed as in older versions, so that no other variable is taken for it
                 found[name] = packed(path, item.shape[::-1], partial(upright, 0, item.shape[1]))
     return found
 
 
-def _part(
-    path: Path, before: tuple[int, int], name: str, upright: bool, start: int, stop: int
-) -> np.ndarray:
+def _part(path: Path, name: str, upright: bool, start: int, stop: int) -> np.ndarray:
     import h5py
 
-    with reading(path, "a MATLAB file"), h5py.File(path, "r") as file:
-        require_unchanged(path, before)
+    with h5py.File(path, "r") as file:
         return file[name][:, start:stop].T if upright else file[name][start:stop]

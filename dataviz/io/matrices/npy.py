@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from dataviz.core.errors import DataError
-from dataviz.io.files import reading
+from dataviz.io.files import File, reading
 from dataviz.io.matrices.base import Stored, packed, raw, require_plausible
 
 
@@ -25,17 +25,15 @@ def header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     return found
 
 
-def read_npy(path: Path) -> dict[str, Stored]:
+def read_npy(file: File) -> dict[str, Stored]:
     """One numeric array. Pickled objects are never loaded."""
-    with reading(path, "a NumPy array"), path.open("rb") as file:
-        shape, by_column, dtype = header(file)
-        offset = file.tell()
+    path = file.path
+    with reading(path, "a NumPy array"), path.open("rb") as stream:
+        shape, by_column, dtype = header(stream)
+        offset, size = stream.tell(), path.stat().st_size
     if dtype.kind not in "biuf":
         raise DataError(f"{path} holds {dtype.name}, not real numbers. Save a numeric array.")
-    if (
-        min(shape, default=0) < 0
-        or offset + math.prod(shape) * dtype.itemsize > path.stat().st_size
-    ):
+    if min(shape, default=0) < 0 or offset + math.prod(shape) * dtype.itemsize > size:
         raise DataError(f"{path} is cut short: its header claims shape {shape}. Copy it again.")
     if 0 in shape:
         require_plausible(path, shape)  # its size vouches for none of its other axes
@@ -45,20 +43,20 @@ def read_npy(path: Path) -> dict[str, Stored]:
     return {"": Stored(data, raw(path, offset, data.shape[::-1], dtype, not by_column))}
 
 
-def read_npz(path: Path) -> dict[str, Stored]:
+def read_npz(file: File) -> dict[str, Stored]:
     """Numeric arrays by name. `key=` picks one of several, and one called `y` or `labels` holds labels."""
-    found, beside = {}, []
+    path, found, beside = file.path, {}, []
     with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
-            with archive.open(member) as file:
-                shape, _, dtype = header(file)
+            key = member.filename.removesuffix(".npy")
+            with archive.open(member) as stream:
+                shape, _, dtype = header(stream)
             if math.prod(shape) * dtype.itemsize > member.file_size and not dtype.hasobject:
                 raise DataError(f"{path}: {member.filename} is shorter than its shape {shape}.")
             if dtype.kind in "biuf":
-                key = member.filename.removesuffix(".npy")
                 found[key] = packed(path, shape, partial(_member, path, key))
             elif dtype.kind in "cO":
-                beside.append(member.filename.removesuffix(".npy"))
+                beside.append(key)
     return {key: replace(array, beside=tuple(beside)) for key, array in found.items()}
 
 
