@@ -70,14 +70,10 @@ def read_table(files: list[File]) -> Ratings:
     users, items = table.column(at["user"]), table.column(at["item"])
     table.require(users.astype(bool) & items.astype(bool), "an id is missing.")
     values = table.numbers(at["rating"], "the rating")
-    if (
-        len(table) > 20
-        and values[-1] > 3 * np.abs(values[:-1]).max()
-        and users[-1] not in users[:-1]
-    ):
-        raise table.fail(
-            -1, "this looks like a spreadsheet's total. Delete the row, or move it up."
-        )
+    is_large = len(table) > 20 and values[-1] > 3 * np.abs(values[:-1]).max()
+    if is_large and users[-1] not in users[:-1]:
+        cause = "this looks like a spreadsheet's total. Delete the row, or move it up."
+        raise table.fail(-1, cause)
     return Ratings(users, items, values)
 
 
@@ -111,8 +107,27 @@ def _sparse(path: Path) -> Any:
         return matrix.tocoo()
 
 
-def _cells(matrix: Any, keep: Any = slice(None)) -> np.ndarray:
-    return matrix.row[keep].astype(np.int64) * matrix.shape[1] + matrix.col[keep]
+def _cells(matrix: Any) -> np.ndarray:
+    return matrix.row.astype(np.int64) * matrix.shape[1] + matrix.col
+
+
+def _masks(path: Path, shape: tuple[int, int]) -> dict[str, np.ndarray]:
+    """Return the cells of each mask that lies beside a matrix, by the mask's name."""
+    masks: dict[str, np.ndarray] = {}
+    for file in filter(Path.exists, map(path.with_name, _MASKS)):
+        if (mask := _sparse(file)).shape != shape:
+            raise DataError(f"{file} has shape {mask.shape}, but {path.name} has {shape}.")
+        cells = np.unique(_cells(mask)[mask.data != 0])
+        for name, others in masks.items():
+            if len(both := np.intersect1d(cells, others, assume_unique=True)):
+                raise DataError(
+                    f"{file} and {name} share {counted(len(both), 'rating')}, such as row and "
+                    f"column {divmod(int(both[0]), shape[1])}. Each belongs in one split."
+                )
+        masks[file.name] = cells
+    if masks and _MASKS[0] not in masks:
+        raise DataError(f"{path.parent} has {listing(masks)} but no {_MASKS[0]}.")
+    return masks
 
 
 def is_matrix(file: File) -> bool:
@@ -130,44 +145,20 @@ def read_matrices(files: list[File]) -> Ratings:
     path = only_one(main).path
     if path.name in _MASKS:
         path = path.with_name("rating.npz")
-    matrix, masks = _sparse(path), dict[int, np.ndarray]()
-    for part, file in enumerate(map(path.with_name, _MASKS)):
-        if file.exists():
-            if (mask := _sparse(file)).shape != matrix.shape:
-                raise DataError(
-                    f"{file} has shape {mask.shape}, but {path.name} has {matrix.shape}."
-                )
-            masks[part] = np.unique(_cells(mask, mask.data != 0))
-            for other in range(part):
-                if len(
-                    both := np.intersect1d(masks[part], masks.get(other, []), assume_unique=True)
-                ):
-                    raise DataError(
-                        f"{file} and {_MASKS[other]} share {counted(len(both), 'rating')}, such "
-                        f"as row and column {divmod(int(both[0]), matrix.shape[1])}. Each belongs "
-                        "in one split."
-                    )
-    if masks and 0 not in masks:
-        raise DataError(
-            f"{path.parent} has {listing(_MASKS[k] for k in masks)} but no {_MASKS[0]}."
-        )
-    zeros = np.setdiff1d(
-        np.concatenate([*masks.values(), np.arange(0)]), _cells(matrix)
-    )  # not stored
-    rows, columns = np.divmod(np.r_[_cells(matrix), zeros], matrix.shape[1])
+    matrix = _sparse(path)
+    masks, stored = _masks(path, matrix.shape), _cells(matrix)
+    zeros = np.setdiff1d(np.concatenate([*masks.values(), np.arange(0)]), stored)
+    rows, columns = np.divmod(np.r_[stored, zeros], matrix.shape[1])
     with reading(path, "ratings"):
         ratings = Ratings(rows, columns, np.r_[matrix.data, np.zeros(len(zeros))], matrix.shape)
     if masks:
         ratings.parts[:] = SPLITS.index("unused")
         own = ratings.cells
-        for part, chosen in masks.items():
-            ratings.parts[np.searchsorted(own, chosen)] = part
+        for name, cells in masks.items():
+            ratings.parts[np.searchsorted(own, cells)] = _MASKS.index(name)
         if unused := ratings.splits.get("unused"):
-            ratings.notes.append(
-                Finding(
-                    "unlabelled", "warning", "", f"{counted(unused, 'rating')} in no mask.", unused
-                )
-            )
+            message = f"{counted(unused, 'rating')} in no mask."
+            ratings.notes.append(Finding("unlabelled", "warning", "", message, unused))
     if (file := path.with_name("ids.npz")).exists():
         with reading(file, "ids"), np.load(file, allow_pickle=False) as ids:
             if (len(ids["users"]), len(ids["items"])) != ratings.shape:
@@ -189,14 +180,12 @@ def write_ratings(folder: PathLike, ratings: Ratings) -> None:
     """
     with atomic(folder, folder=True) as draft:
         cells = ratings.rows, ratings.columns
-        scipy.sparse.save_npz(
-            draft / "rating.npz", scipy.sparse.csr_matrix((ratings.values, cells), ratings.shape)
-        )
+        matrix = scipy.sparse.csr_matrix((ratings.values, cells), ratings.shape)
+        scipy.sparse.save_npz(draft / "rating.npz", matrix)
         for split, name in zip(SPLITS, _MASKS[: 2 + ("test" in ratings.splits)], strict=False):
             mask = ratings.matrix(split)
             mask.data[:] = 1
             scipy.sparse.save_npz(draft / name, mask)
-        users, items = (
-            x.astype(str) if x.dtype == object else x for x in (ratings.user_ids, ratings.item_ids)
-        )
+        ids = ratings.user_ids, ratings.item_ids
+        users, items = (x.astype(str) if x.dtype == object else x for x in ids)
         np.savez(draft / "ids.npz", users=users, items=items)

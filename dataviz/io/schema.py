@@ -1,6 +1,5 @@
 """Tables as editors and spreadsheets save them: the separator, the header, and each column's role."""
 
-import itertools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -29,9 +28,8 @@ def words(name: str) -> list[str]:
 def column_key(name: str) -> str:
     """Return a column's name without case, spaces, units and the word "time"."""
     first, *rest = words(name) or [""]
-    return re.sub(
-        "^time|time$", "", "".join([first, *itertools.filterfalse(_FILLER.fullmatch, rest)])
-    )
+    key = first + "".join(word for word in rest if not _FILLER.fullmatch(word))
+    return re.sub("^time|time$", "", key)
 
 
 @dataclass(frozen=True)
@@ -68,18 +66,16 @@ class Schema:
 
     def is_header(self, row: Row, given: Columns | None = None) -> bool:
         """Whether a row names the columns: those that the user gave, or else the usual ones."""
-        names = {
-            name.strip().casefold() for name in (given or {}).values() if isinstance(name, str)
-        }
+        names = {x.strip().casefold() for x in (given or {}).values() if isinstance(x, str)}
         if names:
             return names <= {cell.casefold() for cell in row}
         if any(is_number(cell) or len(cell) > 60 for cell in row) or not self.required:
             return False
         return all(any(self.named(row, role) for role in roles) for roles in self.required)
 
-    def survey(self, file: File, text: str | None = None) -> tuple[str, bool, float]:
+    def survey(self, file: File) -> tuple[str, bool, float]:
         """Return the separator, whether there is a header, and the share of first rows that fit."""
-        lines = (file.text if text is None else text)[:200_000].split("\n", 10 * _SAMPLE)
+        lines = file.text[:200_000].split("\n", 10 * _SAMPLE)
         sample = [line for line in lines[: 10 * _SAMPLE] if line.strip(" \t,;")][:_SAMPLE]
         scores = {}
         whole = "".join(sample).replace("\t", "\t ")
@@ -98,10 +94,10 @@ class Schema:
         _, headed, share = self.survey(file)
         return headed or share >= 0.5
 
-    def read(self, file: File, text: str | None = None) -> Table:
+    def read(self, file: File) -> Table:
         """Read the rows, without comments, the title and the header."""
         schema = self._with_given(file.columns) if file.columns else self
-        table = split_table(file, schema.survey(file, text)[0], text, self.long)
+        table = split_table(file, schema.survey(file)[0], long=self.long)
         table = schema._below_header(schema._uncommented(table))
         for row in range(max(len(table) - 3, 0), len(table)):
             first = table.cells[row, 0]
@@ -125,10 +121,8 @@ class Schema:
     def _uncommented(self, table: Table) -> Table:
         if not self.comment or self.comment not in table.file.text:
             return table
-        keep = np.ones(len(table), bool)
-        for i in np.flatnonzero(
-            [cell.startswith(self.comment) for cell in table.column(0)]
-        ).tolist():
+        keep = np.array([not cell.startswith(self.comment) for cell in table.column(0)], bool)
+        for i in np.flatnonzero(~keep).tolist():
             row = table.row(i)
             prose = len(row) == 1 or table.separator == " " or row[0][1:2] in ("", " ", "#")
             keep[i] = not prose or self.is_header(row)

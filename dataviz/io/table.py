@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from dataviz.core.wording import shorten
 from dataviz.io.files import File, reading
 
 Row = list[str]
+Cells = tuple[np.ndarray, np.ndarray]  # the text of each, and the line of each row
 
 _DIGITS = r"\d+([.,]\d*)?|[.,]\d+|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?"
 _NUMBER = re.compile(rf"[-+−]?(\d+:){{0,2}}({_DIGITS})([eE][-+]?\d+)?")
@@ -100,9 +101,8 @@ class Table:
             or any(cell.isdigit() and len(cell) > 1 for cell in numbers)
         ):
             cause = "its comma may mark decimals or thousands. Save numbers without grouping."
-            self.require(
-                [not _GROUPED.fullmatch(c) for c in cells], f"{what} is ambiguous: {cause}"
-            )
+            ungrouped = [not _GROUPED.fullmatch(cell) for cell in cells]
+            self.require(ungrouped, f"{what} is ambiguous: {cause}")
 
     def counts_rows(self, place: int) -> bool:
         """Whether a column is just the number of each row, from 0 or from 1."""
@@ -134,7 +134,7 @@ def split_table(file: File, separator: str, text: str | None = None, long: bool 
     A format whose files are `long` is split by pandas, which is quicker a row and slower a file.
     """
     text = file.text if text is None else text
-    split: Callable[..., tuple[np.ndarray, np.ndarray]] = _split_long if long else _split
+    split = _split_long if long else _split
     try:
         cells, lines = split(file, *_prepared(text, separator), csv.QUOTE_MINIMAL)
     except DataError:
@@ -179,7 +179,7 @@ def _rows(file: File, text: str, separator: str, quoting: Any) -> Iterator[tuple
         raise DataError(f"{file.path}, line {line}: a quote is not closed ({error}).") from error
 
 
-def _split(file: File, text: str, separator: str, quoting: int) -> tuple[np.ndarray, np.ndarray]:
+def _split(file: File, text: str, separator: str, quoting: int) -> Cells:
     lines, rows = zip(*_rows(file, text or "\n", separator, quoting), strict=True)
     width = max(1, *map(len, rows))
     if width * len(rows) > 20 * len(text) + 10**7:
@@ -187,9 +187,7 @@ def _split(file: File, text: str, separator: str, quoting: int) -> tuple[np.ndar
     return np.array([row + [""] * (width - len(row)) for row in rows], object), np.array(lines)
 
 
-def _split_long(
-    file: File, text: str, separator: str, quoting: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _split_long(file: File, text: str, separator: str, quoting: int) -> Cells:
     import pandas as pd
 
     # pandas forgives a stray quote, and with it loses rows.

@@ -6,7 +6,7 @@ import pickle
 import pickletools
 import zipfile
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -37,10 +37,8 @@ class _Array:
 
     def __setstate__(self, state: tuple) -> None:
         *_, shape, kind, by_column, data = state
-        is_list = kind.dtype.hasobject
-        self.value = (
-            list(data) if is_list else _from_bytes(data, kind, shape, "F" if by_column else "C")
-        )
+        order = "F" if by_column else "C"
+        self.value = list(data) if kind.dtype.hasobject else _from_bytes(data, kind, shape, order)
 
 
 def _from_bytes(data: Any, kind: _Type, shape: tuple = (), order: Any = "C") -> np.ndarray:
@@ -65,17 +63,15 @@ class _PlainUnpickler(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it would run {module}.{name}, and only plain data is read")
 
 
-def _load(file: IO[bytes]) -> Any:
+def _load(file: io.BytesIO) -> Any:
     """Unpickle one object, after checking that no size or index in it exceeds the file."""
     start, data = file.tell(), file.read()
     if len(data) < 200_000:  # a longer file cannot claim much more than it is
         for opcode, argument, _ in pickletools.genops(io.BytesIO(data)):
             if opcode.name in ("PUT", "LONG_BINPUT", "FRAME") and int(argument or 0) > len(data):
                 raise pickle.UnpicklingError("it claims more than it holds")
-    stream = io.BytesIO(data)
-    loaded = _PlainUnpickler(stream, encoding="latin-1").load()
-    file.seek(start + stream.tell())
-    return loaded
+    file.seek(start)
+    return _PlainUnpickler(file, encoding="latin-1").load()
 
 
 def _plain(value: Any) -> Any:
@@ -144,13 +140,12 @@ def read_npz(files: list[File]) -> dict[str, Examples]:
             require_small(path, member.file_size)
             file = io.BytesIO(archive.read(member))
             shape, by_column, dtype = npy.header(file)
-            arrays[member.filename.lower().removesuffix(".npy")] = (
-                _load(file)
-                if dtype.hasobject
-                else np.frombuffer(file.read(), dtype).reshape(
-                    shape, order="F" if by_column else "C"
-                )
-            )
+            key = member.filename.lower().removesuffix(".npy")
+            if dtype.hasobject:
+                arrays[key] = _load(file)
+            else:
+                values = np.frombuffer(file.read(), dtype)
+                arrays[key] = values.reshape(shape, order="F" if by_column else "C")
         names = {"train": "train", "val": "valid", "valid": "valid", "test": "test"}
         return {
             name: _examples(path, arrays[f"x_{key}"], arrays[f"y_{key}"], keras=True)

@@ -54,11 +54,11 @@ def read(files: list[File]) -> dict[str, Examples]:
     series = {name: _stack(list(group.values())) for name, group in groups.items()}
     whole = {name: all((x == np.rint(x)).all() for x in own) for name, own in series.items()}
     inputs = [name for name, own in series.items() if own[0].shape[1] > 1 or not whole[name]]
-    if len(inputs) != 1 or len(series) == 1:
-        short = {name: "/".join(Path(name).parts[-2:]) for name in inputs or series}
-        inputs = [
-            n for n in short if len(series) == 1 or not re.search("(?i)label|target", short[n])
-        ]
+    short = {name: "/".join(Path(name).parts[-2:]) for name in series}
+    if len(series) == 1:
+        inputs = list(series)
+    elif len(inputs) != 1:
+        inputs = [n for n in inputs or series if not re.search("(?i)label|target", short[n])]
     if len(inputs) != 1:
         raise DataError(
             f"Any of {listing(groups)} could hold the inputs. Put 'label' in the names of the "
@@ -75,7 +75,7 @@ def read(files: list[File]) -> dict[str, Examples]:
         labels = [x[:, 0] if x.shape[1] == 1 else x for x in labels]
         field = Path(name).name.rstrip("_#") if "targets" in columns else "targets"
         columns[field] = np.concatenate(labels) if all(len(x) == 1 for x in labels) else labels
-        notes.append(assumed(f"{field}: {'/'.join(Path(name).parts[-2:])}"))
+        notes.append(assumed(f"{field}: {short[name]}"))
     examples = Examples(columns).located([str(f.path) for f in own.values()], [0] * len(own))
     examples.notes += notes
     return {"train": examples}

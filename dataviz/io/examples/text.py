@@ -139,12 +139,9 @@ def _targets(table: Table, labels: list[str]) -> tuple[np.ndarray, tuple[str, ..
 def _words(texts: list[str]) -> list[list[str]]:
     """Split at all but letters, their marks, digits and inner apostrophes, in any script."""
     texts = [unicodedata.normalize("NFC", text.casefold()).replace("’", "'") for text in texts]
-    others = {
-        ord(c): " "
-        for c in set().union(*texts)
-        if unicodedata.category(c)[0] not in "LMN" and c != "'"
-    }
+    signs = (c for c in set().union(*texts) if unicodedata.category(c)[0] not in "LMN")
+    spaces = {ord(c): " " for c in signs if c != "'"}
     return [
-        [word for part in text.translate(others).split() if (word := part.strip("'"))]
+        [word for part in text.translate(spaces).split() if (word := part.strip("'"))]
         for text in texts
     ]

@@ -41,31 +41,25 @@ def _starts_a_record(head: bytes) -> bool:
     return checksum == _length_checksum(length)
 
 
-def _compression(path: Path) -> str:
-    head = first_bytes(path, 12)
-    if _starts_a_record(head) or len(head) < 2:  # a length can look like either magic number
-        return ""
-    is_zlib = head[0] & 0x8F == 8 and int.from_bytes(head[:2]) % 31 == 0
-    return "GZIP" if head[:2] == b"\x1f\x8b" else "ZLIB" if is_zlib else ""
-
-
 def is_tfrecord(file: File) -> bool:
     """Whether a file starts like a TFRecord file or, as a damaged one may not, is named like one."""
     if ".tfrec" in file.path.name.lower() and file.suffix not in (".idx", ".index", ".json", ".md"):
         return True
-    head = file.head
+    if _starts_a_record(file.head):
+        return True
     try:
-        return _starts_a_record(head) or _starts_a_record(
-            zlib.decompressobj(47).decompress(head, 12)
-        )
+        return _starts_a_record(zlib.decompressobj(47).decompress(file.head, 12))
     except zlib.error:
         return False
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
-    compression = _compression(path)
-    with (gzip.open if compression == "GZIP" else open)(path, "rb") as file:
-        if compression != "ZLIB":
+    head = first_bytes(path, 12)
+    is_plain = _starts_a_record(head) or len(head) < 2  # a length can look like either magic number
+    is_gzip = not is_plain and head[:2] == b"\x1f\x8b"
+    is_zlib = not is_plain and head[0] & 0x8F == 8 and int.from_bytes(head[:2]) % 31 == 0
+    with (gzip.open if is_gzip else open)(path, "rb") as file:
+        if not is_zlib:
             # One underlying read at a time, so that what precedes a fault is handed over.
             yield from iter(partial(file.read1, _BLOCK), b"")
             return
@@ -156,16 +150,14 @@ def _chunks(
         require_unchanged(path, before)
         for buffer, start, stop in islice(records, 1 if glance else None):
             try:
-                yield (
-                    len(start),
-                    features.parse(Fields.at(buffer, start, stop, glance), fields, widths),
-                )
+                columns = features.parse(Fields.at(buffer, start, stop, glance), fields, widths)
             except Malformed as error:
                 within = min(int(np.searchsorted(stop, error.position)), len(stop) - 1)
                 failure = records.fail(within, str(error), "Convert it to one of those.")
-                raise (
-                    failure if records.done + within else Unrecognized(failure.finding)
-                ) from None
+                if records.done + within == 0:
+                    failure = Unrecognized(failure.finding)
+                raise failure from None
+            yield len(start), columns
 
 
 def read(files: list[File]) -> dict[str, Examples]:
@@ -174,9 +166,8 @@ def read(files: list[File]) -> dict[str, Examples]:
     Both checksums are verified. An absent feature has length 0. A feature list whose steps have
     equal size becomes (steps, size); others are flat.
     """
-    paths = [file.path for file in files]
     widths: dict[str, int] = {}
-    readers = {str(path): partial(_chunks, path, stamp(path), widths) for path in paths}
+    readers = {str(file): partial(_chunks, file.path, stamp(file.path), widths) for file in files}
     sources = [Source(name, chunks) for name, chunks in readers.items()]
     for name, chunks in readers.items():
         glance = Source(name, partial(chunks, glance=True))
@@ -184,7 +175,6 @@ def read(files: list[File]) -> dict[str, Examples]:
             if columns:
                 return {"train": Examples.from_sources(sources, glance)}
             raise DataError(
-                f"{name} holds records with no features, so they are no Examples. Check how it "
-                "was written."
+                f"{name} holds records with no features, so they are no Examples. Check how it was written."
             )
-    raise DataError(f"{paths[0]} holds no records. Check how it was written.")
+    raise DataError(f"{files[0]} holds no records. Check how it was written.")

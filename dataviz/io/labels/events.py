@@ -38,11 +38,8 @@ _NAMES = {
 _MEASURES = re.compile(
     r"view|index|.*(freq|power|entropy|amp|energy|date|clock|confidence|score|prob).*|(begin|end).+"
 )
-_REMARKS = re.compile(
-    "|".join(
-        [*_NAMES["label"], "(comment|note|remark)s?|annotator|scene(label)?|scientific.*|species.*"]
-    )
-)
+_NOTES = "(comment|note|remark)s?|annotator|scene(label)?|scientific.*|species.*"
+_REMARKS = re.compile("|".join([*_NAMES["label"], _NOTES]))
 _FILE_NAME = re.compile(r".+\.[A-Za-z]\w{1,3}")
 
 
@@ -108,16 +105,11 @@ def _by_place(table: Table) -> dict[str, int]:
         as_audacity = table.separator != "," and not (third % 1).any()
         if (third >= second).all() and not (as_audacity and (first[1:] >= second[:-1]).all()):
             raise table.fail(0, cause)
-    prose = table.separator == " " and len(table) == 1 and table.cells[0, at].isdecimal()
-    if prose and at > 0 and not _names_files(table, 0):
-        raise Unrecognized(str(table.fail(0, f"this is a sentence. If it is a label: {ask}.")))
-    if (
-        prose
-        and table.widths[0] > 3
-        and table.cells[0, 1].isdecimal()
-        and "\t" not in table.file.text
-    ):
-        raise table.fail(0, f"this could be a label, or a sentence that starts so. {ask}.")
+    if table.separator == " " and len(table) == 1 and table.cells[0, at].isdecimal():
+        if at > 0 and not _names_files(table, 0):
+            raise Unrecognized(str(table.fail(0, f"this is a sentence. If it is a label: {ask}.")))
+        if table.widths[0] > 3 and table.cells[0, 1].isdecimal() and "\t" not in table.file.text:
+            raise table.fail(0, f"this could be a label, or a sentence that starts so. {ask}.")
     if at == 1 and table.widths.max() == 3 and not _names_files(table, 0):
         return {"label": 0, "start": 1, "end": 2}
     return {"start": at, "end": at + 1, "label": at + 2} | ({"recording": 0} if at else {})
@@ -146,16 +138,12 @@ def _by_elimination(table: Table, at: dict[str, int]) -> DataError | None:
         table.file.notes.append(assumed(f"labels are taken from the column {header[worded[0]]!r}"))
     if "recording" in at or "recording" in given:
         return None
-    unknown = [
-        place
-        for place in spare
-        if place != at.get("label")
-        and (
-            column_key(header[place]) == "name" or not _REMARKS.fullmatch(column_key(header[place]))
-        )
-        and len(set(table.column(place))) > 1
-        and all(table.column(place))
-    ]
+    unknown = []
+    for place in spare:
+        key, texts = column_key(header[place]), set(table.column(place))
+        may_be_ids = key == "name" or not _REMARKS.fullmatch(key)
+        if place != at.get("label") and may_be_ids and len(texts) > 1 and "" not in texts:
+            unknown.append(place)
     return which_column(table, "recording", unknown) if unknown else None
 
 
