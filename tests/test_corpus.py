@@ -156,6 +156,20 @@ def test_features_on_request(tmp_path):
     assert len(dv.read_corpus(tmp_path, grid=dv.FrameGrid(16000, 800, 800))[0].features) == 20
 
 
+def test_features_and_labels_from_elsewhere(tmp_path):
+    for name in "ab":
+        wav(tmp_path / "sound" / f"{name}.wav")
+        np.save(write(tmp_path / "stored" / f"{name}.npy", ""), noise(98, 3))
+    np.savez(tmp_path / "stored/n.npz", global_mean=[1, 2, 3], global_std=[1, 1, 1])
+    table = pd.DataFrame({"recording": ["a", "b"], "start": 0, "end": 1, "label": ["x", "y"]})
+    corpus = dv.read_corpus(tmp_path / "sound", features=tmp_path / "stored", labels=table)
+    assert [rows(r.labels) for r in corpus] == [[(0, 1, "x")], [(0, 1, "y")]]
+    assert corpus.dims == 3 and corpus.stored.mean.tolist() == [1, 2, 3]
+    assert sorted(corpus.files.role) == ["audio", "audio", "features", "features", "normalizer"]
+    alone = dv.read_corpus(tmp_path / "sound/a.wav", labels=[(0, 1, "z")])
+    assert rows(alone[0].labels) == [(0, 1, "z")]
+
+
 def test_channels(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.tile([0.5, 0.25], (800, 1)), 8000)
     assert set(dv.read_audio(tmp_path / "a.wav").samples) == {0.375}

@@ -104,6 +104,22 @@ def test_a_compressed_file_cut_short_is_refused(tmp_path, packer):
         dv.summarize(dv.read_examples(write(tmp_path / "a.tfrecord", data[:-3])))
 
 
+@pytest.mark.parametrize("packer", PACKERS)
+@pytest.mark.parametrize("cut", [0, 1])
+def test_a_shard_cut_short_can_be_skipped(tmp_path, packer, cut):
+    for number in range(3):
+        data = PACKERS[packer](records.framed([records.example({"x": [float(number)]})] * 4))
+        write(tmp_path / f"p{number}.tfrecord", data[:-3] if number == cut else data)
+    with pytest.raises(dv.DataError, match=rf"p{cut}\.tfrecord, record"):
+        len(dv.read_examples(tmp_path))
+    with pytest.warns(dv.DataWarning, match=rf"p{cut}\.tfrecord, record"):
+        examples = dv.read_examples(tmp_path, errors="skip")
+    assert examples["x"].values.tolist() == [1 - cut] * 4 + [2] * 4
+    assert f"p{cut}.tfrecord" in repr(dv.check(examples))
+    with pytest.raises(dv.DataError, match=rf"p{cut}\.tfrecord, record"):
+        dv.read_examples(tmp_path / f"p{cut}.tfrecord", errors="skip")
+
+
 @pytest.mark.parametrize("payload", [b"", b"\x18\x05", b"plain text"])
 def test_other_payloads_are_refused(tmp_path, payload):
     with pytest.raises(dv.DataError, match="Example"):

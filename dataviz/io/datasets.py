@@ -54,7 +54,7 @@ def read_examples(
     columns : dict, optional
         The name, or number from 0, of a table's column for "text" and for "label".
     encoding, errors
-        As for `read_corpus`.
+        As for `read_corpus`. To find the damaged TFRecord files, ``"skip"`` passes over all once.
 
     Returns
     -------
@@ -86,6 +86,8 @@ def example_splits(options: Options) -> Splits[Examples]:
 
     @cache
     def load(name: str) -> dict[str, Examples]:
+        if format.read is tfrecord.read and options["errors"] == "skip":
+            files[name] = tfrecord.without_damaged(files[name], notes)
         found = format.read(files[name])
         for examples in found.values():
             examples.notes += [note for file in files[name] for note in file.notes]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from google_crc32c import value as crc32c
 
-from dataviz.core.errors import DataError
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.examples import Chunk, Examples, Source
 from dataviz.core.recipe import require_unchanged, stamp
 from dataviz.io.examples import features
@@ -158,6 +158,22 @@ def _chunks(
                     failure = Unrecognized(failure.finding)
                 raise failure from None
             yield len(start), columns
+
+
+def without_damaged(files: list[File], problems: list[Finding]) -> list[File]:
+    """Pass over the files once. Return those whose records are whole, and add the others' faults."""
+    sound = []
+    for file in files:
+        try:
+            with reading(file.path, "TFRecords"):
+                for _ in _Records(file.path):
+                    pass
+            sound.append(file)
+        except DataError as error:
+            problems.append(error.finding)
+    if not sound:
+        raise DataError(problems[-1])
+    return sound
 
 
 def read(files: list[File]) -> dict[str, Examples]:
