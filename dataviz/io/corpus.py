@@ -153,7 +153,7 @@ class CorpusReader(CorpusOptions):
 
         notes = [*problems, *self.layout.notes, *notes, *self._unlabelled(opened)]
         stored = self._stored_normalizer(entries, notes) if like is None else None
-        classes = noted_classes or None if self.classes is None or like else self.classes
+        classes = (noted_classes or None) if self.classes is None or like else self.classes
         corpus = Corpus(
             opened.values(), tier=self.tier, classes=classes, like=like, voice=True, notes=notes
         )
@@ -216,10 +216,8 @@ class CorpusReader(CorpusOptions):
             return []
         for count, recording in enumerate(bare):
             message = "unlabelled, so batches leave it out. An empty label file means no events."
-            nearest = (
-                difflib.get_close_matches(recording.name, strays, 1, 0.7) if count < 20 else []
-            )
-            for near in nearest:
+            candidates = strays if count < 20 else {}
+            for near in difflib.get_close_matches(recording.name, candidates, 1, 0.7):
                 message += f" The nearest unused name is {near!r} in {strays[near].file.path.name}."
             found.append(Finding("unlabelled", "warning", recording.name, message))
         return found

@@ -171,15 +171,15 @@ def reading(path: Path, what: str) -> Iterator[None]:
         ) from error
 
 
-def read_later(path: Path, what: str, read: Callable[..., Any]) -> Callable[..., Any]:
-    """Wrap a function that reads a file on demand, so that it refuses one that has changed."""
-    return partial(_read_unchanged, path, stamp(path), what, read)
+def read_later(path: Path, what: str, read: Callable, *arguments: Any) -> Callable:
+    """Return ``partial(read, path, *arguments)``, but refusing a file that has changed since now."""
+    return partial(_read_unchanged, path, stamp(path), what, read, *arguments)
 
 
 def _read_unchanged(path: Path, before: Stamp, what: str, read: Callable, *arguments: Any) -> Any:
     with reading(path, what):
         require_unchanged(path, before)
-        return read(*arguments)
+        return read(path, *arguments)
 
 
 def first_bytes(path: Path, count: int) -> bytes:

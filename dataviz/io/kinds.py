@@ -37,7 +37,9 @@ def kind_of(path: Path, columns: Columns | None = None) -> str:
     if len(fitting) == 1:
         return fitting[0]
     if path.is_file():
-        series = in_series([File(path), *(file for file in files if file.path != path)])[0]
+        series = in_series([File(path), *(file for file in files if file.path.name != path.name)])[
+            0
+        ]
         return _of_series(series) or "corpus"
     groups = sorted(in_series(files), key=lambda group: len(formats.with_suffix(group[0].suffix)))
     known = [group for group in groups if formats.with_suffix(group[0].suffix)]

@@ -44,8 +44,7 @@ class Stored:
 
 def raw(path: Path, offset: int, shape: Shape, dtype: np.dtype, by_column: bool) -> LazyArray:
     """Describe uncompressed values in a file, so that any frames can be read alone."""
-    read = partial(_read, path, offset, shape, dtype, by_column)
-    return LazyArray(shape, read_later(path, "an array", read))
+    return LazyArray(shape, read_later(path, "an array", _read, offset, shape, dtype, by_column))
 
 
 def _read(
@@ -80,7 +79,7 @@ def packed(path: Path, shape: Shape, load: Callable[[], np.ndarray]) -> Stored:
     """Describe an array that can only be loaded whole."""
     require_plausible(path, shape)
     shape = (tuple(n for n in shape if n != 1) if len(shape) > 2 else shape) or (1,)
-    unpack = read_later(path, "an array", partial(_unpack, path, shape, load))
+    unpack = read_later(path, "an array", _unpack, shape, load)
     return Stored(
         LazyArray.loaded_by(shape, partial(unpack, False)),
         LazyArray.loaded_by(shape[::-1], partial(unpack, True)),

@@ -70,7 +70,7 @@ def _read_hdf5(path: Path) -> dict[str, Stored | None]:
             if kind not in _NUMERIC or item.ndim < 2:
                 continue
             require_plausible(path, item.shape)
-            part = read_later(path, "a MATLAB file", partial(_part, path, name))
+            part = read_later(path, "a MATLAB file", _part, name)
             upright = partial(part, True)
             if item.ndim == 2 and item.dtype.kind in "biuf":
                 transposed = LazyArray(item.shape, partial(part, False))
