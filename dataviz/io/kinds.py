@@ -18,7 +18,7 @@ from dataviz.io.splits import Splits
 from dataviz.io.table import split_line
 
 _SCHEMAS = {"ratings": ratings.SCHEMA, "corpus": events.SCHEMA, "examples": text.SCHEMA}
-_READERS: dict[str, Callable[..., Any]] = {
+READERS: dict[str, Callable[..., Any]] = {
     "corpus": read_corpus,
     "examples": datasets.read_examples,
     "ratings": datasets.read_ratings,
@@ -56,7 +56,7 @@ def _of_series(files: list[File]) -> str:
     role = formats.identify(files[0], ()).role
     if role in ("", "description", "normalizer"):
         return ""
-    return role if role in _READERS else "corpus"
+    return role if role in READERS else "corpus"
 
 
 def _of_table(file: File, numbered: bool) -> str:
@@ -90,7 +90,7 @@ def splits_of(path: Path, kind: str = "", **options: Any) -> Splits[Any]:
     """Return the splits under a path, whatever their kind. Options that are None are left out."""
     kind = kind or kind_of(path)
     given = {name: value for name, value in options.items() if value is not None}
-    parameters = inspect.signature(_READERS[kind]).parameters
+    parameters = inspect.signature(READERS[kind]).parameters
     if strays := given.keys() - parameters.keys():
         raise DataError(f"{path} holds {kind}, to which {listing(strays)} does not apply.")
     if kind == "corpus":

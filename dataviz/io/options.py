@@ -47,7 +47,7 @@ class CorpusOptions:
         """Return an option that shapes the features, or else that of the corpus to be like."""
         own = getattr(self, name)
         recipe = self.like and self.like.recipe
-        return recipe.reading[name] if own is None and recipe else own
+        return recipe.reading.get(name) if own is None and recipe else own
 
     @cached_property
     def chosen_extractor(self) -> Extractor | None:
