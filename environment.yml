@@ -10,6 +10,7 @@ dependencies:
   - filelock
   - google-crc32c
   - h5py
+  - ipython
   - ipywidgets
   - jupyterlab
   - lazy-loader
@@ -21,6 +22,7 @@ dependencies:
   - pysoundfile
   - scipy
   - tqdm
+  - traitlets
   - pip
   - pip:
       - .

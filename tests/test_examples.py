@@ -134,7 +134,9 @@ def test_a_sample_of_files_is_seeded_and_may_exceed_them(tmp_path):
     assert len(dv.read_examples(tmp_path, sample=20)) == 9
 
 
-@pytest.mark.skipif(not find_spec("tensorflow"), reason="TensorFlow is not installed")
+@pytest.mark.skipif(
+    not (find_spec("tensorflow") or os.environ.get("CI")), reason="TensorFlow is not installed"
+)
 def test_beside_tensorflow(tmp_path):
     code = """import tensorflow as tf, dataviz as dv
 feature = tf.train.Feature(int64_list=tf.train.Int64List(value=[-3, 300]))

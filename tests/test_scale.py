@@ -142,15 +142,18 @@ def test_changed_files_and_settings_are_noticed_and_the_cache_is_bounded(large, 
         epoch_of(large)[0]
 
 
-def test_features_from_a_users_function_are_never_taken_from_an_earlier_run(large, demo):
-    for gain in (1, 2):
-        corpus = demo.with_features(
-            lambda a, gain=gain: dv.Features(
-                gain * a.samples[: len(a) // 160 * 160].reshape(-1, 160), demo[0].features.grid
-            )
-        )
-        assert_right(epoch_of(corpus))
-    assert not tables(large)
+def test_features_from_a_users_function_are_never_taken_from_an_earlier_run(
+    large, demo, monkeypatch
+):
+    def frames(audio):
+        samples = audio.samples[: len(audio) // 160 * 160]
+        return dv.Features(gain * samples.reshape(-1, 160), demo[0].features.grid)
+
+    monkeypatch.setenv("DATAVIZ_CACHE_MB", "1")
+    for gain in (1, 2):  # noqa: B007, since the function reads it
+        batches = epoch_of(demo.with_features(frames))
+        assert_right(batches)
+        assert len(list((large.parent / "cache").rglob("*.frames"))) == 1
 
 
 WRITER = """import os, sys, dataviz as dv

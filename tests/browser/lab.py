@@ -180,5 +180,5 @@ class Notebook:
         self.page.locator(".dv-app").first.screenshot(path=path)
 
     def close(self):
-        self.page.evaluate(f"{self.PANEL}.sessionContext.shutdown()")
+        self.page.evaluate(f"{self.PANEL}?.sessionContext.shutdown()")
         self.page.close()

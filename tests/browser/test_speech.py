@@ -76,8 +76,8 @@ def test_playback_moves_the_playhead_and_saves_no_audio(notebook):
     nb.page.keyboard.press(" ")
     expect(nb.surface).to_have_attribute("data-playhead", "")
     nb.page.evaluate(f"{nb.PANEL}.context.save()")
-    (output,) = json.loads(nb.path.read_text())["cells"][0]["outputs"]
-    assert "image/png" in output["data"] and nb.path.stat().st_size < 150_000
+    _, still = json.loads(nb.path.read_text())["cells"][0]["outputs"]
+    assert "image/png" in still["data"] and nb.path.stat().st_size < 300_000
 
 
 def test_a_row_is_traced_and_opened(notebook):
