@@ -20,7 +20,8 @@ def launched(tmp_path, monkeypatch):
 
 def test_jupyter_keeps_its_own_defaults(launched):
     assert cli.main(["--no-browser"]) == 0
-    assert launched == [[sys.executable, "-m", "jupyterlab", "explore-demo.ipynb", "--no-browser"]]
+    start = "--LabApp.default_url=/lab/tree/explore-demo.ipynb"
+    assert launched == [[sys.executable, "-m", "jupyterlab", start, "--no-browser"]]
 
 
 def test_a_users_notebook_is_never_overwritten(launched, tmp_path):
@@ -29,8 +30,8 @@ def test_a_users_notebook_is_never_overwritten(launched, tmp_path):
     for _ in range(2):
         cli.main(["it's"])
     assert theirs.read_text() == "my work"
-    assert [command[3] for command in launched] == ["explore-it's-2.ipynb"] * 2
-    assert run(nbformat.read(launched[0][3], 4).cells[1].source)["app"].data.names == ("a",)
+    assert [command[3].split("/")[-1] for command in launched] == ["explore-it%27s-2.ipynb"] * 2
+    assert run(nbformat.read("explore-it's-2.ipynb", 4).cells[1].source)["app"].data.names == ("a",)
 
 
 def test_a_missing_path_is_refused(launched, capsys):
