@@ -17,7 +17,7 @@ from dataviz.plot.style import colour_of
 
 def times_of(ax, colour, tolerance=12):
     """Return the x values of the pixel columns of the Axes that hold a colour."""
-    image, (left, bottom, right, top) = pixels(ax), ax.bbox.extents.astype(int)
+    image, (left, bottom, right, top) = pixels(ax), ax.bbox.extents.round().astype(int)
     inside = image[len(image) - top + 1 : len(image) - bottom - 1, left:right]
     hit = np.abs(inside - np.multiply(to_rgb(colour), 255)).max(axis=2) < tolerance
     columns = np.flatnonzero(hit.any(axis=0)) + left + 0.5

@@ -7,26 +7,35 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PathCollection
 from matplotlib.colors import to_rgba
 from matplotlib.image import AxesImage
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Bbox, IdentityTransform
+from matplotlib.transforms import Affine2D, Bbox
 from numpy.typing import ArrayLike
 
+from dataviz.plot.axis import RoundTicks, set_label
 from dataviz.plot.pooling import peaks_between
 from dataviz.plot.style import NEUTRAL, UNLABELLED, Theme, dress
 
 NON_FINITE = "#00E676"  # in none of the colour maps
+_PRINT_DPI = 300
+
+
+def magnification_of(renderer: RendererBase) -> float:
+    """Return how many pixels of an image to make for each of the figure's."""
+    if renderer.option_scale_image():  # a vector file, whose dpi is the screen's unless it is given
+        return max(renderer.get_image_magnification(), _PRINT_DPI / 72)
+    return renderer.get_image_magnification()
 
 
 class Raster(AxesImage):
     """An image in which each pixel shows the greatest value under it."""
 
     def __init__(self, ax: Axes) -> None:
-        super().__init__(ax, origin="lower", interpolation="nearest", extent=(0, 1, 0, 1))
+        super().__init__(ax, origin="lower", interpolation="none", extent=(0, 1, 0, 1))
         self.set_data(np.zeros((1, 1)))
         self.set_clim(0, 1)
         ax.add_image(self)
@@ -72,11 +81,14 @@ class Raster(AxesImage):
 
     def make_image(self, renderer: Any, magnification: float = 1.0, unsampled: bool = False) -> Any:
         """Colour the pixels by table, which is several times quicker than resampling."""
+        if unsampled:
+            magnification = magnification_of(renderer)
         corners = self.axes.transData.transform(np.reshape(self.get_extent(), (2, 2)).T)
         visible = Bbox.intersection(Bbox(corners), self.axes.bbox)
         if visible is None:
             return None, 0, 0, None
-        corners, ends = corners * magnification, np.rint(visible.get_points() * magnification)
+        corners, exact = corners * magnification, visible.get_points() * magnification
+        ends = np.rint(exact)
         if (ends[1] <= ends[0]).any():
             return None, 0, 0, None
         values = np.asarray(self.get_array()).T
@@ -87,6 +99,7 @@ class Raster(AxesImage):
         )
         for axis in (0, 1):
             pixels = np.arange(ends[0, axis], ends[1, axis] + 1)
+            pixels[[0, -1]] = exact[:, axis]  # what was rounded off belongs to the outer pixels
             edges = (
                 (pixels - corners[0, axis]) / (corners[1, axis] - corners[0, axis]) * len(shades)
             )
@@ -94,7 +107,7 @@ class Raster(AxesImage):
             shades = peaks_between(np.ascontiguousarray(shades), edges[::order])[::order].T
         rgba = table.take(shades.T)
         image = rgba.view(np.uint8).reshape(*rgba.shape, 4)
-        return image, *(ends[0] / magnification), IdentityTransform()
+        return image, *(ends[0] / magnification), Affine2D().scale(1 / magnification)
 
     def _shades(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.get_clim()
@@ -123,15 +136,18 @@ class ColourBar:
 
     def __init__(self, ax: Axes, image: Raster, theme: Theme) -> None:
         self.ax = dress(ax, theme, ("left",))
-        self._bar = ax.figure.colorbar(
-            image, cax=ax, ticks=MaxNLocator(6, steps=[1, 2, 5, 10]), format="%g"
-        )
+        self._bar = ax.figure.colorbar(image, cax=ax, ticks=RoundTicks(6), format="{x:g}")
         self._bar.outline.set_visible(False)
         ax.spines["left"].set_visible(False)
 
     def label(self, text: str) -> None:
         """Set the text beside the bar."""
-        self.ax.yaxis.label.set_text(text)
+        set_label(self.ax.yaxis, text, text.replace(" in each", "\nin each"), _brief(text))
+
+
+def _brief(label: str) -> str:
+    """Return the unit in a label's brackets, or else its first words."""
+    return label.rpartition("(")[2].removesuffix(")").partition(" in each")[0]
 
 
 def rectangles(left: ArrayLike, right: ArrayLike, bottom: ArrayLike, top: ArrayLike) -> Path:

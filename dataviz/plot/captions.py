@@ -8,17 +8,15 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import RendererAgg
-from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox, IdentityTransform
 
-from dataviz.plot.style import SIZE, plain
-
-LETTER = 0.6 * SIZE  # a letter's usual width in points
+from dataviz.plot.fonts import SIZE, FixedFigure, font_of, set_words
+from dataviz.plot.style import plain
 
 
 class Captions(Artist):
-    """Any number of texts in data coordinates. On pixels, each is set once and then stamped."""
+    """Any number of texts in data coordinates. In an app, each is set once and then stamped."""
 
     zorder = 5
 
@@ -35,16 +33,25 @@ class Captions(Artist):
         self.set_transform(transform or ax.transData)
         self.set_clip_on(False)
         self._style = colour, ha, va
+        self._font = font_of(ax)
         self.captions: list[tuple[float, float, str]] = []
 
     def show(self, captions: Iterable[tuple[float, float, str]]) -> None:
         """Set the texts, each at its x and y."""
-        self.captions = list(captions)
+        self.captions = [caption for caption in captions if caption[2]]
 
     def get_children(self) -> list[Artist]:
         """Return the captions as matplotlib's own texts."""
-        place: dict[str, Any] = {"figure": self.figure, "transform": self.get_transform()}
-        return [_text(*caption, self._style, **place) for caption in self.captions]
+        shown = self.captions
+        ax: Any = self.axes
+        if self.get_transform() is ax.transData:  # a user's limits may leave some out
+            shown = [c for c in shown if ax.viewLim.containsx(c[0]) and ax.viewLim.containsy(c[1])]
+        more: dict[str, Any] = {
+            "figure": self.figure,
+            "transform": self.get_transform(),
+            "fontproperties": self._font,
+        }
+        return [_text(*caption, self._style, **more) for caption in shown]
 
     def get_window_extent(self, renderer: Any = None) -> Bbox:
         """Return the box around all texts."""
@@ -55,7 +62,7 @@ class Captions(Artist):
         """Draw the texts."""
         if not self.get_visible() or not self.captions:
             return
-        if not isinstance(renderer, RendererAgg):
+        if not isinstance(self.figure, FixedFigure):
             for text in self.get_children():
                 text.draw(renderer)
             return
@@ -67,19 +74,21 @@ class Captions(Artist):
 
 
 def _text(x: float, y: float, words: str, style: tuple[str, str, str], **more: Any) -> Text:
-    return Text(x, y, words, **plain(style[0], ha=style[1], va=style[2]), **more)
+    text = Text(x, y, **plain(style[0], ha=style[1], va=style[2], **more))
+    set_words(text, words)
+    return text
 
 
 @lru_cache(8)
-def _page(dpi: float) -> Figure:
-    return Figure(dpi=dpi)
+def _page(dpi: float) -> FixedFigure:
+    return FixedFigure(dpi=dpi)
 
 
 @lru_cache(2000)
 def _stamp(words: str, style: tuple[str, str, str], dpi: float) -> tuple[int, int, np.ndarray]:
     """Return a text's pixels, and where they lie from its anchor."""
     em = int(SIZE * dpi / 72) + 1
-    width, height = (3 * len(words) + 4) * em, 4 * em
+    width, height = (3 * len(words) + 4) * em, 4 * em * (1 + words.count("\n"))
     renderer = RendererAgg(width, height, dpi)
     x, y = width // 2, height // 2
     _text(x, y, words, style, figure=_page(dpi), transform=IdentityTransform()).draw(renderer)

@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
 
 from dataviz.core.cache import cached
 from dataviz.core.grid import FrameGrid, Span
@@ -11,12 +10,12 @@ from dataviz.core.lazy import Array
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
 from dataviz.plot.artists import Raster, Shapes, patch, rectangles, steps
+from dataviz.plot.axis import LINE, RoundTicks, set_label, set_ticks
 from dataviz.plot.lanes import Bars
 from dataviz.plot.picture import Picture, set_limits
 from dataviz.plot.pooling import needs_pass, peaks_between, pool
 from dataviz.plot.scale import ignored_frames
 from dataviz.plot.style import ALARM
-from dataviz.plot.ticks import set_ticks
 
 
 class Envelope:
@@ -24,7 +23,7 @@ class Envelope:
 
     def __init__(self, picture: Picture, colour: str) -> None:
         self.ax = picture.panel(("left",))
-        self._colour = colour
+        self._picture, self._colour = picture, colour
         self._band = picture.move(Raster(self.ax))  # far quicker than a jagged polygon
         self._line = picture.move(self.ax.plot([], [], color=colour, linewidth=0.9)[0])
         self.estimated = False
@@ -35,7 +34,7 @@ class Envelope:
         """Draw a vector whose values lie on a clock's frames."""
         set_limits(self.ax, span, limits)
         start, stop = clock.span_to_frames(span, len(data))
-        width, height = int(self.ax.bbox.width) + 1, int(self.ax.bbox.height) + 1
+        width, height = (pixels + 1 for pixels in self._picture.pixels(self.ax))
         dense = stop - start > 2 * width
         self._line.set_visible(not dense)
         self._band.set_visible(dense)
@@ -44,7 +43,7 @@ class Envelope:
             start, stop = max(start - 1, 0), min(stop + 1, len(data))
             self._line.set_data(clock.frames_to_seconds(np.arange(start, stop)), data[start:stop])
             return
-        pooled = pool(data, start, stop, width, estimate)
+        pooled = self._picture.pool(data, start, stop, width, estimate)
         self.estimated = pooled.estimated
         left, right = clock.frames_to_seconds(pooled.edges[[0, -1]] - 0.5)
         columns = max(int(width * (right - left) / (span[1] - span[0])) - 1, 1)
@@ -65,7 +64,6 @@ class Waveform(Envelope):
 
     def __init__(self, picture: Picture) -> None:
         super().__init__(picture, picture.theme.accent)
-        self.ax.yaxis.label.set_text("level")
 
     def update(self, audio: Audio, span: Span, estimate: bool) -> float:
         """Draw a span. Return the top of the scale."""
@@ -77,7 +75,9 @@ class Waveform(Envelope):
             return float(power * next(k for k in (1, 1.5, 2, 3, 5, 10) if k * power >= highest))
 
         top = cached(audio, ("peak", estimate and needs_pass(audio.data)), peak)
-        set_ticks(self.ax.yaxis, [0, top], ["0", f"{top:.2g}"])
+        levels = [0, top] if self._picture.points(self.ax)[1] > 2 * LINE else [top]
+        set_ticks(self.ax.yaxis, levels, [f"{level:.2g}" for level in levels])
+        set_label(self.ax.yaxis, "level")
         self.draw(audio.data, FrameGrid(audio.rate, 1, 1), span, (-top, top), estimate)
         return top
 
@@ -90,7 +90,7 @@ class ScoreCurve(Envelope):
         self._threshold = picture.move(
             self.ax.axhline(0.5, color=ALARM, linewidth=0.9, dashes=(4, 2))
         )
-        self.ax.yaxis.label.set_text("score")
+        self.ax.yaxis.set_major_locator(RoundTicks(3))
 
     def update(
         self, scores: np.ndarray, threshold: float, features: Features, span: Span
@@ -98,7 +98,7 @@ class ScoreCurve(Envelope):
         """Draw a span. Return the ends of the scale."""
         low, high = float(np.nanmin(scores, initial=0)), float(np.nanmax(scores, initial=1))
         margin = 0.12 * (high - low)
-        self.ax.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        set_label(self.ax.yaxis, "score")
         self._threshold.set_ydata([threshold, threshold])
         self.draw(scores, features.clock, span, (low - margin, high + margin))
         return low, high

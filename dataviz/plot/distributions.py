@@ -1,27 +1,32 @@
 """Histograms before and after normalization."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.path import Path
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter
 
 from dataviz.core.errors import DataError, one_of, whole
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import shorten
 from dataviz.plot.artists import Raster, Shapes, patch, segments, steps
+from dataviz.plot.axis import LINE, RoundTicks, index_axis, set_label
 from dataviz.plot.fields import FieldGrid
+from dataviz.plot.fonts import width_of
 from dataviz.plot.legend import Legend
-from dataviz.plot.picture import Picture, axes_for
+from dataviz.plot.picture import Picture
+from dataviz.plot.static import axes_for, keep_updated
 from dataviz.plot.style import ALARM, NEUTRAL, class_colours
-from dataviz.plot.ticks import index_axis
 from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import Summary
 
 _REACH = 4.5  # standard deviations on screen
 _ROWS = 90  # value bins in the picture of all dimensions
 _MOST_OVERLAYS = 6
+_GAP = 52  # points between panels, for their ticks, labels and titles
+_LEAST_HEIGHT = 26  # of a panel, in points
 
 
 class _One:
@@ -32,7 +37,7 @@ class _One:
         self._all = patch(ax, facecolor=picture.theme.rule, linewidth=0, snap=False)
         self._parts = Shapes(ax, line=1.1)
         (self._gauss,) = ax.plot([], [], color=picture.theme.ink, linewidth=1, dashes=(4, 2))
-        ax.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(RoundTicks(7))
 
     def update(
         self,
@@ -77,28 +82,42 @@ class _One:
         margin = (right - left) * (0.03 if std > 0 or normalizer is not None else 10)
         self.ax.set_xlim(left - margin, right + margin)
         self.ax.set_ylim(floor, top + 0.08 * (top - floor))
-        self.ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=log))
-        self.ax.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{10**y if log else y:.4g}"))
-        self.ax.yaxis.label.set_text("density")
-        which = "" if field.scalar else f", dimension {dim}"
-        state, figures = ("Raw", f"mean {mean:.4g}, std {std:.4g}")
-        if normalizer is not None:
-            state, figures = "Normalized", f"mean {round(mean, 3) + 0:.4g}, std {std:.3g}"
-        self.ax.title.set_text(f"{state}{which}: {figures}".replace("-", "−"))
-        self.ax.xaxis.label.set_text(_unit(field, normalizer))
+        self.ax.yaxis.set_major_locator(RoundTicks(4, integer=log))
+        self.ax.yaxis.set_major_formatter(FuncFormatter(partial(_density_text, log)))
+        set_label(self.ax.yaxis, "density")
+        set_label(self.ax.xaxis, *_units(field, normalizer))
+
+
+def _density_text(log: bool, y: float, _: object) -> str:
+    return f"{10**y if log else y:.4g}"
+
+
+def _titles(field: FieldSummary, dim: int, normalizer: Normalizer | None) -> list[str]:
+    """Return the title of one dimension's histogram, in ever narrower wordings."""
+    mean, std = (values[dim] for values in field.moments(normalizer))
+    state, figures = "Raw", f"mean {mean:.4g}, std {std:.4g}"
+    if normalizer is not None:
+        mean = round(mean, 3) + 0
+        state, figures = "Normalized", f"mean {mean:.4g}, std {std:.3g}"
+    long = state if field.scalar else f"{state}, dimension {dim}"
+    short = state if field.scalar else f"{state}, dim {dim}"
+    brief = f"{mean:.3g} ± {std:.3g}"
+    wordings = [f"{long}: {figures}", f"{short}: {figures}", f"{long}\n{figures}"]
+    wordings += [f"{short}\n{brief}", f"{state}\n{brief}", state]
+    return [wording.replace("-", "−") for wording in wordings]
 
 
 class _All:
     """Every dimension's histogram as a column, with its mean and one std to either side."""
 
     def __init__(self, picture: Picture) -> None:
-        self.ax = picture.panel(("left", "bottom"))
+        self.ax, self._picture = picture.panel(("left", "bottom")), picture
         self._image, self._dark = Raster(self.ax), picture.theme.face < "#8"
         ink = picture.theme.ink
         self._lines = [self.ax.plot([], [], color=ink, linewidth=w)[0] for w in (0.5, 1.1, 0.5)]
         self._chosen = patch(self.ax, edgecolor=ALARM, linewidth=1, zorder=3)
         self.ax.xaxis.label.set_text("dimension")
-        self.ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        self.ax.yaxis.set_major_locator(RoundTicks(5))
 
     def update(self, field: FieldSummary, dim: int, normalizer: Normalizer | None) -> None:
         counts, edges = field.histograms()
@@ -119,19 +138,22 @@ class _All:
                 np.repeat(np.arange(field.dims + 1), 2)[1:-1], np.repeat(mean + k * std, 2)
             )
         self._chosen.set_path(segments(dim + 0.5, dim + 0.5, rows[0], rows[-1]))
-        self.ax.set(xlim=extent[:2], ylim=extent[2:], ylabel=_unit(field, normalizer))
+        self.ax.set(xlim=extent[:2], ylim=extent[2:])
+        set_label(self.ax.yaxis, *_units(field, normalizer))
         index_axis(self.ax.xaxis, field.dims, 8)
-        self.ax.title.set_text("All dimensions, with mean ± std")
+        wordings = "All dimensions, with mean ± std", "All dimensions", "All dims"
+        self._picture.title(self.ax, *wordings, overhang=10)
 
 
 def _of_dim(normalizer: Normalizer, dims: int, dim: int) -> tuple[float, float]:
     return np.broadcast_to(normalizer.mean, dims)[dim], np.broadcast_to(normalizer.scale, dims)[dim]
 
 
-def _unit(field: FieldSummary, normalizer: Normalizer | None) -> str:
+def _units(field: FieldSummary, normalizer: Normalizer | None) -> tuple[str, str]:
+    """Return the label of an axis of values, and a shorter one."""
     if normalizer is not None:
-        return "normalized (σ)"
-    return f"value ({field.unit})" if field.unit else "value"
+        return "normalized (σ)", "σ"
+    return f"value ({field.unit})" if field.unit else "value", field.unit or "value"
 
 
 class Histograms(Picture):
@@ -161,25 +183,38 @@ class Histograms(Picture):
         if normalizer is not None:
             normalizer.require(field.dims)
         parts = _overlays(field, {s: x[name] for s, x in (against or {}).items() if name in x})
-        (width, height), gap = self.size, 56
-        across = width if normalizer is None else (width - gap) / 2
-        height -= 30  # the legend and the titles
-        lower = (height - 52) / 2 if field.dims > 1 else 0
-        small = 0 if lower or len(summary) < 2 else (height - 52) * 0.62
-        base = (lower or small) and (lower or small) + 52
-        self._grid.update(summary, name, whole_normalizer, log, small)
-        for side, used in enumerate((None, normalizer)):
-            shown = across if side == 0 or normalizer is not None else 0
-            self.place(self._ones[side].ax, (side * (across + gap), base, shown, height - base))
-            self.place(self._alls[side].ax, (side * (across + gap), 0, shown, lower))
-            if shown:
-                self._ones[side].update(field, parts, dim, used, log)
-            if shown and lower:
-                self._alls[side].update(field, dim, used)
         own = "this split" if against else shorten(name, 30) if len(summary) > 1 else "all"
         keys = [(own, self.theme.rule), *((shorten(n, 16), c) for n, (c, _, _) in parts.items())]
         gauss = [] if normalizer is None else [("╌ unit Gaussian", "none")]
-        self._legend.update(keys + gauss, height + 20)
+        width, height = self.size
+        height -= self._legend.update(keys + gauss) + 8
+        sides = [None] if normalizer is None else [None, normalizer]
+        narrow = width < 220  # then the right-hand panels do without the labels of their y axes
+        gap = _GAP - LINE * narrow
+        across = max((width + gap) / len(sides) - gap, 1)
+        overhang = 12  # less than half the gap, and no more than an app's margin
+        for titles in zip(*(_titles(field, dim, used) for used in sides), strict=True):
+            if max(map(width_of, titles)) <= across + 2 * overhang:
+                break  # both sides take the same wording
+        height = max(height - LINE * len(titles[0].splitlines()), 1)
+        spare = height - _GAP
+        lower = spare / 2 if field.dims > 1 and spare > 2 * _LEAST_HEIGHT else 0
+        small = 0.0
+        if field.dims == 1 and len(summary) > 1 and spare > 3 * _LEAST_HEIGHT:
+            small = spare * 0.62
+        base = (lower or small) and (lower or small) + _GAP
+        self._grid.update(summary, name, whole_normalizer, log, small and small + 14)
+        for side, (one, every) in enumerate(zip(self._ones, self._alls, strict=True)):
+            shown = across if side < len(sides) else 0
+            self.place(one.ax, (side * (across + gap), base, shown, height - base))
+            self.place(every.ax, (side * (across + gap), 0, shown, lower))
+            for ax in (one.ax, every.ax) if side else ():
+                ax.yaxis.label.set_visible(not narrow)
+            if shown:
+                one.update(field, parts, dim, sides[side], log)
+                self.title(one.ax, titles[side], overhang=overhang)
+            if shown and lower:
+                every.update(field, dim, sides[side])
 
 
 def _overlays(
@@ -224,16 +259,26 @@ def histograms(
     against : dict of Summary, optional
         Other splits, by name, to draw in place of the classes.
     ax : matplotlib.axes.Axes, optional
-        Where to draw. All panels take their room from it.
+        Where to draw. All panels take their room from it. If it is too low for two rows of
+        them, the lower row is left out.
 
     Returns
     -------
     matplotlib.axes.Axes
         That of the raw histogram.
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> summary = dv.summarize(dv.read_corpus(dv.demo.path("speech/train")))
+    >>> ax = dv.plot.histograms(summary, summary.normalizer(), dim=3)
+    >>> ax.get_xlabel()
+    'value (dB)'
     """
     if not isinstance(summary, Summary):
         raise DataError(f"Expected a Summary, not {type(summary).__name__}. Use dv.summarize.")
     name = next(iter(summary)) if field is None else one_of("field", field, summary)
     picture = Histograms(axes_for(ax, 5.2 if summary[name].dims > 1 or len(summary) > 1 else 3.2))
-    picture.update(summary, name, normalizer, dim, log, against)
-    return picture.ax
+    return keep_updated(
+        picture, partial(picture.update, summary, name, normalizer, dim, log, against)
+    )

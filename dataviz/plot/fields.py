@@ -2,16 +2,15 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.wording import shorten
 from dataviz.plot.artists import patch, steps
-from dataviz.plot.captions import LETTER
+from dataviz.plot.axis import RoundTicks
 from dataviz.plot.picture import Picture
 from dataviz.stats.summary import Summary
 
-_ACROSS, _MOST = 5, 10
+_ACROSS, _DOWN = 5, 2
+_LEAST_WIDTH, _LEAST_HEIGHT = 80, 60  # points for a histogram with its texts
 
 
 class FieldGrid:
@@ -24,26 +23,28 @@ class FieldGrid:
     def update(
         self, summary: Summary, chosen: str, normalizer: Normalizer | None, log: bool, height: float
     ) -> None:
-        """Show the ten fields around the chosen one, in a height of so many points."""
+        """Show the fields around the chosen one: ten, or as many as fit in a height in points."""
         picture, names = self._picture, [name for name, field in summary.items() if field.dims == 1]
-        first = names.index(chosen) // _MOST * _MOST if chosen in names else 0
-        names = names[first : first + _MOST] if height else []
+        across = int(np.clip((picture.size[0] + 16) // _LEAST_WIDTH, 1, _ACROSS))
+        most = across * int(np.clip((height + 18) // _LEAST_HEIGHT, 1, _DOWN))
+        first = names.index(chosen) // most * most if chosen in names else 0
+        names = names[first : first + most] if height else []
         while len(self._panels) < len(names):
             self._panels.append(ax := picture.panel(("bottom",)))
-            ax.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+            ax.xaxis.set_major_locator(RoundTicks(3))
             patch(ax, linewidth=0, snap=False)
         for stale in [region for region in picture.regions if region.startswith("field ")]:
             del picture.regions[stale]
         for ax in self._panels[len(names) :]:
             ax.set_visible(False)
-        width = (picture.size[0] + 16) / np.clip(len(names), 3, _ACROSS)
-        down = -(-len(names) // _ACROSS)
+        width = (picture.size[0] + 16) / min(max(len(names), 3), across)
+        down = -(-len(names) // across)
         for place, (name, ax) in enumerate(zip(names, self._panels, strict=False)):
-            row, column = divmod(place, _ACROSS)
+            row, column = divmod(place, across)
             tall = (height + 18) / down
-            picture.place(ax, (column * width, (down - 1 - row) * tall - 14, width - 16, tall - 44))
+            picture.place(ax, (column * width, (down - 1 - row) * tall, width - 16, tall - 44))
             picture.regions[f"field {name}"] = ax
-            field, title = summary[name], shorten(name, int(width / LETTER) - 3)
+            field, title = summary[name], " ".join(name.split())
             counts, edges = field.histogram(at_least=float(np.ptp(field.histogram()[1])) / 64)
             edges = edges if len(counts) > 1 else np.nan_to_num(field.min) + np.array([-0.03, 0.03])
             heights, margin = (
@@ -58,4 +59,4 @@ class FieldGrid:
             if normalizer is not None and name in normalizer.fields:
                 low, high = normalizer[name](np.ravel([field.min, field.max]))
                 title += f"\n{low:.1f} to {high:.1f} σ".replace("-", "−")
-            ax.title.set_text(title)
+            picture.title(ax, title, overhang=5)

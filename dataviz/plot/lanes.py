@@ -4,21 +4,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.path import Path
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from dataviz.core.grid import Span
 from dataviz.core.labels import MAX_ROWS, Tier
 from dataviz.core.signals import Features
-from dataviz.core.wording import shorten
 from dataviz.plot.artists import Shapes, patch, rectangles, segments
-from dataviz.plot.captions import LETTER, Captions
+from dataviz.plot.captions import Captions
+from dataviz.plot.fonts import fit
 from dataviz.plot.picture import Picture, set_limits
-from dataviz.plot.style import ALARM, ON_COLOUR, UNLABELLED, colour_of
+from dataviz.plot.style import (
+    ALARM,
+    ON_COLOUR,
+    PALETTE,
+    UNLABELLED,
+    Theme,
+    colour_of,
+    colours_in_file,
+)
 from dataviz.plot.ticks import hertz_to_rows
 
 ROW = 14  # points
+_LEAST_ROW = 8.5  # that holds text
 FAULTS = {"miss": ALARM, "false alarm": "#F0E442"}
+_NAME = 56  # points for a lane's name
 _MOST_CAPTIONS = 40  # in a tier
 
 
@@ -41,6 +52,8 @@ class Bars:
         chosen = chosen[(tier.end[chosen] > span[0]) | (tier.start[chosen] == span[0])]
         present, codes = np.unique(tier.codes[chosen], return_inverse=True)
         own = {text: UNLABELLED for text, n in tier.implied.items() if isinstance(n, int) and n < 0}
+        if len(tier.texts) <= 2 * len(PALETTE):  # more, such as words, use every colour anyway
+            own |= colours_in_file(tuple(t for t in tier.texts if t not in own), vocabulary)
         if tier.name == "errors":
             own |= FAULTS
         found = [own.get(t := tier.texts[c]) or colour_of(t, vocabulary) for c in present.tolist()]
@@ -84,26 +97,21 @@ class Bars:
         found = []
         heights = np.broadcast_to(heights, self.left.shape)
         for i in range(min(len(self.left), _MOST_CAPTIONS)):
-            room = int(((self.right[i] - self.left[i]) / self.point - 2) / LETTER)
-            text = self.tier.texts[self.tier.codes[self.chosen[i]]]
-            if room >= min(len(text), 4) > 0:
-                found.append(((self.left[i] + self.right[i]) / 2, heights[i], shorten(text, room)))
+            room = (self.right[i] - self.left[i]) / self.point - 2
+            if text := fit(self.tier.texts[self.tier.codes[self.chosen[i]]], room):
+                found.append(((self.left[i] + self.right[i]) / 2, heights[i], text))
         return found
 
-    def point_captions(self, heights: np.ndarray) -> list[tuple[float, float, str]]:
-        """Return the text of each point that has room before the next."""
+    def point_captions(self, heights: np.ndarray, end: float) -> list[tuple[float, float, str]]:
+        """Return the text of each point that has room before the next, or before the end."""
         points = np.flatnonzero(self.is_point)
         points = points[np.argsort(self.left[points])]
-        rooms = (np.diff(self.left[points], append=np.inf) / self.point - 5) / LETTER
+        rooms = np.diff(self.left[points], append=end) / self.point - 5
+        roomy = rooms >= 5
         found = []
-        for i, room in list(zip(points[rooms >= 1], rooms[rooms >= 1], strict=True))[
-            :_MOST_CAPTIONS
-        ]:
-            text = self.tier.texts[self.tier.codes[self.chosen[i]]]
-            if room >= min(len(text), 4):
-                found.append(
-                    (self.left[i] + 3 * self.point, heights[i], shorten(text, int(min(room, 20))))
-                )
+        for i, room in zip(points[roomy][:_MOST_CAPTIONS], rooms[roomy], strict=False):
+            if text := fit(self.tier.texts[self.tier.codes[self.chosen[i]]], min(room, 100)):
+                found.append((self.left[i] + 3 * self.point, heights[i], text))
         return found
 
 
@@ -112,14 +120,19 @@ def row_count(tiers: Sequence[Tier]) -> int:
     return sum(int(tier.rows.max(initial=0)) + 1 for tier in tiers)
 
 
+def lane_names(ax: Axes, theme: Theme) -> Captions:
+    """Add the captions to the left of a lane's Axes, where tick labels would be."""
+    gap = ScaledTranslation(-5 / 72, 0, ax.figure.dpi_scale_trans)
+    return Captions(ax, theme.muted, ax.get_yaxis_transform() + gap, ha="right")
+
+
 class Lanes:
     """A lane for each tier, with overlapping labels on rows of their own."""
 
     def __init__(self, picture: Picture) -> None:
         self.ax, theme, self._picture = picture.panel(), picture.theme, picture
         self._rules = patch(self.ax, edgecolor=theme.face, linewidth=1.5)
-        beside = offset_copy(self.ax.get_yaxis_transform(), self.ax.figure, -5 / 72)  # type: ignore[arg-type]
-        self._names = Captions(self.ax, theme.muted, beside, ha="right")
+        self._names = lane_names(self.ax, theme)
         self._unlabelled = picture.move(Shapes(self.ax))
         self._bars = picture.move(Shapes(self.ax))
         self._texts = picture.move(Captions(self.ax, ON_COLOUR, ha="center"))
@@ -131,24 +144,24 @@ class Lanes:
         """Draw the tiers over the band's unlabelled stretches. Return what the backdrop depends on."""
         total, (width, height) = row_count(tiers), self._picture.points(self.ax)
         set_limits(self.ax, span, (max(total, 1), 0))
-        readable = height / max(total, 1) > 9
+        readable = height / max(total, 1) > _LEAST_ROW
         blocks, texts, points, names, top = [], [], [], [], 0
         for tier in tiers:
             bars, count = Bars.of(tier, vocabulary, span, width), row_count([tier])
             rows = top + tier.rows[bars.chosen]
             blocks += bars.blocks(rows + 0.07, rows + 0.93)
             texts += bars.captions(rows + 0.5) if readable else []
-            points += bars.point_captions(rows + 0.5) if readable else []
+            points += bars.point_captions(rows + 0.5, span[1]) if readable else []
             own_rows = count == len(tier.texts) > 1
             titles = sorted(tier.texts) if own_rows else [tier.name]
-            names += [(0.0, top + k + 0.5, shorten(title, 11)) for k, title in enumerate(titles)]
+            names += [(0.0, top + k + 0.5, fit(title, _NAME)) for k, title in enumerate(titles)]
             top += count
         behind = Bars.of(band or Tier.of("", [], [], []), vocabulary, span, width)
         self._unlabelled.show(behind.unlabelled(0.07, total - 0.07))
         self._bars.show(blocks)
         self._texts.show(texts)
         self._point_texts.show(points)
-        self._names.show(names)
+        self._names.show(names[:: 1 + int(_LEAST_ROW * total / height)])
         self._rules.set_transform(self.ax.get_yaxis_transform())
         self._rules.set_path(segments(0, 1, np.arange(1, total), np.arange(1, total)))
         return total, tuple(names)
@@ -177,11 +190,9 @@ class Overlay:
         shade: bool,
     ) -> None:
         """Draw one tier as the band, and the boxes and points of all."""
-        (width, _), dims, top = (
-            self._picture.points(self._ax),
-            features.dims,
-            self._ax.get_ylim()[1],
-        )
+        width, height = self._picture.points(self._ax)
+        dims = features.dims
+        top = max(*self._ax.get_ylim(), dims)
         edges, boxes = [], []
         for tier in tiers:
             if tier.hertz is None and not (tier.start == tier.end).any():
@@ -210,4 +221,5 @@ class Overlay:
         self._shade.show(bars.blocks(0, dims) if shade else [])
         self._band.show(bars.blocks(dims, top))
         crowded = band is not None and band.rows.any()
-        self._texts.show([] if crowded else bars.captions((dims + top) / 2))
+        thin = height * (top - dims) / top < _LEAST_ROW
+        self._texts.show([] if crowded or thin else bars.captions((dims + top) / 2))

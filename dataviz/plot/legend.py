@@ -1,33 +1,43 @@
-"""A one-line key."""
+"""A key along the top of a picture."""
 
 from collections.abc import Sequence
 
 from dataviz.plot.artists import Shapes, rectangles
-from dataviz.plot.captions import LETTER, Captions
+from dataviz.plot.axis import LINE
+from dataviz.plot.captions import Captions
+from dataviz.plot.fonts import width_of
 from dataviz.plot.picture import Picture
+
+_MOST_LINES = 3
 
 
 class Legend:
-    """Swatches and names along a line; as many as fit."""
+    """Swatches and names on a few lines; as many as fit."""
 
     def __init__(self, picture: Picture) -> None:
         self._picture, self.ax = picture, picture.panel()
         self.ax.patch.set_visible(False)
         self._swatches, self._names = Shapes(self.ax), Captions(self.ax, picture.theme.muted)
 
-    def update(self, keys: Sequence[tuple[str, str]], bottom: float) -> object:
-        """Show (name, colour) pairs, `bottom` points above the foot of the picture."""
-        width = self._picture.size[0]
-        self._picture.place(self.ax, (0, bottom, width, 10))
-        self.ax.set(xlim=(0, width), ylim=(0, 10))
-        swatches, names, x = [], [], 0.0
+    def update(self, keys: Sequence[tuple[str, str]]) -> float:
+        """Show (name, colour) pairs at the top of the picture. Return the height that they take."""
+        width, top = self._picture.size
+        swatches, names = [], []
+        x, line = 0.0, 0
         for name, colour in keys:
-            if x + (len(name) + 5) * LETTER > width:
-                names.append((x, 5.0, "…"))
-                break
-            swatches.append((colour, rectangles(x, x + 8, 1, 9)))
-            names.append((x + 11 * (colour != "none"), 5.0, name))
-            x += 22 + len(name) * LETTER
+            indent = 0 if colour == "none" else 11
+            length = indent + width_of(name)
+            if x and x + length > width:
+                if line + 1 == _MOST_LINES:
+                    names.append((x - 10, line + 0.5, "…"))
+                    break
+                x, line = 0, line + 1
+            swatches.append((colour, rectangles(x, x + 8, line + 0.14, line + 0.86)))
+            names.append((x + indent, line + 0.5, name))
+            x += length + 12
+        height = LINE * (line + 1)
+        self._picture.place(self.ax, (0, top - height, width, height))
+        self.ax.set(xlim=(0, width), ylim=(line + 1, 0))
         self._swatches.show(swatches)
         self._names.show(names)
-        return tuple(keys)
+        return height

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, ScaledTranslation
 
-from dataviz.core.errors import DataError
+from dataviz.plot.artists import ColourBar
+from dataviz.plot.captions import Captions
+from dataviz.plot.fonts import SIZE, FixedFigure, first_fitting, font_of, undrawable, width_of
+from dataviz.plot.pooling import KeptPool, pool
 from dataviz.plot.style import dress, theme_of
 
 Box = tuple[float, float, float, float]  # left, bottom, width, height, in points
@@ -16,6 +19,8 @@ Box = tuple[float, float, float, float]  # left, bottom, width, height, in point
 
 class Picture:
     """Makes its artists in ``__init__`` and changes them in ``update``.
+
+    Lengths are in points at the type size of the apps, so a layout grows with a user's type.
 
     Attributes
     ----------
@@ -25,6 +30,12 @@ class Picture:
         Changes whenever anything else does, so that the rest can be drawn once and kept.
     regions : dict
         The Axes that a pointer can be over, by name.
+    zoom : float
+        The size of the type, as a multiple of that of the apps.
+    magnification : float
+        The pixels of an image for each of the figure's. It is not 1 in a vector file.
+    pool : callable
+        Reduces long data to a picture's width, as `pooling.pool` does.
     """
 
     def __init__(self, ax: Axes, spines: tuple[str, ...] = ("left", "bottom")) -> None:
@@ -33,15 +44,26 @@ class Picture:
         self.moving: list[Any] = []
         self.backdrop: Hashable = None
         self.regions: dict[str, Axes] = {}
+        self.zoom = font_of(ax).get_size_in_points() / SIZE
+        self.magnification = 1.0
+        self.pool = pool if isinstance(ax.figure, FixedFigure) else KeptPool()
+        self._titles: dict[Axes, Captions] = {}
 
     @property
     def size(self) -> tuple[float, float]:
         """The room that the picture was given, in points."""
-        room = self._room()
-        return room.width * 72 / self.ax.figure.dpi, room.height * 72 / self.ax.figure.dpi
+        room = self.ax.get_position(original=True).transformed(self.ax.figure.transSubfigure)
+        return self._in_points(room)
 
-    def _room(self) -> Bbox:
-        return self.ax.get_position(original=True).transformed(self.ax.figure.transSubfigure)
+    @property
+    def bar_room(self) -> float:
+        """The width that a colour bar at the right edge takes from the room."""
+        # A layout engine finds it a place outside, so that the Axes lines up with its neighbours.
+        return ColourBar.ROOM if self.ax.figure.figure.get_layout_engine() is None else 0
+
+    def _in_points(self, box: Bbox) -> tuple[float, float]:
+        scale = 72 / self.ax.figure.dpi / self.zoom
+        return box.width * scale, box.height * scale
 
     def panel(self, spines: tuple[str, ...] = ()) -> Axes:
         """Make another Axes, to be given a part of the room by `place`."""
@@ -57,13 +79,47 @@ class Picture:
         ax.set_axes_locator(_Part(self.ax, part))
         ax.apply_aspect(_Part(self.ax, part)(ax, None))
 
+    def lower_axis(self, by: float) -> None:
+        """Move the x axis down, under the panels that lie below the main one."""
+        spine, position = self.ax.spines["bottom"], ("outward", by * self.zoom)
+        if spine.get_position() != position:  # a move makes all ticks anew
+            spine.set_position(position)  # type: ignore[arg-type]
+
+    def title(self, ax: Axes, *wordings: str, overhang: float = 0) -> None:
+        """Put the first wording that fits over a placed Axes.
+
+        It may reach `overhang` points beyond each side. The Axes' own title is left to the user.
+        """
+        if ax not in self._titles:
+            up = ScaledTranslation(0, 4 * self.zoom / 72, ax.figure.dpi_scale_trans)
+            self._titles[ax] = Captions(ax, self.theme.ink, ax.transAxes + up, "center", "baseline")
+        width = self.points(ax)[0]
+        text = first_fitting(wordings, width + 2 * overhang)
+        # Beyond the room's right edge, there may be no margin.
+        across = self.ax.get_position(original=True)
+        free = (across.x1 - ax.get_position().x1) / across.width * self.size[0]
+        excess = max((width_of(text) - width) / 2 - free, 0)
+        self._titles[ax].show([(0.5 - excess / width, 1, text)])
+
+    def undrawable(self) -> list[str]:
+        """Return the characters on show that no installed font has."""
+        shown = [ax for ax in (self.ax, *self.ax.child_axes) if ax.get_visible()]
+        captions = [artist for ax in shown for artist in ax.artists if isinstance(artist, Captions)]
+        words = "".join(text for artist in captions for _, _, text in artist.captions)
+        return list(dict.fromkeys(undrawable(words)))
+
     def show(self, shown: bool) -> None:
         """Show or hide the whole picture."""
         self.ax.set_visible(shown)
 
     def points(self, ax: Axes) -> tuple[float, float]:
         """Return the size of an Axes in points."""
-        return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
+        return self._in_points(ax.bbox)
+
+    def pixels(self, ax: Axes) -> tuple[int, int]:
+        """Return the size of an image that fills an Axes."""
+        width, height = np.multiply(ax.bbox.size, self.magnification)
+        return max(int(width), 1), max(int(height), 1)
 
     def move(self, artist: Artist) -> Any:
         """Register an artist as one that most updates change."""
@@ -86,15 +142,3 @@ class _Part:
 def set_limits(ax: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
     """Set the limits of a panel that nothing else watches, without the cost of ``set_xlim``."""
     ax.viewLim.set_points(np.array([x, y], float).T)
-
-
-def axes_for(ax: Axes | None, height: float) -> Axes:
-    """Return the user's Axes, or that of a new pyplot figure so many inches high."""
-    if not isinstance(ax, Axes | None):
-        raise DataError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
-
-    figure = pyplot.figure(figsize=(10, height), layout="none")
-    return figure.add_axes((0.09, 0.45 / height, 0.88, 1 - 0.72 / height))

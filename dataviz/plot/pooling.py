@@ -12,6 +12,7 @@ from dataviz.core.work import run
 
 _PYRAMID_BYTES = 220_000_000
 _PROBES = 48
+_PRINT_WIDTH = 1400  # pooled to twice as many columns, which fill a page's width at 300 dpi
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,23 @@ def pool(data: Array, start: int, stop: int, width: int, estimate: bool = False)
     return Pooled(_read(data, start, stop, step), start, step)
 
 
+class KeptPool:
+    """`pool` for a static plot, which is laid out several times and should read its data once."""
+
+    def __init__(self) -> None:
+        self._kept: dict[int, tuple[Array, int, int, Pooled]] = {}
+
+    def __call__(self, data: Array, start: int, stop: int, width: int, estimate: bool) -> Pooled:
+        """Return the last columns of this data, unless they are other rows or too few."""
+        if id(data) in self._kept:
+            _, first, last, pooled = self._kept[id(data)]
+            if (first, last) == (start, stop) and len(pooled.values) >= min(width, stop - start):
+                return pooled
+        pooled = pool(data, start, stop, max(width, _PRINT_WIDTH), estimate)
+        self._kept[id(data)] = data, start, stop, pooled
+        return pooled
+
+
 def _block(data: LazyArray, at: int, size: int) -> np.ndarray:
     if data.whole:
         return data[at : at + size]
@@ -147,7 +165,7 @@ def peaks(values: np.ndarray, step: int) -> np.ndarray:
 
 def peaks_between(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Return, for cells with these fractional edges, the greatest row that each one holds."""
-    if len(edges) > 1 and edges[1] - edges[0] <= 1:
+    if len(edges) > 1 and edges[-1] - edges[0] <= len(edges) - 1:
         return values.take(((edges[:-1] + edges[1:]) / 2).astype(int), axis=0, mode="clip")
     cuts = np.rint(edges).astype(int)
     cuts[0], cuts[-1] = np.floor(edges[0]), np.ceil(edges[-1])

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from PIL import Image
 
+from dataviz.plot.captions import Captions
+from dataviz.plot.fonts import MISSING, FixedFigure
 from dataviz.plot.picture import Picture
 from dataviz.plot.style import DARK, LIGHT
 
@@ -26,7 +27,7 @@ class Sheet:
         self.width, self.height = width, height
         face = (DARK if dark else LIGHT).face
         size = ((width + 0.01) / _DPI, (height + 0.01) / _DPI)
-        self.figure = Figure(size, _DPI * density, facecolor=face)
+        self.figure = FixedFigure(size, _DPI * density, facecolor=face)
         self.figure.set_layout_engine("none")
         self._canvas = FigureCanvasAgg(self.figure)
         self._pictures: list[Picture] = []
@@ -62,7 +63,16 @@ class Sheet:
         renderer = self._canvas.get_renderer()
         for artist in moving:
             artist.draw(renderer)
+        if any(picture.undrawable() for picture in shown):
+            self._note_missing_font(shown[0], renderer)
         self.pixels = np.asarray(renderer.buffer_rgba())
+
+    def _note_missing_font(self, picture: Picture, renderer: Any) -> None:
+        """Say it on the sheet, since a warning from a callback would be lost in the log."""
+        note = Captions(picture.ax, picture.theme.muted, self.figure.transFigure, "right", "bottom")
+        note.show([(0.995, 0, f"{MISSING}: no installed font has this script")])
+        note.draw(renderer)
+        note.remove()
 
     def encode(self, lossless: bool) -> bytes:
         """Return the last rendering as PNG or, several times sooner, as JPEG."""

@@ -2,15 +2,15 @@
 
 import zlib
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
-from matplotlib.font_manager import fontManager
+from matplotlib.colors import to_rgba
 from matplotlib.ticker import ScalarFormatter
 
-SIZE = 8.5  # points
+from dataviz.plot.fonts import FIXED_FONT, SIZE, FixedFigure
+
 # From Okabe and Ito's and Paul Tol's colour-blind-safe sets: those that bear dark text.
 PALETTE = ("#56B4E9", "#E69F00", "#2FB58F", "#CC79A7", "#F0E442", "#EE8866", "#9999EE", "#BBCC33")
 PALETTE += ("#99DDFF", "#FFAABB")  # type: ignore[assignment]
@@ -19,7 +19,6 @@ UNLABELLED = "#CDD1D6"  # cross-hatched wherever it fills a shape, so that it is
 ON_COLOUR = "#14171A"  # text on a coloured patch, in either theme
 COLOURMAPS = ("magma", "viridis", "cividis", "gray_r")
 DIVERGING = "RdBu_r"
-_WIDE_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 
 @dataclass(frozen=True)
@@ -40,18 +39,13 @@ DARK = Theme("#111111", "#212326", "#E3E6EA", "#A3AAB3", "#4A4F57", "#64B5F6")
 
 def theme_of(ax: Axes) -> Theme:
     """Return the theme that suits the figure's background."""
-    return DARK if sum(to_rgb(ax.figure.get_facecolor())) < 1.2 else LIGHT
-
-
-@cache
-def _families() -> list[str]:
-    installed = {font.name for font in fontManager.ttflist}
-    return ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed)]
+    *colour, alpha = to_rgba(ax.figure.get_facecolor())
+    return DARK if alpha > 0 and sum(colour) < 1.2 else LIGHT
 
 
 def plain(colour: str, **more: Any) -> dict[str, Any]:
     """Return the settings under which a text shows as it was typed."""
-    font = {"fontsize": SIZE, "fontfamily": _families(), "parse_math": False, "usetex": False}
+    font = {"fontproperties": FIXED_FONT, "parse_math": False, "usetex": False}
     return font | {"color": colour} | more
 
 
@@ -59,22 +53,47 @@ def dress(ax: Axes, theme: Theme, spines: tuple[str, ...] = ("left", "bottom")) 
     """Style an Axes, and hide each axis that has no spine."""
     ax.set_facecolor(theme.panel)
     ax.grid(False)
-    ax.tick_params(color=theme.rule, labelcolor=theme.muted, labelsize=SIZE, length=3, pad=2)
+    ax.set_autoscale_on(False)
     for side, spine in ax.spines.items():
-        spine.set(visible=side in spines, color=theme.rule, linewidth=0.75)
+        spine.set_visible(side in spines)
     for axis, side in ((ax.xaxis, "bottom"), (ax.yaxis, "left")):
         axis.set_visible(side in spines)
         axis.set_major_formatter(ScalarFormatter(useOffset=False, useMathText=False))
+        axis.label.set_usetex(False)
+    if isinstance(ax.figure, FixedFigure):
+        _override_rc(ax, theme)
+    return ax
+
+
+def _override_rc(ax: Axes, theme: Theme) -> None:
+    """Give ticks, labels and spines the look of the apps. A static plot leaves it to rcParams."""
+    ax.tick_params(color=theme.rule, labelcolor=theme.muted, labelsize=SIZE, length=3, pad=2)
+    ax.spines[:].set(color=theme.rule, linewidth=0.75)
+    for axis in (ax.xaxis, ax.yaxis):
         axis.label.set(**plain(theme.muted))
         axis.offsetText.set(**plain(theme.muted))
+        axis.set_tick_params(labelfontfamily=FIXED_FONT.get_family())
     ax.set_title("", y=1, pad=4, **plain(theme.ink))  # a fixed place spares a search at each draw
-    ax.set_autoscale_on(False)
-    return ax
 
 
 def colour_of(text: str, vocabulary: tuple[str, ...] = ()) -> str:
     """Return a label's colour. It follows from the text, and so is the same in every file."""
     return _distinct(vocabulary).get(text) or PALETTE[_slot(text)]
+
+
+@lru_cache(64)
+def colours_in_file(texts: tuple[str, ...], vocabulary: tuple[str, ...]) -> dict[str, str]:
+    """Return the colour of each text of a tier: its usual one, unless another text has that."""
+    colours = {text: colour_of(text, vocabulary) for text in texts}
+    free = [colour for colour in PALETTE if colour not in colours.values()]
+    taken = set()
+    # The corpus's first texts are its classes, whose colours the legends show.
+    for text in sorted(colours, key=lambda text: (text not in _distinct(vocabulary), text)):
+        if colours[text] in taken and free:
+            colours[text] = _nearest(text, free)
+            free.remove(colours[text])
+        taken.add(colours[text])
+    return colours
 
 
 def class_colours(classes: tuple[str, ...]) -> list[str]:
@@ -86,10 +105,16 @@ def _slot(text: str) -> int:
     return (zlib.crc32(text.encode(errors="replace")) - zlib.crc32(b"speech")) % len(PALETTE)
 
 
+def _nearest(text: str, free: list[str]) -> str:
+    """Return the free colour that comes first from a text's own place in the palette."""
+    return min(free, key=lambda colour: (PALETTE.index(colour) - _slot(text)) % len(PALETTE))
+
+
 @lru_cache(16)
 def _distinct(vocabulary: tuple[str, ...]) -> dict[str, str]:
     """Give a corpus's first texts colours of their own, each as near its usual one as is free."""
-    free, colours = dict(enumerate(PALETTE)), {}
+    free, colours = list(PALETTE), {}
     for text in vocabulary[: len(PALETTE)]:
-        colours[text] = free.pop(min(free, key=lambda slot: (slot - _slot(text)) % len(PALETTE)))
+        colours[text] = _nearest(text, free)
+        free.remove(colours[text])
     return colours

@@ -1,24 +1,22 @@
 """Ticks for time and frequency."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator
+from matplotlib.ticker import FixedLocator, Formatter, FuncFormatter, Locator
 from matplotlib.transforms import ScaledTranslation
 
 from dataviz.core.grid import Span
 from dataviz.core.signals import Features
 from dataviz.plot.artists import patch, segments
+from dataviz.plot.axis import index_axis, length_of, round_numbers, set_label, set_ticks
 from dataviz.plot.captions import Captions
 from dataviz.plot.picture import Picture
 
 _CLOCK_STEPS = (10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 36000)
 _CLOCK_FROM = 180  # seconds
-
-
-def set_ticks(axis: object, places: object, texts: list[str]) -> None:
-    """Fix an axis's ticks without touching its limits."""
-    axis.set_major_locator(FixedLocator(places))  # type: ignore[attr-defined,arg-type]
-    axis.set_major_formatter(FixedFormatter([t.replace("$", r"\$") for t in texts]))  # type: ignore[attr-defined]
 
 
 def clock(seconds: float, decimals: int, hours: bool) -> str:
@@ -40,8 +38,10 @@ class Ruler:
         self._texts = picture.move(Captions(ax, picture.theme.muted, ha="center", va="top"))
         self._down = ScaledTranslation(0, -5 / 72, ax.figure.dpi_scale_trans)
 
-    def show(self, places: np.ndarray, texts: list[str]) -> None:
-        """Mark these places along the bottom spine."""
+    def show(self, span: Span, timed: bool, width: float) -> None:
+        """Mark a span along the bottom spine, which is `width` points long."""
+        places = _time_places(span, timed, width)
+        texts = _time_texts(places, span, timed)
         along = self._ax.spines["bottom"].get_spine_transform()
         self._marks.set_transform(along)
         self._marks.set_path(
@@ -51,28 +51,65 @@ class Ruler:
         self._texts.show((place, 0, text) for place, text in zip(places, texts, strict=True))
 
 
-def time_ticks(span: Span, timed: bool, width: float) -> tuple[np.ndarray, list[str], str]:
-    """Return places, texts and the unit for an axis `width` points wide."""
+def _time_places(span: Span, timed: bool, width: float) -> np.ndarray:
     start, end = span
-    most = max(int(width / 75), 2)
-    places = np.asarray(
-        MaxNLocator(most, steps=[1, 2, 5, 10], integer=not timed).tick_values(*span)
+    longest = len(_time_texts([round(end, 2 - int(np.log10(end - start) // 1))], span, timed)[0])
+    # Ticks stand well apart on a long axis, and as close as their labels allow on a short one.
+    most = max(int(width / 75), min(int(width / (6 * longest + 10)), 4), 1)
+    places = round_numbers(start, end, (end - start) / most, integer=not timed)
+    if timed and end > _CLOCK_FROM and (end - start) / most > 10:
+        step = next((s for s in _CLOCK_STEPS if (end - start) / s <= most), None)
+        if step is not None:
+            places = np.arange(np.ceil(start / step), end // step + 1) * step
+    return places[places >= 0]
+
+
+def _time_texts(places: Any, span: Span, timed: bool) -> list[str]:
+    decimals = max(
+        (len(f"{place:.6f}".rstrip("0").partition(".")[2]) for place in places), default=0
     )
-    step = places[1] - places[0]
-    decimals = max(0, -int(np.floor(np.log10(step) + 1e-9)))
-    as_clock = timed and end > _CLOCK_FROM
-    if as_clock and step > 10:
-        step = next((s for s in _CLOCK_STEPS if (end - start) / s <= most), step)
-        places = np.arange(start // step, end // step + 1) * step
-    places = places[(places >= max(start - step * 1e-6, 0)) & (places <= end + step * 1e-6)]
-    if as_clock:
-        texts = [clock(place, decimals, end >= 3600) for place in places]
-        return places, texts, "time (h:min:s)" if end >= 3600 else "time (min:s)"
-    return (
-        places,
-        [f"{place + 0:.{decimals}f}" for place in places],
-        "time (s)" if timed else "frame",
-    )
+    if timed and span[1] > _CLOCK_FROM:
+        return [clock(place, decimals, span[1] >= 3600) for place in places]
+    return [f"{place + 0:.{decimals}f}" for place in places]
+
+
+def time_label(span: Span, timed: bool) -> str:
+    """Return the label of a time axis, with the unit of its ticks."""
+    if not timed:
+        return "frame"
+    if span[1] <= _CLOCK_FROM:
+        return "time (s)"
+    return "time (h:min:s)" if span[1] >= 3600 else "time (min:s)"
+
+
+class _TimeLocator(Locator):
+    def __init__(self, timed: bool) -> None:
+        self._timed = timed
+
+    def __call__(self) -> Any:
+        return _time_places(_span_of(self.axis), self._timed, length_of(self.axis))
+
+
+class _TimeFormatter(Formatter):
+    def __init__(self, timed: bool) -> None:
+        self._timed = timed
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return self.format_ticks([x])[0]
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return _time_texts(values, _span_of(self.axis), self._timed)
+
+
+def _span_of(axis: Any) -> Span:
+    start, end = sorted(axis.get_view_interval())
+    return start, end
+
+
+def time_axis(ax: Axes, timed: bool) -> None:
+    """Give the x axis ticks in seconds, in minutes or in frames, which follow its limits."""
+    ax.xaxis.set_major_locator(_TimeLocator(timed))
+    ax.xaxis.set_major_formatter(_TimeFormatter(timed))
 
 
 def hertz_to_rows(features: Features, hertz: np.ndarray) -> np.ndarray:
@@ -91,27 +128,25 @@ def dimension_axis(ax: Axes, features: Features, height: float) -> None:
         every = int(np.ceil(10.5 * len(features.blocks) / height))
         places = (np.arange(len(features.blocks)) + 0.5) * dims / len(features.blocks)
         set_ticks(ax.yaxis, places[::every], list(features.blocks[::every]))
-        ax.yaxis.label.set_text(f"blocks of {features.block_dims} dims")
+        set_label(ax.yaxis, f"blocks of {features.block_dims} dims", "block")
     elif features.frequencies is not None and dims > 1:
         centres = features.frequencies
         if np.allclose(np.diff(centres), centres[1] - centres[0]):
-            wanted = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, centres[-1]))
+            wanted = round_numbers(0, centres[-1], centres[-1] / 6)
         else:
             wanted = 125.0 * 2 ** np.arange(12)
         wanted = wanted[(wanted >= centres[0]) & (wanted <= centres[-1])]
-        kept: dict[float, str] = {}
-        for row, hertz in zip(hertz_to_rows(features, wanted)[::-1], wanted[::-1], strict=True):
+        kept: list[float] = []
+        for row in hertz_to_rows(features, wanted)[::-1]:
             if (min(kept, default=np.inf) - row) * height / dims > 13:
-                kept[row] = f"{hertz:.0f}"
-        set_ticks(ax.yaxis, list(kept), list(kept.values()))
-        ax.yaxis.label.set_text("frequency (Hz)")
+                kept.append(row)
+        ax.yaxis.set_major_locator(FixedLocator(kept))
+        ax.yaxis.set_major_formatter(FuncFormatter(partial(_hertz_at, centres)))
+        set_label(ax.yaxis, "frequency (Hz)", "Hz")
     else:
         index_axis(ax.yaxis, dims, 5)
-        ax.yaxis.label.set_text("dimension")
+        set_label(ax.yaxis, "dimension", "dim")
 
 
-def index_axis(axis: object, count: int, most: int) -> None:
-    """Number the cells of an axis on which cell i covers [i, i + 1)."""
-    locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
-    places = [int(i) for i in locator.tick_values(0, max(count - 1, 1)) if 0 <= i < count]
-    set_ticks(axis, np.add(places, 0.5), [f"{i:,}" for i in places])
+def _hertz_at(centres: np.ndarray, row: float, _: object) -> str:
+    return f"{np.interp(row, np.arange(len(centres)) + 0.5, centres):.0f}"

@@ -1,6 +1,7 @@
 """Waveform, features, labels and scores on one time axis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,14 @@ from dataviz.plot.artists import (
 )
 from dataviz.plot.captions import Captions
 from dataviz.plot.curves import ScoreCurve, Waveform
+from dataviz.plot.fonts import fit
 from dataviz.plot.lanes import ROW, Lanes, Overlay, row_count
-from dataviz.plot.picture import Picture, axes_for
-from dataviz.plot.pooling import Pooled, peaks, pool
+from dataviz.plot.picture import Picture
+from dataviz.plot.pooling import Pooled, peaks
 from dataviz.plot.scale import NORMALIZED, ScaleSource, ignored_frames, scale_of
+from dataviz.plot.static import axes_for, keep_updated
 from dataviz.plot.style import DIVERGING, UNLABELLED
-from dataviz.plot.ticks import Ruler, dimension_axis, set_ticks, time_ticks
+from dataviz.plot.ticks import Ruler, dimension_axis, time_axis, time_label
 
 _GAP, _WAVE, _SCORES = 3, 42, 46  # points
 
@@ -79,6 +82,8 @@ class Timeline(Picture):
         )
         self._message = self.move(Captions(ax, self.theme.muted, ax.transAxes, ha="center"))
         self._ruler = None if only else Ruler(self)
+        if only:
+            time_axis(ax, only.recording.features.grid is not None)
         self._layout: object = None
         self.estimated = False
         self.regions = {name: ax}
@@ -92,7 +97,6 @@ class Timeline(Picture):
 
     def update(self, view: View, title: str = "") -> None:
         """Show a view."""
-        self.ax.title.set_text(title)
         recording, span, features = view.recording, view.span, view.recording.features
         labels = recording.labels
         tiers = [] if labels is None or view.compact else list(labels.tiers)
@@ -104,12 +108,13 @@ class Timeline(Picture):
             features, audio is not None, row_count(tiers), view.scores is not None, band is not None
         )
         self.ax.set_xlim(span)
-        places, texts, unit = time_ticks(span, features.grid is not None, self.points(self.ax)[0])
+        if title or self._ruler:  # otherwise the title is the user's
+            self.ax.title.set_text(fit(title, self.points(self.ax)[0] + 40))
+        timed = features.grid is not None
+        unit = time_label(span, timed)
         self.ax.xaxis.label.set_text(unit)
-        if self._ruler is None:
-            set_ticks(self.ax.xaxis, places, texts)
-        else:
-            self._ruler.show(places, texts)
+        if self._ruler:
+            self._ruler.show(span, timed, self.points(self.ax)[0])
 
         colouring = self._draw_features(view)
         vocabulary = labels.vocabulary if labels is not None else ()
@@ -126,16 +131,31 @@ class Timeline(Picture):
 
     def _arrange(self, features: Features, wave: bool, rows: int, scores: bool, band: bool) -> None:
         centres = None if features.frequencies is None else features.frequencies.tobytes()
-        layout = features.dims, features.blocks, centres, wave, rows, scores, band, self.size
+        (width, height), bar = self.size, self.bar_room
+        layout = (
+            features.dims,
+            features.blocks,
+            centres,
+            wave,
+            rows,
+            scores,
+            band,
+            width,
+            height,
+            bar,
+        )
         if layout == self._layout:
             return
-        self._layout, (width, height) = layout, self.size
-        parts = np.array([_SCORES * scores, ROW * rows, _WAVE * wave], float)
+        self._layout = layout
+        strip = height / 5  # in a low picture, the curves give way first
+        parts = np.array(
+            [min(_SCORES, strip) * scores, ROW * rows, min(_WAVE, strip) * wave], float
+        )
         parts *= min(1, 0.6 * height / max(parts.sum(), 1))
         curve, lanes, waveform = parts
         below, above = (sum(p + _GAP for p in some if p) for some in (parts[:2], parts[2:]))
-        width, main = width - ColourBar.ROOM, height - below - above
-        headroom = min(ROW - 1, main / 5) * band
+        width, main = max(width - bar, 1), max(height - below - above, 1)
+        headroom = min(ROW - 1, main / 4) * band
         if self._scores:
             self.place(self._scores.ax, (0, 0, width, curve))
         self.place(self._lanes.ax, (0, curve and curve + _GAP, width, lanes))
@@ -143,13 +163,12 @@ class Timeline(Picture):
         if self._wave:
             self.place(self._wave.ax, (0, height - waveform, width, waveform))
         self.place(self._bar.ax, (width + 6, below, ColourBar.WIDTH, main - headroom))
-        self.ax.spines["bottom"].set_position(("outward", below))  # ticks go under the lanes
+        self.lower_axis(below)
         self.ax.set_ylim(0, features.dims * main / (main - headroom))
         dimension_axis(self.ax, features, main - headroom)
-        inches = self.ax.figure.dpi_scale_trans
-        self.ax.xaxis.set_label_coords(
-            0.5, 0, self.ax.transAxes + ScaledTranslation(0, -(below + 17) / 72, inches)
-        )
+        if self._ruler:  # matplotlib would leave no room for its texts
+            down = ScaledTranslation(0, -(below + 17) / 72, self.ax.figure.dpi_scale_trans)
+            self.ax.xaxis.set_label_coords(0.5, 0, self.ax.transAxes + down)
         rules = np.linspace(0, features.dims, len(features.blocks) + 1)[1:-1]
         self._rules.set_transform(self.ax.get_yaxis_transform())
         self._rules.set_path(segments(0, 1, rules, rules))
@@ -157,11 +176,12 @@ class Timeline(Picture):
     def _draw_features(self, view: View) -> object:
         features = view.recording.features
         start, stop = features.clock.span_to_frames(view.span, len(features))
-        pooled = pool(features.data, start, stop, int(self.ax.bbox.width) + 1, view.estimate)
+        width, height = self.pixels(self.ax)
+        pooled = self.pool(features.data, start, stop, width + 1, view.estimate)
         if view.normalizer is None:
             scale, values = scale_of(view.scale, features.unit), pooled.values
             even = features.blocks and features.dims % (2 * len(features.blocks)) == 0
-            if even and features.dims > 1.5 * self.ax.bbox.height:
+            if even and features.dims > 1.5 * height:
                 values, scale = peaks(values.T, 2).T, scale.every(2)  # a block shares one scale
         else:
             scale, values = NORMALIZED, view.normalizer(pooled.values)
@@ -269,6 +289,15 @@ def spectrogram(
     Returns
     -------
     matplotlib.axes.Axes
+        That of the features. The other panels follow its x limits.
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> corpus = dv.read_corpus(dv.demo.path("speech/train"))
+    >>> ax = dv.plot.spectrogram(corpus[0], span=(1, 4))
+    >>> ax.get_xlabel()
+    'time (s)'
     """
     from matplotlib import colormaps
 
@@ -279,13 +308,20 @@ def spectrogram(
     one_of("colours", colours or "magma", colormaps)
     if scores is not None:
         scores = checked_scores(scores, recording)
-    source = recording if scale is None else scale
+    source = NORMALIZED
+    if normalizer is None:  # taken now, so that the figure does not hold on to a corpus
+        source = scale_of(recording if scale is None else scale, recording.features.unit)
     view = View(recording, span, source, normalizer, colours, shade, scores, threshold)
     rows = row_count(recording.labels.tiers) if recording.labels is not None else 0
     extra = ROW * min(rows, 16) + _WAVE * (recording.audio is not None) + 60 * (scores is not None)
-    picture = Timeline(axes_for(ax, 3.1 + extra / 72), only=view)
-    picture.update(view)
-    return picture.ax
+    picture = Timeline(axes_for(ax, 3.1 + extra / 60), only=view)
+    picture.ax.set_xlim(span)
+    return keep_updated(picture, partial(_follow_limits, picture, view))
+
+
+def _follow_limits(picture: Timeline, view: View) -> None:
+    """Show the span of the x limits, which a user or a shared axis may have changed."""
+    picture.update(replace(view, span=picture.ax.get_xbound()))
 
 
 def _as_recording(features: Any, labels: Any) -> Recording:

@@ -8,11 +8,11 @@ from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
 from dataviz.core.layout import BlockLayout
 from dataviz.plot.artists import ColourBar, Raster, patch, rectangles
+from dataviz.plot.axis import index_axis, named_axis, set_label
 from dataviz.plot.batches.parts import BatchPicture, cell
-from dataviz.plot.picture import Picture
+from dataviz.plot.picture import Box, Picture
 from dataviz.plot.scale import ScaleSource
 from dataviz.plot.style import ALARM
-from dataviz.plot.ticks import index_axis, set_ticks
 
 
 def _rated(batch: Batch, name: str) -> np.ndarray:
@@ -30,8 +30,19 @@ def _thinned(batch: Batch, name: str, most: int) -> np.ndarray:
     return out
 
 
-def _dots_across(ax: Axes) -> int:
-    return int(ax.bbox.width / 2)
+def _boxes(width: float, height: float) -> list[Box]:
+    """Return the places of the targets, the rows and the columns. In little room, the last are empty."""
+    gap = 50  # for ticks, a label and a title
+    if width > 220 and height > 110:
+        left, half = 0.44 * width + gap, (height - gap) / 2
+        return [
+            (0, 0, 0.44 * width, height),
+            *((left, y, width - left, half) for y in (half + gap, 0)),
+        ]
+    if height > 190:
+        third = (height - 2 * gap) / 3
+        return [(0, k * (third + gap), width, third) for k in (2, 1, 0)]
+    return [(0, 0, width, height), (0, 0, 0, 0), (0, 0, 0, 0)]
 
 
 class BlockPicture(BatchPicture[BlockLayout]):
@@ -45,14 +56,6 @@ class BlockPicture(BatchPicture[BlockLayout]):
         self._images = [self.move(Raster(a)) for a in self._axes]
         self._bar = ColourBar(self.panel(), self._images[0], self.theme)
         self._chosen = self.move(patch(ax, edgecolor=self.theme.ink, facecolor="none", linewidth=1))
-        names = [
-            ("item in the block", "user in the block"),
-            ("item", "user in the block"),
-            ("user", "item in the block"),
-        ]
-        for axes, (x, y) in zip(self._axes, names, strict=True):
-            axes.set(xlabel=x, ylabel=y)
-        self._bar.label("rating")
         self.regions = dict(zip(("batch", "rows", "columns"), self._axes, strict=True))
 
     def update(
@@ -63,10 +66,10 @@ class BlockPicture(BatchPicture[BlockLayout]):
         if not isinstance(mask := batch["mask"], np.ndarray):
             raise DataError("The whole matrix is sparse and cannot be drawn. Draw one block.")
         (width, height), (low, high) = self.size, batch.about.range
-        width, half = width - ColourBar.ROOM, (height - 60) / 2
-        boxes = [(0.0, 0.0, 0.44 * width, height - 12)]
-        boxes += [(0.44 * width + 52, bottom, 0.56 * width - 52, half) for bottom in (half + 48, 0)]
-        self.place(self._bar.ax, (width + 6, 0, ColourBar.WIDTH, height - 12))
+        width, height = max(width - self.bar_room, 1), max(height - 14, 1)
+        boxes = _boxes(width, height)
+        self.place(self._bar.ax, (width + 6, 0, ColourBar.WIDTH, height))
+        self._bar.label("rating")
         ratings = np.where(mask, batch["targets"] * (high - low) / 2 + (high + low) / 2, np.nan)
         limits, shapes = (low, high) if high > low else (low - 1, high + 1), []
         for ax, image, box, name in zip(
@@ -74,23 +77,28 @@ class BlockPicture(BatchPicture[BlockLayout]):
         ):
             self.place(ax, box)
             down, across = batch[name].shape
-            values = ratings.T if name == "mask" else _thinned(batch, name, _dots_across(ax))
+            values = ratings.T if name == "mask" else _thinned(batch, name, self._dots_across(ax))
             image.sparse(values, (0, across, 0, down), limits, "viridis", self.theme.panel)
             ax.set(xlim=(0, across), ylim=(max(down, 1), 0))
             index_axis(ax.xaxis, across, 5)
             index_axis(ax.yaxis, down, 4)
             shapes.append((down, across))
-        self.ax.title.set_text(f"targets ({batch.about.split}): {low:g} is −1 and {high:g} is +1")
-        for ax, name, whose in zip(
-            self._axes[1:], ("rows", "columns"), ("users", "items"), strict=True
-        ):
-            roomy = self.points(ax)[0] > 170
-            ax.title.set_text(
-                f"{name}: these {whose}' training ratings" if roomy else f"{name} (train)"
-            )
+        targets = f"targets ({batch.about.split})"
+        self.title(self.ax, f"{targets}: {low:g} is −1 and {high:g} is +1", targets, overhang=20)
+        set_label(self.ax.xaxis, "item in the block", "item")
+        set_label(self.ax.yaxis, "user in the block", "user")
+        for name, own, other in (("rows", "user", "item"), ("columns", "item", "user")):
+            ax = self.regions[name]
+            self.title(ax, f"{name}: these {own}s' training ratings", f"{name} (train)")
+            set_label(ax.xaxis, other)
+            set_label(ax.yaxis, f"{own} in the block", own)
         marked = np.array([] if row is None else [row])
         self._chosen.set_path(rectangles(0, mask.shape[1], marked, marked + 1))
         self.backdrop = tuple(shapes), limits, batch.about.split
+
+    def _dots_across(self, ax: Axes) -> int:
+        """Return how many ratings fit side by side. Finer dots would vanish, in print too."""
+        return max(int(self.points(ax)[0] / 1.5), 1)
 
     def row_at(self, region: str, x: float, y: float) -> int | None:
         """Return the user's row in the block. The items' columns belong to none."""
@@ -114,7 +122,7 @@ class BlockPicture(BatchPicture[BlockLayout]):
     def _rating_at(self, name: str, row: int, column: int) -> tuple[int, str]:
         """Return the column and the rating that a dot shows: the greatest of those that share it."""
         values, rated = self.batch[name][row], np.flatnonzero(_rated(self.batch, name)[row])
-        dots = min(len(values), _dots_across(self.regions[name]))
+        dots = min(len(values), self._dots_across(self.regions[name]))
         sharing = rated[rated * dots // len(values) == column * dots // len(values)]
         if not len(sharing):
             return column, "none"
@@ -138,12 +146,10 @@ class CountPicture(Picture):
         """Show a count for each user or item."""
         heights = np.bincount(np.frexp(counts)[1], minlength=2)
         places = np.arange(len(heights))
-        self._none.set_path(rectangles(-0.42, 0.42, 0, heights[0]))
-        self._some.set_path(rectangles(places[1:] - 0.42, places[1:] + 0.42, 0, heights[1:]))
-        self.ax.set(xlim=(-0.6, len(heights) - 0.4), ylim=(0, 1.08 * heights.max()))
-        shown = places[:: 1 + len(places) // 11]
-        set_ticks(self.ax.xaxis, shown, [str(2**k // 2) for k in shown.tolist()])
-        self.ax.title.set_text(
-            f"{heights[0]:,} of {len(counts):,} {self._noun}s have no training rating"
-        )
+        self._none.set_path(rectangles(0.08, 0.92, 0, heights[0]))
+        self._some.set_path(rectangles(places[1:] + 0.08, places[1:] + 0.92, 0, heights[1:]))
+        self.ax.set(xlim=(-0.1, len(heights) + 0.1), ylim=(0, 1.08 * heights.max()))
+        named_axis(self.ax.xaxis, [str(2**k // 2) for k in places.tolist()])
+        share = f"{heights[0]:,} of {len(counts):,} {self._noun}s"
+        self.title(self.ax, f"{share} have no training rating", f"{share} have none", overhang=10)
         self.backdrop = heights.tobytes()

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.path import Path
 
 from dataviz.core.batch import Batch
@@ -9,7 +10,6 @@ from dataviz.core.classes import IGNORED
 from dataviz.core.grid import FRAMES
 from dataviz.core.labels import Tier
 from dataviz.core.layout import ContextLayout
-from dataviz.core.wording import shorten
 from dataviz.plot.artists import (
     ColourBar,
     Raster,
@@ -20,6 +20,7 @@ from dataviz.plot.artists import (
     runs_of_false,
     segments,
 )
+from dataviz.plot.axis import index_axis, named_axis, set_label
 from dataviz.plot.batches.parts import (
     VEIL,
     BatchPicture,
@@ -29,14 +30,14 @@ from dataviz.plot.batches.parts import (
     ignored_cells,
     unlabelled_key,
 )
-from dataviz.plot.captions import LETTER, Captions
-from dataviz.plot.lanes import ROW, Bars
+from dataviz.plot.captions import Captions
+from dataviz.plot.fonts import first_fitting, fit
+from dataviz.plot.lanes import ROW, Bars, lane_names
 from dataviz.plot.legend import Legend
 from dataviz.plot.picture import Picture
 from dataviz.plot.pooling import means
 from dataviz.plot.scale import ScaleSource
-from dataviz.plot.style import UNLABELLED, plain
-from dataviz.plot.ticks import index_axis, set_ticks
+from dataviz.plot.style import UNLABELLED
 
 
 def _cube(batch: Batch[ContextLayout]) -> np.ndarray:
@@ -55,11 +56,9 @@ def _value_at(batch: Batch[ContextLayout], row: int, x: float, y: float) -> list
     return [f"tap {batch.about.offsets[tap]:+d}", f"dim {dim}", text]
 
 
-def _tap_ticks(axis: object, offsets: tuple[int, ...], most: float) -> None:
-    every = int(np.ceil(len(offsets) / max(most, 1)))
-    first = offsets.index(0) % every if 0 in offsets else 0
-    texts = [f"{k:+d}".replace("+0", "0").replace("-", "−") for k in offsets[first::every]]
-    set_ticks(axis, np.arange(first, len(offsets), every) + 0.5, texts)
+def _tap_ticks(axis: Axis, offsets: tuple[int, ...]) -> None:
+    texts = [f"{k:+d}".replace("+0", "0").replace("-", "−") for k in offsets]
+    named_axis(axis, texts, anchor=offsets.index(0) if 0 in offsets else 0)
 
 
 class ContextPicture(BatchPicture[ContextLayout]):
@@ -84,15 +83,10 @@ class ContextPicture(BatchPicture[ContextLayout]):
         )
         self._bar, self._legend = ColourBar(self.panel(), self._image, theme), Legend(self)
         self._lane = self.panel()
-        self._lane.text(
-            -0.008,
-            0.5,
-            "targets",
-            transform=self._lane.transAxes,
-            **plain(theme.muted, ha="right", va="center"),
-        )
+        self._lane.sharex(ax)
+        lane_names(self._lane, theme).show([(0, 0.5, "targets")])
         self._targets = self.move(Shapes(self._lane))
-        ax.set(xlabel="row", ylabel="tap (frames from the centre)")
+        ax.set(xlabel="row")
         self.regions = {"batch": ax, "targets": self._lane}
 
     def update(
@@ -105,23 +99,24 @@ class ContextPicture(BatchPicture[ContextLayout]):
         ignored = ignored_cells(batch, mask)
         targets = self._classes(batch, ignored)
         lane = 0 if targets is None else ROW * (1 if targets.shape[1] == 1 else 2)
-        width, below = width - ColourBar.ROOM, lane and lane + 3
-        main = height - below - 28
+        keys = (*class_keys(batch), *unlabelled_key(batch), ("▨ padding", "none"))
+        width, below = max(width - self.bar_room, 1), lane and lane + 3
+        main = max(height - self._legend.update(keys) - 17 - below, 1)
         self.place(self._lane, (0, 0, width, lane))
         self.place(self.ax, (0, below, width, main))
         self.place(self._bar.ax, (width + 6, below, ColourBar.WIDTH, main))
-        self.ax.spines["bottom"].set_position(("outward", below))
+        self.lower_axis(below)
         self.ax.set(xlim=(0, max(rows, 1)), ylim=(0, taps))
         index_axis(self.ax.xaxis, rows, 8)
-        _tap_ticks(self.ax.yaxis, offsets, main / 12)
+        _tap_ticks(self.ax.yaxis, offsets)
+        set_label(self.ax.yaxis, "tap (frames from the centre)", "tap")
 
-        every = 1 + rows // (2 * int(self.ax.bbox.width))
+        across, up = self.pixels(self.ax)
+        every = 1 + rows // (2 * across)
         cube = cube[::every]
         values, limits, colours, label = colouring(cube, mask[::every], batch, scale)
-        values = means(values, max(int(self.ax.bbox.height) // taps, 1), axis=2)
-        values = means(
-            values.reshape(len(cube), taps * values.shape[2]), int(self.ax.bbox.width), axis=0
-        )
+        values = means(values, max(up // taps, 1), axis=2)
+        values = means(values.reshape(len(cube), taps * values.shape[2]), across, axis=0)
         self._image.show(values, (0, rows, 0, taps), limits, colours)
         self._bar.label(label)
 
@@ -139,9 +134,6 @@ class ContextPicture(BatchPicture[ContextLayout]):
         grow = max(rows / width - 0.5, 0)
         self._chosen.set_path(rectangles(marked - grow, marked + 1 + grow, 0, taps))
         self._pointer.set_data(marked + 0.5, np.full(len(marked), taps * (1 - 3 / main)))
-        keys = self._legend.update(
-            [*class_keys(batch), *unlabelled_key(batch), ("▨ padding", "none")], height - 10
-        )
         self.backdrop = rows, offsets, dims, lane, limits, colours, label, keys
 
     def row_at(self, region: str, x: float, y: float) -> int:
@@ -175,10 +167,10 @@ class ContextPicture(BatchPicture[ContextLayout]):
         classes, blocks = batch.about.classes, []
         if targets is not None:
             span = (0, max(len(targets), 1))
-            self._lane.set(xlim=span, ylim=(0, targets.shape[1]))
+            share = 1 / targets.shape[1]
             for k, column in enumerate(targets.T):
                 tier = Tier.of_runs("targets", column, FRAMES).named(classes)
-                blocks += Bars.of(tier, classes[1:], span, width).blocks(k, k + 1)
+                blocks += Bars.of(tier, classes[1:], span, width).blocks(k * share, (k + 1) * share)
         self._targets.show(blocks)
 
     def _draw_files(self, taps: int, width: float) -> None:
@@ -187,14 +179,13 @@ class ContextPicture(BatchPicture[ContextLayout]):
         distinct = len(set(names))
         if len(starts) > distinct or distinct > width / 8:
             self._files.set_path(segments([], [], [], []))
-            self._names.show([(0, 1.01, f"rows from {distinct:,} recordings, mixed")])
+            mixed = f"{distinct:,} recordings, mixed"
+            self._names.show([(0, 1.01, first_fitting((f"rows from {mixed}", mixed), width))])
             return
         self._files.set_path(segments(starts[1:], starts[1:], 0, taps))
-        rooms = np.diff(starts, append=len(names)) / max(len(names), 1) * width / LETTER - 1
+        rooms = np.diff(starts, append=len(names)) / max(len(names), 1) * width - 5
         self._names.show(
-            (at, 1.01, shorten(names[at], int(room)))
-            for at, room in zip(starts, rooms, strict=True)
-            if room > 4
+            (at, 1.01, fit(names[at], room)) for at, room in zip(starts, rooms, strict=True)
         )
 
 
@@ -216,16 +207,16 @@ class PatchPicture(Picture):
         _, taps, dims = cube.shape
         values, limits, colours, _ = colouring(cube[row : row + 1], mask, batch, scale)
         self._image.show(
-            means(values[0], int(self.ax.bbox.height), axis=1), (0, taps, 0, dims), limits, colours
+            means(values[0], self.pixels(self.ax)[1], axis=1), (0, taps, 0, dims), limits, colours
         )
         ignored = ignored_cells(batch, mask)[row]
         padded, veiled = np.flatnonzero(~mask[row] & ~ignored), np.flatnonzero(ignored)
         self._padding.set_path(rectangles(padded, padded + 1, 0, dims))
         self._ignored.show([(UNLABELLED, rectangles(veiled, veiled + 1, 0, dims))])
         self.ax.set(xlim=(0, taps), ylim=(0, dims))
-        _tap_ticks(self.ax.xaxis, offsets, self.points(self.ax)[0] / 20)
+        _tap_ticks(self.ax.xaxis, offsets)
         index_axis(self.ax.yaxis, dims, 4)
-        self.ax.title.set_text("what the model gets")
+        self.title(self.ax, "what the model gets", "the input", overhang=20)
         self.backdrop = offsets, dims
 
     def readout(self, x: float, y: float) -> list[str]:

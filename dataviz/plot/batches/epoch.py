@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 
 from dataviz.core.wording import counted, percent, shorten
 from dataviz.plot.artists import ColourBar, Shapes, patch, rectangles
+from dataviz.plot.axis import index_axis
 from dataviz.plot.batches.parts import MOST_CLASSES, cell
 from dataviz.plot.picture import Picture
 from dataviz.plot.style import ALARM, NEUTRAL, UNLABELLED, class_colours, plain
-from dataviz.plot.ticks import index_axis
 
 
 @dataclass(frozen=True, eq=False)

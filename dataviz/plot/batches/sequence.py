@@ -18,7 +18,9 @@ from dataviz.plot.artists import (
     segments,
     steps,
 )
+from dataviz.plot.axis import index_axis
 from dataviz.plot.batches.parts import (
+    MOST_CLASSES,
     VEIL,
     BatchPicture,
     cell,
@@ -27,13 +29,13 @@ from dataviz.plot.batches.parts import (
     ignored_cells,
     unlabelled_key,
 )
-from dataviz.plot.captions import LETTER, Captions
+from dataviz.plot.captions import Captions
+from dataviz.plot.fonts import fit
 from dataviz.plot.legend import Legend
 from dataviz.plot.picture import Picture
 from dataviz.plot.pooling import means
 from dataviz.plot.scale import ScaleSource, scale_for
 from dataviz.plot.style import ALARM, NEUTRAL, ON_COLOUR, UNLABELLED, class_colours
-from dataviz.plot.ticks import index_axis
 
 
 def time_first(values: np.ndarray, mask: np.ndarray, layout: str) -> np.ndarray:
@@ -64,6 +66,16 @@ def _rows_down(cube: np.ndarray, height: float) -> np.ndarray:
     return cube[..., ::-1].transpose(1, 0, 2).reshape(cube.shape[1], len(cube) * cube.shape[2])
 
 
+def _keys(batch: Batch[SequenceLayout]) -> list[tuple[str, str]]:
+    """Return the entries of the legend."""
+    keys = [("▨ padding", "none"), *unlabelled_key(batch)]
+    if batch.about.word_ids:
+        keys.append(("unknown word", ALARM))
+    if 0 < len(batch.about.classes) <= MOST_CLASSES:
+        keys += [(shorten(batch.about.classes[0], 14), NEUTRAL), *class_keys(batch)]
+    return keys
+
+
 class SequencePicture(BatchPicture[SequenceLayout]):
     """A row an example, time from left to right, and the targets alongside."""
 
@@ -72,6 +84,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
     def __init__(self, ax: Axes) -> None:
         super().__init__(ax)
         theme, self._side = self.theme, self.panel(("bottom",))
+        self._side.sharey(ax)
         self._image, self._values = self.move(Raster(ax)), self.move(Raster(self._side))
         self._unknown = self.move(patch(ax, facecolor=ALARM, linewidth=0))
         self._ignored = self.move(Shapes(ax, alpha=VEIL))
@@ -102,11 +115,10 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         cube = time_first(batch["inputs"], mask, about.axes)
         (rows, length, _), (width, height) = cube.shape, self.size
         timed = "targets" in batch and np.ndim(batch["target_mask"]) == 2
-        side = 0 if "targets" not in batch else width * 0.24 if timed else 46
-        main, height = width - ColourBar.ROOM - (side and side + 8), height - 16
-        self.place(self.ax, (0, 0, main, height))
-        self.place(self._bar.ax, (main + 6, 0, ColourBar.WIDTH, height))
-        self.place(self._side, (width - side, 0, side, height))
+        side = 0 if "targets" not in batch else width * 0.24 if timed else min(46, width / 4)
+        keys = _keys(batch)
+        height = max(height - self._legend.update(keys) - 5, 1)
+        main = self._arrange(width, height, side)
         self.ax.set(xlim=(0, length), ylim=(max(rows, 1), 0))
         index_axis(self.ax.xaxis, length, 8)
         index_axis(self.ax.yaxis, rows, 6)
@@ -116,7 +128,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         self._ignored.show([(UNLABELLED, rectangles(start, stop, at, at + 1))] if len(at) else [])
         unknown = (cube[..., 0] == about.unknown) & mask & bool(about.word_ids)
         if about.word_ids:
-            values, colours, label = np.log10(np.maximum(cube, 1)), "YlGn", "log10 of the word id"
+            values, colours, label = np.log10(np.maximum(cube, 1)), "YlGn", "log10 word id"
             limits = (
                 0.0,
                 round(1.7 * float(np.log10(max(about.word_ids, 10))), 1),
@@ -127,38 +139,36 @@ class SequencePicture(BatchPicture[SequenceLayout]):
                 cube, labelled if labelled.any() else mask, batch, scale
             )
         self._image.show(
-            _rows_down(values, self.ax.bbox.height), (0, length, 0, rows), limits, colours
+            _rows_down(values, self.pixels(self.ax)[1]), (0, length, 0, rows), limits, colours
         )
         self._bar.label(label)
         at, start, stop = runs_of_false(~unknown)
         self._unknown.set_path(rectangles(start, stop, at, at + 1))
         self._dress(0, mask, height)
-        room = int(main / length / LETTER)
-        spelled = about.vocabulary and room >= 4 and height / max(rows, 1) > 8
+        room = main / length - 1
+        spelled = about.vocabulary and room >= 20 and height / max(rows, 1) > 8
         self._words.show(
-            (t + 0.5, r + 0.5, shorten(_word(about, cube[r, t, 0]), room))
+            (t + 0.5, r + 0.5, fit(_word(about, cube[r, t, 0]), room))
             for r, t in (np.argwhere(mask) if spelled else ())
         )
         marked = np.array([] if row is None else [row])
         self._chosen.set_path(rectangles(0, length, marked, marked + 1))
         target_steps = self._draw_targets(batch, timed, side, height) if side else 0
-        named = (
-            [(shorten(about.classes[0], 14), NEUTRAL), *class_keys(batch)]
-            if 0 < len(about.classes) <= 10
-            else []
-        )
-        keys = [("▨ padding", "none"), *unlabelled_key(batch)]
-        if about.word_ids:
-            keys.append(("unknown word", ALARM))
-        self.backdrop = (
-            cube.shape,
-            side,
-            target_steps,
-            limits,
-            colours,
-            label,
-            self._legend.update([*keys, *named], height + 5),
-        )
+        self.backdrop = cube.shape, side, target_steps, limits, colours, label, tuple(keys)
+
+    def _arrange(self, width: float, height: float, side: float) -> float:
+        """Place the inputs, their colour bar and targets `side` wide. Return the inputs' width."""
+        targets = side and side + 8
+        if side and width > 300:  # the bar stands by the inputs, which it explains
+            main = width - targets - ColourBar.ROOM
+            left, bar = width - side, main + 6
+        else:
+            main = max(width - targets - self.bar_room, 1)
+            left, bar = main + 8, main + targets + 6
+        self.place(self.ax, (0, 0, main, height))
+        self.place(self._side, (left, 0, side, height))
+        self.place(self._bar.ax, (bar, 0, ColourBar.WIDTH, height))
+        return main
 
     def row_at(self, region: str, x: float, y: float) -> int:
         """Return the row of the batch that a place belongs to."""
@@ -206,7 +216,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         (rows, length, _), classes = cube.shape, about.classes
         ignored = ignored_cells(batch, mask).reshape(rows, length)
         mask = mask.reshape(rows, length)
-        self._side.set(xlim=(0, length), ylim=(max(rows, 1), 0))
+        self._side.set_xlim(0, length)
         index_axis(self._side.xaxis, length * timed, 3)
         self._dress(1, mask | ignored, height)
         blocks, names = [], []
@@ -220,14 +230,17 @@ class SequencePicture(BatchPicture[SequenceLayout]):
             if not timed and height / max(rows, 1) > 8:
                 texts = (classes[n] if n >= 0 else str(n) for n in numbers[:, 0])
                 names = [
-                    (0.5, r + 0.5, shorten(text, int(width / LETTER) - 1))
+                    (0.5, r + 0.5, fit(text, width - 4))
                     for r, text in enumerate(texts)
                     if not ignored[r, 0]
                 ]
         else:
             values, limits = scale_for(cube[mask]).apply(cube)
             self._values.show(
-                _rows_down(values, self._side.bbox.height), (0, length, 0, rows), limits, "viridis"
+                _rows_down(values, self.pixels(self._side)[1]),
+                (0, length, 0, rows),
+                limits,
+                "viridis",
             )
         if ignored.any():
             at, start, stop = runs_of_false(~ignored)
