@@ -142,7 +142,7 @@ class ColourBar:
 
     def label(self, text: str) -> None:
         """Set the text beside the bar."""
-        set_label(self.ax.yaxis, text, text.replace(" in each", "\nin each"), _brief(text))
+        set_label(self.ax.yaxis, text, _brief(text))
 
 
 def _brief(label: str) -> str:

@@ -119,5 +119,5 @@ def set_ticks(axis: Axis, places: ArrayLike, texts: list[str]) -> None:
 
 def set_label(axis: Axis, *wordings: str) -> None:
     """Label a placed axis with the first wording that fits along it."""
-    text = first_fitting(wordings, length_of(axis, float(axis.label.get_fontsize())) + 10)
+    text = first_fitting(wordings, length_of(axis, float(axis.label.get_fontsize())) + 4)
     set_words(axis.label, text.replace("$", r"\$") if axis.label.get_parse_math() else text)
