@@ -44,8 +44,11 @@ class Captions(Artist):
         """Return the captions as matplotlib's own texts."""
         shown = self.captions
         ax: Any = self.axes
-        if self.get_transform() is ax.transData:  # a user's limits may leave some out
-            shown = [c for c in shown if ax.viewLim.containsx(c[0]) and ax.viewLim.containsy(c[1])]
+        # A user's limits may leave some out.
+        if self.get_transform() is ax.transData:
+            shown = [caption for caption in shown if ax.viewLim.containsy(caption[1])]
+        if self.get_transform() in (ax.transData, ax.get_xaxis_transform()):
+            shown = [caption for caption in shown if ax.viewLim.containsx(caption[0])]
         more: dict[str, Any] = {
             "figure": self.figure,
             "transform": self.get_transform(),
