@@ -254,7 +254,7 @@ def saved(figure, **options):
 
 
 @pytest.mark.parametrize("box", [None, "tight"])
-@pytest.mark.parametrize(("suffix", "dpi"), [("pdf", None), ("svg", None), ("svg", 1200)])
+@pytest.mark.parametrize(("suffix", "dpi"), [("pdf", None), ("svg", None), ("svg", 2400)])
 def test_the_raster_of_a_vector_file_has_the_resolution_of_print(suffix, dpi, box):
     figure, ax = pyplot.subplots(figsize=(3.4, 2), layout="constrained")
     dv.plot.spectrogram(noise(60_000, 4), ax=ax)
@@ -375,6 +375,7 @@ def test_speakers_in_one_file_differ_and_otherwise_keep_their_colours(others):
 
 def test_titles_do_not_collide_at_700_pixels(demo, summary, fields, sweep):
     shifted = dv.summarize(dv.Corpus.from_arrays([noise(500, 40) * 12345.6 - 7777])).normalizer()
+    fields = dv.Summary({f"queueing_delay_of_link_{k}": fields["delay"] for k in range(10)})
     view = View(demo[0], (0, 5), demo)
     roc = Roc.of(noise(300), noise(300, seed=1) > 0)
     title = "pinned: 768 multi-resolution cochleagram dims with deltas, 200 ms / 10 ms, and more"
