@@ -9,7 +9,7 @@ from matplotlib.text import Text
 from sklearn import metrics
 
 import dataviz as dv
-from dataviz.analysis.scores import Roc, Scores
+from dataviz.analysis.scores import GivenScores, Roc
 from dataviz.core.lazy import LazyArray
 from dataviz.plot import pooling
 from dataviz.plot.style import colour_of
@@ -133,6 +133,6 @@ def test_the_worst_disagreement_comes_first(demo):
     scores[demo.names[4]][first : first + 30] = 0
     scores[demo.names[0]][-5:] = 1
     kinds = [(demo.names[4], first, first + 30, "miss"), (demo.names[0], 693, 698, "false alarm")]
-    assert Scores(demo, scores).worst(0.5) == kinds
+    assert GivenScores(scores, demo).of(demo).worst(0.5) == kinds
     with pytest.raises(dv.DataError, match="698 frames"):
-        Scores(demo, {demo.names[0]: np.zeros((698, 2))})
+        GivenScores({demo.names[0]: np.zeros((698, 2))}, demo)
