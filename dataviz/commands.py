@@ -146,41 +146,17 @@ def _check(options: argparse.Namespace) -> int:
         other = _splits(options.against, errors="skip").pick(None, None)
         parts = {"": train, "other": other.numbered_like(train)}
     normalizer = dv.read_normalizer(options.normalizer) if options.normalizer else None
-    (first, train), *others = parts.items()
-    checked = {
-        first: dv.check(train, against=others[0][1] if others else None, normalizer=normalizer)
-    }
-    for number, (name, data) in enumerate(others):
-        own = dv.check(data, against=train if number else None)
-        shared = [
-            f
-            for _, held in others[:number]
-            for f in dv.check(data, against=held)
-            if f.kind == "duplicate"
-        ]
-        checked[name] = own.ranked([*own, *shared], own.notes)
+    findings = dv.check(parts, normalizer=normalizer)
     if options.json:
-        records = [
-            {"split": name} | r for name, findings in checked.items() for r in findings.to_records()
-        ]
-        print(json.dumps(records, indent=1))
+        print(json.dumps(findings.to_records(), indent=1))
     else:
-        for name, findings in checked.items():
-            print(f"{name or options.path}: {findings.headline}")
-            for text in (*map(str, findings), *findings.notes):
-                print(
-                    textwrap.fill(
-                        text,
-                        100,
-                        initial_indent="  ",
-                        subsequent_indent="    ",
-                        break_on_hyphens=False,
-                        break_long_words=False,
-                    )
-                )
-    return int(
-        any(finding.severity == "error" for findings in checked.values() for finding in findings)
-    )
+        print(f"{options.path}: {findings.headline}")
+        wrapper = textwrap.TextWrapper(
+            100, "  ", "    ", break_on_hyphens=False, break_long_words=False
+        )
+        for text in (*map(str, findings), *findings.notes):
+            print(wrapper.fill(text))
+    return int(any(finding.severity == "error" for finding in findings))
 
 
 COMMANDS: dict[str, Callable[[argparse.ArgumentParser], Action]] = {
