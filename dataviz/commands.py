@@ -5,10 +5,12 @@ import json
 import sys
 import textwrap
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import dataviz as dv
+from dataviz.analysis.findings import Findings
 from dataviz.core.errors import DataError, Finding
 from dataviz.core.wording import between, listing
 from dataviz.io.files import existing
@@ -150,12 +152,16 @@ def _check(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps(findings.to_records(), indent=1))
     else:
-        print(f"{options.path}: {findings.headline}")
         wrapper = textwrap.TextWrapper(
             100, "  ", "    ", break_on_hyphens=False, break_long_words=False
         )
-        for text in (*map(str, findings), *findings.notes):
-            print(wrapper.fill(text))
+        for name in parts:
+            own = Findings([replace(f, split="") for f in findings if f.split in ("", name)])
+            print(f"{name or options.path}: {own.headline}")
+            for finding in own:
+                print(wrapper.fill(str(finding)))
+        for note in findings.notes:
+            print(wrapper.fill(note))
     return int(any(finding.severity == "error" for finding in findings))
 
 
