@@ -91,7 +91,7 @@ class Program:
             while any(line.startswith(f"{name} = ") for line in self._lines):
                 name = f"other_{name}"
             self.add(
-                f"{name} = {self._places.get(id(value), '...')}  # Fill in: the {name} that you gave"
+                f"{name} = {self._places.get(id(value), '...')}  # Fill in: the {type(value).__name__} that the app has"
             )
             self._names[id(value)] = name
         return Code(self._names[id(value)])

@@ -234,6 +234,31 @@ def test_the_target_tier_has_a_control():
     assert_same(run(app.code(), data=corpus)["batches"][0], app.batches[0])
 
 
+def test_a_given_normalizer_goes_and_returns_with_its_features(demo):
+    given = dv.Normalizer(np.full(40, -50), np.full(40, 9))
+    app = dv.explore(demo, normalizer=given)
+    for features, choice in (("log_mel", "given"), ("mfcc", "recomputed"), (None, "given")):
+        app.features = features
+        assert (app.normalization, app.batches.normalizer is given) == (choice, choice == "given")
+    with pytest.raises(dv.DataError, match="3 dimensions"):
+        app.normalizer = dv.Normalizer(np.zeros(3), np.ones(3))
+    assert app.normalizer is given
+
+
+def test_ratings_are_not_held_out_twice():
+    app = dv.explore(dv.read_ratings(dv.demo.path("ratings.csv"), valid=0.1))
+    for valid, message in ((0.1, "a valid split already"), ("a*", "must be a number")):
+        with pytest.raises(dv.DataError, match=message):
+            app.valid = valid
+
+
+def test_a_batcher_of_one_epoch_stays_so(demo):
+    app = dv.explore(dv.ContextBatches(demo, [0], 64, shuffle=True).epoch(3))
+    app.batch_size = 32
+    for batches in (app.batches, run(app.code())["batches"]):
+        assert_same(next(iter(batches)), next(iter(batches)))
+
+
 # Scores
 
 

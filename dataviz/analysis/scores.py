@@ -95,6 +95,10 @@ class GivenScores:
 
     def __init__(self, given: ScoreSpec, corpus: Corpus, others: Sequence[Corpus] = ()) -> None:
         self.given, self._places = given, {name: i for i, name in enumerate(corpus.names)}
+        if not hasattr(given, "__len__"):
+            raise DataError(
+                f"scores must be a dict by recording or a list of arrays, not {given!r}."
+            )
         if not isinstance(given, Mapping) and len(given) != len(corpus):
             raise DataError(
                 f"There are {len(given):,} entries of scores for "

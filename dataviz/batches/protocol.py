@@ -202,6 +202,11 @@ class Batches(Described, ABC):
         return view
 
     @property
+    def is_one_epoch(self) -> bool:
+        """Whether every pass gives the same batches, as after `epoch`."""
+        return self._passes is None
+
+    @property
     def can_be_remade(self) -> bool:
         """Whether its class takes `settings`. A subclass with arguments of its own may not."""
         return type(self).__init__.__globals__["__name__"].startswith("dataviz.")

@@ -400,6 +400,7 @@ class Examples(Described, Traced):
                 f"fields: {listing(self.fields, 6)}",
             ]
         facts += [f"{field} {self[field].shape_in_words()}" for field in self.fields[:6]]
+        facts += [counted(len(self.fields) - 6, "more field")] if len(self.fields) > 6 else []
         facts += [counted(len(self.classes), "class")] * bool(self.classes)
         return facts + [f"vocabulary of {self.vocabulary_size or 0:,}"] * bool(self.vocabulary_size)
 

@@ -202,7 +202,10 @@ class SequenceFeed(_BatcherFeed):
         cut, padded = percent(self.coverage.cut_share), percent(self.coverage.padded_share)
         cost = f"{cut} of examples cut short, {padded} padding in inputs"
         details.update(
-            self.batches.lengths, self.batches.max_length, f"{self.batches.padding}: {cost}"
+            self.batches.lengths,
+            self.batches.max_length,
+            f"{self.batches.padding}: {cost}",
+            self.batches.padding,
         )
 
     def readout(

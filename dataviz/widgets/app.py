@@ -56,6 +56,7 @@ class App(w.VBox, Generic[S]):
         super().__init__([self._header, *parts])
         self.add_class("dv-app").add_class(self._still.name)
         self.session.draw, self.session.draw_progress = self._draw, self._header.show_progress
+        self.session.is_shown = True
         self.session.change()
         close_with_cell(self)
 

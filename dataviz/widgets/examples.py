@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from dataviz.batches.block import BlockBatches
 from dataviz.batches.sequence import SequenceBatches
+from dataviz.core.errors import DataError
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import SPLITS, Ratings
 from dataviz.core.recipe import with_recipe
@@ -62,6 +63,9 @@ class RatingsSession(Session[Ratings]):
 
         def split() -> dict[str, Ratings]:
             (name, train), *others = self.opened.splits.items()
+            for held, share in zip(("valid", "test"), shares, strict=True):
+                if share and (held in train.splits or held in self.opened.splits):
+                    raise DataError(f"These ratings have a {held} split already.")
             if any(shares):
                 train = with_recipe(train).split(*shares, self.options["seed"])
                 others = [(key, with_recipe(part).numbered_like(train)) for key, part in others]

@@ -28,7 +28,7 @@ class Header(w.VBox):
     def __init__(self, session: Session, program: Callable[[], str]) -> None:
         self._session, self._program, self._listing = session, program, _Listing()
         controls = self._controls = Controls(session)
-        self._facts, self._notes, self._what = line().add_class("dv-grow"), line(), line()
+        self._facts, self._notes, self._what = line().add_class("dv-facts"), line(), line()
         self._split = controls.choice("", "split", [], 95)
         self._share = w.FloatProgress(max=1, layout={"width": "120px", "height": "14px"})
         self._stop = controls.button("Stop", self._toggle)

@@ -80,6 +80,8 @@ class Script(Program):
             )
             made, first = Code(self.call(name, data, **options) + shard), 0
         later = f".from_epoch({epoch})" if epoch != first else ""
+        if session.is_one_epoch:
+            later = f".epoch({epoch})"
         return self.define(
             "batches" if split == session.split else f"{session.NOUN}_batches", made + later
         )

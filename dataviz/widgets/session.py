@@ -56,7 +56,9 @@ class Session(Settings, Generic[D]):
         self.reading, self.batching, self.view = reading, Batching(), view
         self.saved: tuple[Job[Summary], Normalizer] | None = None  # and what it was fitted on
         self.tabs: list[str] = []
+        self.is_shown = False
         given = self.given = opened.given
+        self.is_one_epoch = given is not None and given.is_one_epoch
         self.batcher_type = self.BATCHER if given is None else type(given)
         parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
         options = {p.name: p.default for p in parameters if p.name not in _SET_BY_THE_APP}
@@ -99,8 +101,11 @@ class Session(Settings, Generic[D]):
             one_of("tab", self.view.tab, self.tabs)
         if "normalization" in settings:
             one_of("normalization", settings["normalization"], self.normalizations())
-        if self.options is not options:
-            tried = self.batcher_type(self._sample(), **self.arguments(self.home, Normalizer(0, 1)))
+        if self.options is not options or (self.is_shown and "normalization" in settings):
+            # One that does not fit the data may be opened, to see in the findings how it differs.
+            is_known = self.is_shown and self.normalization != "recomputed"
+            normalizer = self.normalizer if is_known else Normalizer(0, 1)
+            tried = self.batcher_type(self._sample(), **self.arguments(self.home, normalizer))
             self.options = {name: getattr(tried, name) for name in options}
 
     def _sample(self) -> D:
@@ -174,8 +179,8 @@ class Session(Settings, Generic[D]):
 
     def notes(self) -> list[Finding]:
         """Return what was assumed or went wrong in reading."""
-        error = self.results.failure(self.opening())
-        failed = [error.finding] if isinstance(error, DataError) else []
+        errors = [x.error for x in self.results.having("failed") if x.job == self.opening()]
+        failed = [error.finding for error in errors if isinstance(error, DataError)]
         return [*failed, *self.opened.failures, *self.base.notes]
 
     # The normalizer and the batcher
@@ -229,9 +234,10 @@ class Session(Settings, Generic[D]):
     def batches(self) -> Batches | None:
         """The batcher as it is set, from the epoch on screen on, once it is prepared."""
         whole, epoch = self.results.value(self.preparing()), self.batching.epoch
-        if whole is None or whole.position[0] == epoch:
+        if whole is None or (whole.position[0], whole.is_one_epoch) == (epoch, self.is_one_epoch):
             return whole
-        return self.memo("batches", (whole, epoch), lambda: whole.from_epoch(epoch))
+        move = whole.epoch if self.is_one_epoch else whole.from_epoch
+        return self.memo("batches", (whole, epoch), lambda: move(epoch))
 
     @property
     def feed(self) -> Feed | None:
@@ -369,6 +375,8 @@ class Session(Settings, Generic[D]):
 
     def for_batches(self) -> Jobs:
         """Yield what it takes to have the batcher."""
+        if self.only_labels:
+            raise DataError("There are no batches, since no audio and no features were found.")
         if self.normalizes:
             yield from self.for_normalizer()
         yield self.preparing()

@@ -40,6 +40,7 @@ class SpeechSession(Session[Corpus]):
         super().__init__(opened, SpeechReading(), SpeechView())
         self._part_with = lru_cache(32)(_part_with)
         self.only_labels = not any(self.base.frames)
+        self._given_for = self._kind_of_features()
 
     def _concerns_all_files(self, settings: dict[str, Any]) -> bool:
         wanted = settings.get("recording", 0)
@@ -50,6 +51,9 @@ class SpeechSession(Session[Corpus]):
         view, rest = self.view, dict(settings)
         shown, swept = (self.split, self.recording_name), self.comparing()
         recording, scores = rest.pop("recording", None), rest.pop("scores", None)
+        if "normalizer" in settings:  # it is for the features that come with it
+            super()._apply({name: rest[name] for name in ("features", "split") if name in rest})
+            self._given_for = self._kind_of_features()
         super()._apply(rest)
         if recording is not None:
             view.recording = self.base[recording].name
@@ -59,8 +63,6 @@ class SpeechSession(Session[Corpus]):
         if "features" in settings:
             self.recording_with(self.features)  # refuses what cannot be computed
             view.frame = settings.get("frame")
-            if self.normalization == "given" and not {"normalizer", "normalization"} & {*settings}:
-                self.batching.normalization = "recomputed"
         if scores is not None:
             others = [self.source(name)() for name in self.other_splits()]
             view.scores = GivenScores(scores, self.source(self.split)(), others)
@@ -70,7 +72,11 @@ class SpeechSession(Session[Corpus]):
             view.comparison = None
 
     def _sample(self) -> Corpus:
-        return self.base[[self.recording]]
+        return self._part_with(self.base, (self.recording,), self.features)
+
+    def _kind_of_features(self) -> tuple[object, ...]:
+        features = self._part_with(self.splits[self.training], (0,), self.features)[0].features
+        return features.name, features.dims, features.grid
 
     @property
     def splits(self) -> dict[str, Corpus]:
@@ -109,7 +115,10 @@ class SpeechSession(Session[Corpus]):
         fits = (
             train.stored and self.features is None and np.size(train.stored.mean) in (1, train.dims)
         )
-        return super()._normalizers() | {"stored": train.stored if fits else None}
+        found = super()._normalizers() | {"stored": train.stored if fits else None}
+        if found["given"] and self._given_for != self._kind_of_features():
+            found["given"] = None
+        return found
 
     def facts(self) -> list[str]:
         """Return the phrases of the header."""
@@ -252,6 +261,7 @@ class SpeechSession(Session[Corpus]):
         return [*super().jobs(), self.comparing(), self.measuring(), self.reading_through()]
 
 
-def _part_with(corpus: Corpus, places: tuple[int, ...], features: Extractor) -> Corpus:
+def _part_with(corpus: Corpus, places: tuple[int, ...], features: Extractor | None) -> Corpus:
     """Return a few recordings with other features, without waiting for all the others."""
-    return corpus[list(places)].with_features(features)
+    part = corpus[list(places)]
+    return part if features is None else part.with_features(features)

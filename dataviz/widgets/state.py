@@ -55,6 +55,10 @@ def _number(name: str, value: Any) -> float:
     return float(value)
 
 
+def _share_or_pattern(name: str, value: Any) -> float | str:
+    return value if isinstance(value, str) else _number(name, value)
+
+
 def _extractor(name: str, value: Any) -> Extractor:
     return value if callable(value) else KINDS[one_of(name, value, KINDS)]
 
@@ -75,7 +79,7 @@ _flag = partial(one_of, choices=(False, True))
 class Reading(HasTraits):
     """How the data that was opened is shaped. The data's own methods check these."""
 
-    valid = Setting[float | str | None](None)
+    valid = Setting[float | str | None](None, _number)
 
 
 class RatingsReading(Reading):
@@ -87,8 +91,9 @@ class RatingsReading(Reading):
 class SpeechReading(Reading):
     """None stands for what the corpus was read with."""
 
+    valid = Setting[float | str | None](None, _share_or_pattern)
     features = Setting[Extractor | None](None, _extractor)
-    tier = Setting[str | None](None)
+    tier = Setting[str | None](None, lambda _, value: str(value))
 
 
 class Batching(HasTraits):

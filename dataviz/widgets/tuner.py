@@ -9,6 +9,7 @@ import numpy as np
 
 from dataviz.analysis.sweep import CAVEAT, Sweep, usual_contexts
 from dataviz.analysis.windows import context_facts, grid_facts
+from dataviz.code import Code
 from dataviz.core.context import Context
 from dataviz.core.errors import one_of
 from dataviz.core.extraction import Extractor
@@ -213,9 +214,12 @@ class WindowTuner(TimelinePage[_Pictures]):
     def _write(self, script: Script) -> None:
         session = self.session
         script.batches(session.split)
+        corpus, span = script.data(session.split), tuple(round(t, 6) for t in session.span)
+        recording = Code(f"{corpus}[{session.recording_name!r}]")
+        script.add(script.call("dv.plot.spectrogram", recording, span=span, scale=corpus))
         if session.view.comparison is None:
             return
-        (contexts, snr), corpus = session.view.comparison, script.data(session.split)
+        contexts, snr = session.view.comparison
         options: dict[str, object] = {} if snr is None else {"snr": snr}
         if contexts is None:
             swept = script.call("dv.sweep_grid", corpus, context=session.context, **options)

@@ -102,14 +102,21 @@ def _check_splits(
     if not others:
         return check(train, normalizer=normalizer, executor=executor)
     judged = check(train, against=others[0][1], normalizer=normalizer, executor=executor)
-    found = [replace(finding, split=str(first)) for finding in judged]
+    found = [_in_split(finding, first, others[0][0]) for finding in judged]
     for number, (name, part) in enumerate(others):
         own = check(part, against=train if number else None, executor=executor).items
-        for _, held in others[:number]:
+        found += [_in_split(f, name, first) for f in own if f.kind != "normalizer_mismatch"]
+        for other, held in others[:number]:
             shared = check(part, against=held, executor=executor)
-            own += [f for f in shared if f.kind == "duplicate" and f not in own]
-        found += [replace(f, split=str(name)) for f in own if f.kind != "normalizer_mismatch"]
+            found += [
+                _in_split(f, name, other) for f in shared if f.kind == "duplicate" and f not in own
+            ]
     return Findings.ranked(found, judged.notes)
+
+
+def _in_split(finding: Finding, split: str, other: str) -> Finding:
+    message = finding.message.replace("he other split", f"he split {other!r}")
+    return replace(finding, split=str(split), message=message)
 
 
 def _numbered_apart(data: Corpus | Examples | Ratings, other: Any) -> str:

@@ -30,7 +30,7 @@ from dataviz.plot.batches.parts import (
     unlabelled_key,
 )
 from dataviz.plot.captions import Captions
-from dataviz.plot.fonts import fit
+from dataviz.plot.fonts import first_fitting, fit
 from dataviz.plot.legend import Legend
 from dataviz.plot.picture import Picture
 from dataviz.plot.pooling import means
@@ -265,8 +265,8 @@ class LengthPicture(Picture):
         ax.yaxis.set_major_locator(MaxNLocator(3, integer=True))
         self.regions = {"lengths": ax}
 
-    def update(self, lengths: np.ndarray, limit: int | None, account: str) -> None:
-        """Show all lengths, and mark those over the limit."""
+    def update(self, lengths: np.ndarray, limit: int | None, *accounts: str) -> None:
+        """Show all lengths, and mark those over the limit. The first account that fits is shown."""
         longest = int(lengths.max(initial=1))
         marked = np.array([] if limit is None else [limit + 0.5])
         limit, size = limit or longest, longest // 120 + 1
@@ -278,5 +278,5 @@ class LengthPicture(Picture):
         )
         self._line.set_path(segments(marked, marked, 0, top))
         self.ax.set(xlim=(0, max(longest, limit) * 1.03 + 1), ylim=(0, top))
-        self._text.show([(1, 1.02, account)])
+        self._text.show([(1, 1.02, first_fitting(accounts, self.points(self.ax)[0] + 55))])
         self.backdrop = counts.tobytes(), self.ax.get_xlim()
