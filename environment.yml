@@ -20,6 +20,7 @@ dependencies:
   - pandas
   - platformdirs
   - pysoundfile
+  - python-xxhash
   - scipy
   - tqdm
   - traitlets

@@ -66,7 +66,7 @@ def main(folder):
     )
     text, blocks = (dv.BatchBrowser(dv.demo.path(name)) for name in ("reviews.txt", "ratings.csv"))
     listed = dv.FeatureViewer(many)
-    listed._table.toggle.value = True
+    listed.show_table = True
     for app in (browser, normalization, listed):
         app.wait()
     actions |= {

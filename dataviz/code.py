@@ -90,9 +90,8 @@ class Program:
             name = own if own.isidentifier() else name
             while any(line.startswith(f"{name} = ") for line in self._lines):
                 name = f"other_{name}"
-            self.add(
-                f"{name} = {self._places.get(id(value), '...')}  # Fill in: the {type(value).__name__} that the app has"
-            )
+            place = self._places.get(id(value), "...")
+            self.add(f"{name} = {place}  # Fill in: the {type(value).__name__} that the app has")
             self._names[id(value)] = name
         return Code(self._names[id(value)])
 

@@ -99,6 +99,7 @@ class ContextFeed(_BatcherFeed):
     def __init__(self, batches: ContextBatches) -> None:
         super().__init__(batches)
         self._corpus, self._context = batches.corpus, batches.context
+        self._traced: tuple[Batch | None, dict[str, Any]] = None, {}
         self.shares, self.scale = (
             Shares(batches.class_shares(), batches.corpus.classes),
             batches.corpus,
@@ -106,7 +107,9 @@ class ContextFeed(_BatcherFeed):
 
     def place(self, batch: Batch, row: int) -> tuple[Recording, int]:
         """Return the recording and the frame of a row."""
-        source = batch.trace()
+        if self._traced[0] is not batch:
+            self._traced = batch, batch.trace()
+        source = self._traced[1]
         return self._corpus[source["recording"][row]], int(source["frame"][row])
 
     def describe(self, batch: Batch, row: int) -> str:

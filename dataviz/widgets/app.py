@@ -63,10 +63,15 @@ class App(w.VBox, Generic[S]):
     def _draw(self) -> None:
         session = self.session
         session.start(self.page.needs())
-        self._header.refresh()
-        self.page.refresh()
-        for job in filter(None, self._in_the_background()):
-            session.results.start(job)
+        session.drawing = {}
+        try:
+            session.results.keep(session.jobs())
+            self._header.refresh()
+            self.page.refresh()
+            for job in filter(None, self._in_the_background()):
+                session.results.start(job)
+        finally:
+            session.drawing = None
         self._header.show_progress()
         self._still.follow()
 

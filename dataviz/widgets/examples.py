@@ -9,6 +9,7 @@ from dataviz.core.examples import Examples
 from dataviz.core.ratings import SPLITS, Ratings
 from dataviz.core.recipe import with_recipe
 from dataviz.widgets.session import Opened, Session
+from dataviz.widgets.settings import derived
 from dataviz.widgets.state import RatingsReading, Reading, View
 
 
@@ -35,7 +36,7 @@ class ExamplesSession(Session[Examples]):
         numeric = [name for name, kind in kinds.items() if kind in "biuf"]
         return sorted(numeric, key=lambda name: kinds[name] != "f")
 
-    @property
+    @derived
     def normalizes(self) -> bool:
         """Integers are most often ids, so only a normalizer that the user gave applies to them."""
         fed = self.options.get("inputs")
@@ -56,7 +57,7 @@ class RatingsSession(Session[Ratings]):
     def __init__(self, opened: Opened[Ratings]) -> None:
         super().__init__(opened, RatingsReading(), View())
 
-    @property
+    @derived
     def splits(self) -> dict[str, Ratings]:
         """The splits within the training part, and those that were read apart."""
         shares: tuple[Any, float] = self.reading.valid or 0.0, self.reading.test or 0.0
@@ -75,12 +76,12 @@ class RatingsSession(Session[Ratings]):
 
         return self.memo("splits", (shares, any(shares) and self.options["seed"]), split)
 
-    @property
+    @derived
     def home(self) -> str:
         """The split that the user's batcher takes its targets from, or else the training one."""
         return self.given.split if isinstance(self.given, BlockBatches) else self.training
 
-    @property
+    @derived
     def normalizes(self) -> bool:
         """Targets are scaled by the rating range instead."""
         return False

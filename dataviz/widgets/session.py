@@ -23,7 +23,7 @@ from dataviz.io.splits import kind_of_split
 from dataviz.plot.feeds import Feed, feed_of
 from dataviz.stats.summary import Summary, summarize
 from dataviz.widgets.results import Job
-from dataviz.widgets.settings import Jobs, Settings
+from dataviz.widgets.settings import Jobs, Settings, derived
 from dataviz.widgets.state import Batching, Reading, View
 
 D = TypeVar("D", bound=Corpus | Examples | Ratings)
@@ -114,12 +114,12 @@ class Session(Settings, Generic[D]):
 
     # The data
 
-    @property
+    @derived
     def opened(self) -> Opened[D]:
         """All of the data or, until that is open, its first files."""
         return self.results.value(self.opening()) or self._first
 
-    @property
+    @derived
     def splits(self) -> dict[str, D]:
         """The splits, with any part held out, and with the features that they came with."""
         return self._held_out(self.opened.splits)
@@ -135,23 +135,23 @@ class Session(Settings, Generic[D]):
         valid = self.reading.valid
         return self.memo("held", (splits, valid, self.options["seed"]), split) if valid else splits
 
-    @property
+    @derived
     def training(self) -> str:
         """The split that statistics are fitted on."""
         return next(iter(self.splits))
 
-    @property
+    @derived
     def home(self) -> str:
         """The split that the user gave. It is judged with its batcher, and the others as data."""
         return self._first.home or self.training
 
-    @property
+    @derived
     def split(self) -> str:
         """The name of the split on screen."""
         chosen = self.view.split
         return chosen if chosen is not None and chosen in self.splits else self.home
 
-    @property
+    @derived
     def base(self) -> D:
         """The split on screen, with the features that it came with."""
         return self.splits[self.split]
@@ -160,7 +160,7 @@ class Session(Settings, Generic[D]):
         """Return the splits that hold other data than the one on screen."""
         return [name for name, data in self.splits.items() if data is not self.base]
 
-    @property
+    @derived
     def features(self) -> Callable[..., Any] | None:
         """What computes other features than those that the data came with."""
         return None
@@ -196,21 +196,21 @@ class Session(Settings, Generic[D]):
         ready = [name for name, found in self._normalizers().items() if found is not None]
         return [*ready, "recomputed", "none"]
 
-    @property
+    @derived
     def normalization(self) -> str:
         """The choice in effect. One that no longer fits the data gives way to a recomputed one."""
         choices = self.normalizations()
         chosen = self.batching.normalization or choices[0]
         return chosen if chosen in choices else "recomputed"
 
-    @property
+    @derived
     def normalizer(self) -> Normalizer | None:
         """The chosen normalizer; None also while it is being fitted."""
         if self.normalization == "recomputed":
             return self.results.value(self.fitting())
         return self._normalizers().get(self.normalization)
 
-    @property
+    @derived
     def normalizes(self) -> bool:
         """Whether the batcher takes a normalizer for this data."""
         return bool(self.options)
@@ -230,7 +230,7 @@ class Session(Settings, Generic[D]):
         arguments = self.arguments(split, self.normalizer)
         return all(getattr(self.given, name) == value for name, value in arguments.items())
 
-    @property
+    @derived
     def batches(self) -> Batches | None:
         """The batcher as it is set, from the epoch on screen on, once it is prepared."""
         whole, epoch = self.results.value(self.preparing()), self.batching.epoch
@@ -239,25 +239,25 @@ class Session(Settings, Generic[D]):
         move = whole.epoch if self.is_one_epoch else whole.from_epoch
         return self.memo("batches", (whole, epoch), lambda: move(epoch))
 
-    @property
+    @derived
     def feed(self) -> Feed | None:
         """What the Batches tab shows, once the epoch is counted."""
         return self.results.value(self.counting())
 
     # What else is on screen
 
-    @property
+    @derived
     def index(self) -> int:
         """The batch on screen."""
         feed = self.feed
         return self.view.index if feed is None else feed.nearest(self.view.index)
 
-    @property
+    @derived
     def summary(self) -> Summary | None:
         """That of the split on screen, once it is made."""
         return self.results.value(self.summarizing(self.split))
 
-    @property
+    @derived
     def field(self) -> str | None:
         """The field on screen: the chosen one, or the one that is fed, or the first."""
         if not (summary := self.summary):
@@ -265,7 +265,7 @@ class Session(Settings, Generic[D]):
         wanted = (self.view.field, self.options.get("inputs"), *summary)
         return next(name for name in wanted if isinstance(name, str) and name in summary)
 
-    @property
+    @derived
     def field_normalizer(self) -> Normalizer | None:
         """The chosen normalizer's part for the field on screen, if it has one."""
         if not self.normalizer or not self.summary:
@@ -277,7 +277,7 @@ class Session(Settings, Generic[D]):
             return None
         return part
 
-    @property
+    @derived
     def dim(self) -> int:
         """The dimension on screen: the chosen one, or the one that the normalizer fits worst."""
         if not (summary := self.summary):

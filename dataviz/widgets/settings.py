@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from traitlets import HasTraits
 
@@ -13,6 +13,22 @@ from dataviz.widgets.results import Job, Results
 
 T = TypeVar("T")
 Jobs = Iterator[Job[Any] | None]  # in order: each may depend on the results of those before
+
+
+class derived(Generic[T]):
+    """A property that is worked out once for each drawing, during which nothing changes."""
+
+    def __init__(self, read: Callable[[Any], T]) -> None:
+        self._read, self.__doc__ = read, read.__doc__
+
+    def __get__(self, session: "Settings | None", _: object) -> T:
+        if session is None:
+            return cast(T, self)
+        if session.drawing is None:
+            return self._read(session)
+        if self not in session.drawing:
+            session.drawing[self] = self._read(session)
+        return session.drawing[self]
 
 
 class Settings(ABC):
@@ -26,6 +42,7 @@ class Settings(ABC):
         self.draw: Callable[[], None] = lambda: None
         self.draw_progress: Callable[[], None] = lambda: None
         self.error = ""  # what came of the user's last action, until the next
+        self.drawing: dict[object, Any] | None = None  # what has been derived for this drawing
         self._memo: dict[Hashable, tuple[object, Any]] = {}
 
     @abstractmethod
@@ -76,12 +93,12 @@ class Settings(ABC):
         return self._memo[slot][1]
 
     def start(self, jobs: Jobs) -> None:
-        """Start what a picture needs, wait a little for it, and drop the results of old settings."""
+        """Start what a picture needs, and wait a little for it."""
         self.results.undrawn = False
-        self.results.keep(self.jobs())
         for job in filter(None, jobs):
             result = self.results.start(job)
             if job.patience and not result.due.is_set():
+                self.results.keep(self.jobs())  # so that old work leaves it the cores
                 result.wait(job.patience)
             result.collect()
 

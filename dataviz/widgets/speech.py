@@ -22,6 +22,7 @@ from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.stats import inventory
 from dataviz.widgets.results import Job
 from dataviz.widgets.session import Opened, Session
+from dataviz.widgets.settings import derived
 from dataviz.widgets.state import SpeechReading, SpeechView
 
 _WHOLE, _FIRST = 3100, 1000  # frames: a longer recording opens on its start
@@ -78,7 +79,7 @@ class SpeechSession(Session[Corpus]):
         features = self._part_with(self.splits[self.training], (0,), self.features)[0].features
         return features.name, features.dims, features.grid
 
-    @property
+    @derived
     def splits(self) -> dict[str, Corpus]:
         """The splits with the chosen tier, and with any part held out."""
         opened, tier = self.opened.splits, self.reading.tier or ""
@@ -90,22 +91,22 @@ class SpeechSession(Session[Corpus]):
 
         return self._held_out(self.memo("tier", (opened, tier), with_tier) if tier else opened)
 
-    @property
+    @derived
     def tier(self) -> str | None:
         """The tier that targets come from."""
         return self.base.numbering.tier
 
-    @property
+    @derived
     def features(self) -> Extractor | None:
         """What computes other features than those that the corpus came with."""
         return self.reading.features
 
-    @property
+    @derived
     def extractor(self) -> Extractor | None:
         """What computes the features on screen from the audio, if anything does."""
         return self.features or self.base.extractor
 
-    @property
+    @derived
     def context(self) -> Context:
         """The offsets of the batcher's taps."""
         return self.options["context"] if self.options else vars(self.given)["context"]
@@ -138,13 +139,13 @@ class SpeechSession(Session[Corpus]):
 
     # The recording on screen
 
-    @property
+    @derived
     def recording_name(self) -> str:
         """The chosen recording if this split has it, or else the first."""
         chosen = self.view.recording
         return chosen if chosen is not None and chosen in self.base else self.base.names[0]
 
-    @property
+    @derived
     def recording(self) -> int:
         """The number of the recording on screen."""
         return self.base.index(self.recording_name)
@@ -161,12 +162,12 @@ class SpeechSession(Session[Corpus]):
             return scale_of(self.base)
         return scale_of(self._part_with(self.base, sampled(self.base), features))
 
-    @property
+    @derived
     def current(self) -> Recording:
         """The recording on screen."""
         return self.recording_with(self.features)
 
-    @property
+    @derived
     def span(self) -> Span:
         """The span on screen, kept within the recording."""
         chosen, end = self.view.span, self.current.end or 1.0
@@ -178,13 +179,13 @@ class SpeechSession(Session[Corpus]):
         start = max(min(chosen[0], end - length), 0.0)
         return start, start + length
 
-    @property
+    @derived
     def hop(self) -> float:
         """The time from one frame to the next."""
         clock = self.current.features.clock
         return clock.hop / clock.rate
 
-    @property
+    @derived
     def scores(self) -> Scores | None:
         """Those of the split on screen, if it has any and its frames are still theirs."""
         given, source = self.view.scores, self.source(self.split)
@@ -192,7 +193,7 @@ class SpeechSession(Session[Corpus]):
             return None
         return self.memo("scores", (given, source), lambda: given.of(source()))
 
-    @property
+    @derived
     def threshold(self) -> float:
         """The score from which a frame counts as detected: by default 0.5, or 0 for logits."""
         if self.view.threshold is not None:

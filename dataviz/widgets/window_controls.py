@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import ipywidgets as w
@@ -69,6 +69,7 @@ class GridControls:
             self._controls.set(part, value=values.get(name, part.value))
 
 
+@lru_cache(8)
 def _defaults(function: Any) -> dict[str, Any]:
     """Return the options of a feature function. MRCG is defined on one grid."""
     parameters = list(inspect.signature(function).parameters.values())[1:]

@@ -93,7 +93,8 @@ class ContextPicture(BatchPicture[ContextLayout]):
         self, batch: Batch[ContextLayout], scale: ScaleSource | None = None, row: int | None = None
     ) -> None:
         """Show a batch, and mark one of its rows."""
-        self.batch, self._source = batch, batch.trace()
+        if batch is not getattr(self, "batch", None):
+            self.batch, self._source = batch, batch.trace()
         cube, mask, offsets = _cube(batch), np.asarray(batch["mask"]), batch.about.offsets
         (rows, taps, dims), (width, height) = cube.shape, self.size
         ignored = ignored_cells(batch, mask)
