@@ -12,6 +12,7 @@ GROUPS = (
     "summaries",
     "features",
     "kinds",
+    "loaders",
     "pictures",
     "calls",
     "scale",

@@ -30,6 +30,7 @@ from .io.single import read_audio as read_audio
 from .io.single import read_features as read_features
 from .io.single import read_labels as read_labels
 from .io.single import read_normalizer as read_normalizer
+from .loaders.watching import watch as watch
 from .stats.summary import Summary as Summary
 from .stats.summary import summarize as summarize
 from .widgets.browser import BatchBrowser as BatchBrowser

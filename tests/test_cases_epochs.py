@@ -217,7 +217,7 @@ def test_the_batches_tab_shows_a_batch_with_and_without_augment(kind):
         assert values([app.batch]) == values([run(app.code(), **names)["batch"]])
         assert values([app.batch]) == values([shown[0]])
         control(app, "augmented").value = False
-    assert values(app.batches) == values(batches)  # what is trained on stays augmented
+    assert app.batches is batches  # what is trained on stays augmented
 
 
 @pytest.mark.parametrize("kind", [context, sequence])
@@ -270,12 +270,12 @@ def test_a_blocks_source_has_only_the_targets_that_are_left():
 
 
 @KINDS
-def test_the_account_and_the_check_say_that_they_come_before_a_transform(kind):
+def test_the_account_comes_before_a_transform_and_the_check_after_it(kind):
     batches = kind(transform=lambda batch: batch | {"targets": batch["targets"] * np.nan})
     assert "before your transform" in repr(batches) and "before your transform" in repr(
         batches.coverage()
     )
-    assert "not_checked" in [finding.kind for finding in dv.check(batches)]
+    assert "non_finite" in [finding.kind for finding in dv.check(batches)]
     assert "transform" not in repr(kind()) + repr(dv.check(kind()))
 
 

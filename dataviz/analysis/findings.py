@@ -86,9 +86,13 @@ class Findings(Sequence[Finding]):
             "dimension",
             "field",
             "split",
+            "epoch",
+            "batch",
+            "row",
         ]
         frame = pd.DataFrame([asdict(finding) for finding in self], columns=columns)
-        return frame.astype({"value": float, "frame": "Int64", "dimension": "Int64"})
+        places = dict.fromkeys(["frame", "dimension", "epoch", "batch", "row"], "Int64")
+        return frame.astype({"value": "float", **places})
 
     def __repr__(self) -> str:
         return "\n".join([f"<Findings: {self.headline}>", *map(str, self), *self.notes])

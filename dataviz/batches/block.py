@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from dataviz.batches import encoding
-from dataviz.batches.coverage import Coverage
 from dataviz.batches.protocol import Augment, Batches, Transform, bounds
 from dataviz.batches.tiling import Bands, Tiling
 from dataviz.core.batch import Batch
+from dataviz.core.coverage import Coverage
 from dataviz.core.errors import DataError, warn, whole
 from dataviz.core.layout import BlockLayout
 from dataviz.core.ratings import SPLITS, Ratings, split_number

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from dataviz.batches import encoding
-from dataviz.batches.coverage import Coverage
 from dataviz.batches.protocol import Augment, ItemBatches, Transform
 from dataviz.batches.store import frames_of
 from dataviz.core.batch import Batch
 from dataviz.core.context import Context, as_context
 from dataviz.core.corpus import Corpus
+from dataviz.core.coverage import Coverage
 from dataviz.core.errors import DataError, Finding, one_of, warn
 from dataviz.core.layout import ContextLayout
 from dataviz.core.normalizer import Normalizer

@@ -11,12 +11,12 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from dataviz.batches.coverage import Coverage
 from dataviz.batches.cursor import Cursor
 from dataviz.batches.passes import Passes, loader_call
 from dataviz.batches.tracing import applied
 from dataviz.batches.workspace import Workspace
 from dataviz.core.batch import Batch
+from dataviz.core.coverage import Coverage
 from dataviz.core.errors import DataError, whole
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import Described
@@ -101,9 +101,19 @@ class Batches(Described, ABC):
 
     @property
     def own_steps(self) -> str:
-        """The names of the user's functions that batches go through, in words."""
-        names = (name for name in ("augment", "transform") if getattr(self, name) is not None)
-        return " and ".join(names)
+        """The user's code that batches go through, in words."""
+        names = [name for name in ("augment", "transform") if getattr(self, name) is not None]
+        return " and ".join(names if type(self) is self._our_class else ["subclass", *names])
+
+    @property
+    def _our_class(self) -> type["Batches"]:
+        return next(kind for kind in type(self).__mro__ if kind.__module__.startswith("dataviz."))
+
+    def plain(self) -> "Batches":
+        """Return these batches without any code of yours: no augment, transform or subclass."""
+        view = copy.copy(self)
+        view.__class__, view.augment, view.transform = self._our_class, None, None
+        return view
 
     def _arranged(self, make: Callable[[], T]) -> T:
         """Return the order of this epoch, which is made once however its batches are reached."""
@@ -209,7 +219,7 @@ class Batches(Described, ABC):
     @property
     def can_be_remade(self) -> bool:
         """Whether its class takes `settings`. A subclass with arguments of its own may not."""
-        return type(self).__init__.__globals__["__name__"].startswith("dataviz.")
+        return type(self).__init__ is self._our_class.__init__
 
     def settings(self) -> dict[str, Any]:
         """Return the arguments, after the data, under which other data is fed alike.

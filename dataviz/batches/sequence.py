@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from dataviz.batches import encoding
-from dataviz.batches.coverage import Coverage
 from dataviz.batches.fields import Fields
 from dataviz.batches.padding import Padder, laid_out
 from dataviz.batches.protocol import Augment, ItemBatches, Transform
 from dataviz.core.batch import Batch
 from dataviz.core.classes import unknown_classes
 from dataviz.core.column import Column
+from dataviz.core.coverage import Coverage
 from dataviz.core.errors import DataError, one_of, warn, whole
 from dataviz.core.examples import Examples
 from dataviz.core.layout import SequenceLayout

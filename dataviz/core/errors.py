@@ -35,6 +35,8 @@ class Finding:
         A recording that shows it well, if it is about all.
     split : str
         The split that it was found in, if several were checked.
+    epoch, batch, row : int or None
+        The place in a loader, which `recording` then gives in words.
     """
 
     kind: str
@@ -47,6 +49,9 @@ class Finding:
     field: str | None = None
     example: str = ""
     split: str = ""
+    epoch: int | None = None
+    batch: int | None = None
+    row: int | None = None
 
     @property
     def text(self) -> str:

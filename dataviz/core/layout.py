@@ -57,6 +57,8 @@ class SequenceLayout(Layout):
     word_ids, unknown : int
         How many ids there are, if the inputs are words, and the id of an unknown word.
     vocabulary : tuple of str or None
+    step : str
+        What a place along a row is called.
     """
 
     axes: str = "time_first"
@@ -65,6 +67,7 @@ class SequenceLayout(Layout):
     word_ids: int = 0
     unknown: int = 1
     vocabulary: tuple[str, ...] | None = None
+    step: str = "step"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

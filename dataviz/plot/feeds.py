@@ -3,26 +3,29 @@
 import html
 from abc import ABC, abstractmethod
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dataviz.batches.block import BlockBatches
+from dataviz.batches.captured import as_batch
 from dataviz.batches.context import ContextBatches
 from dataviz.batches.protocol import Batches
 from dataviz.batches.sequence import SequenceBatches
 from dataviz.core.batch import Batch
+from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError
 from dataviz.core.pieces import as_steps
 from dataviz.core.recording import Recording
 from dataviz.core.wording import counted, dots, listing, percent
+from dataviz.loaders.rows import Rows
 from dataviz.plot.batches.block import CountPicture
 from dataviz.plot.batches.context import PatchPicture
 from dataviz.plot.batches.epoch import Shares, TargetCounts
 from dataviz.plot.batches.parts import ignored_cells
 from dataviz.plot.batches.sequence import LengthPicture
 from dataviz.plot.readout import readout
-from dataviz.plot.scale import ScaleSource, scale_for
+from dataviz.plot.scale import Scale, ScaleSource, scale_for
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.timeline import Timeline, View, span_about
 
@@ -39,7 +42,7 @@ class Fed(NamedTuple):
 class Feed(ABC):
     """A source of batches. It has to hand out a batch; the tab shows whatever else it offers."""
 
-    DETAILS: ClassVar[int] = 0  # the height of its own pictures, in pixels
+    DETAILS = 0  # the height of its own pictures, in pixels
     count: int | None = None
     facts: tuple[str, ...] = ()
     shares: Shares | None = None
@@ -261,3 +264,61 @@ def feed_of(batches: Batches) -> Feed:
         return SequenceFeed(batches)
     assert isinstance(batches, BlockBatches)
     return BlockFeed(batches)
+
+
+class LoaderFeed(Feed):
+    """A batch of anybody's loader and, beneath it, one of its rows at full height."""
+
+    DETAILS = 235
+
+    def __init__(self, rows: Rows, recordings: Corpus, count: int | None, scale: Scale) -> None:
+        self._rows, self._recordings, self._batch = rows, recordings, as_batch(rows)
+        self.count, self.scale = count, scale
+        dims = rows.inputs.shape[2]
+        steps = counted(
+            rows.width, {"samples": "sample", "tokens": "token"}.get(rows.roles.kind, "step")
+        )
+        size = f"{steps} × {dims:,} dims" if dims > 1 else steps
+        self.facts = (
+            f"{counted(len(rows), 'row')} of {size}",
+            f"{percent(1 - rows.real.mean())} padding",
+        )
+        if rows.roles.kind == "samples":
+            self.facts += (
+                "shown as log-mel bands" + ("" if rows.roles.rate else "; rate= lets it play"),
+            )
+        if rows.roles.kind == "tokens" or rows.width == 1:
+            self.DETAILS = 45
+
+    def batch(self, index: int, augmented: bool) -> Fed:
+        """Return the batch."""
+        return Fed(self._batch, self._batch)
+
+    def describe(self, batch: Batch, row: int) -> str:
+        """Return HTML with a row's length, its class, and the ids and texts that came with it."""
+        rows = self._rows
+        phrases = [f"{len(rows.values(row)):,} of {rows.width:,} steps"] if rows.width > 1 else []
+        if rows.targets is not None and rows.targets.ndim == 1:
+            phrases.append(f"target {rows.targets[row]:g}")
+        return dots([*phrases, *(f"{name}: {texts[row]}" for name, texts in rows.texts.items())])
+
+    def add_details(self, sheet: Sheet, top: int) -> Timeline | None:
+        """Add the row, if it has time and dimensions."""
+        return (
+            sheet.add(partial(Timeline, name="source"), top + 62, 133)
+            if self.DETAILS > 45
+            else None
+        )
+
+    def draw_details(self, details: Timeline | None, batch: Batch, row: int) -> None:
+        """Show a row."""
+        recording = self._recordings[row]
+        if details is not None and self.scale is not None:
+            view = View(recording, (0, recording.end or 1), self.scale, compact=True)
+            details.update(view, f"row {row}, without its padding")
+
+    def readout(
+        self, details: Timeline, batch: Batch, row: int, region: str, x: float, y: float
+    ) -> list[str]:
+        """Describe a place in the row."""
+        return readout(self._recordings[row], x, y)

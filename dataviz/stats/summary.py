@@ -10,14 +10,16 @@ import numpy as np
 from dataviz.core.classes import IGNORED
 from dataviz.core.column import Column
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, one_of
+from dataviz.core.errors import DataError, Finding, one_of, warn
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import Piece, as_steps, ignored_targets, joined, tasks
 from dataviz.core.ratings import Ratings
 from dataviz.core.signals import floats
 from dataviz.core.wording import listing
-from dataviz.core.work import run
+from dataviz.core.work import progress, run
+from dataviz.loaders.rows import Rows
+from dataviz.loaders.watching import Reader
 from dataviz.stats.field import FieldSummary, Tally
 
 if TYPE_CHECKING:
@@ -89,7 +91,12 @@ class Summary(Mapping[str, FieldSummary]):
 
 
 def summarize(
-    data: Any, *, fields: Iterable[str] | None = None, executor: Executor | None = None
+    data: Any,
+    *,
+    fields: Iterable[str] | None = None,
+    executor: Executor | None = None,
+    limit: int | None = None,
+    **roles: Any,
 ) -> Summary:
     """Take each dimension's count, mean, std, range and histogram, overall and by class.
 
@@ -98,13 +105,19 @@ def summarize(
 
     Parameters
     ----------
-    data : Corpus, Examples or Ratings
+    data : Corpus, Examples, Ratings, loader or batch
         A corpus has the field ``"features"``, and ratings have ``"ratings"``, of which only the
-        training split counts. Statistics by class are kept for up to 64 classes.
+        training split counts. Of a loader one epoch is read, and its ``"inputs"`` and
+        ``"targets"`` are taken as they are fed, without the padding.
+        Statistics by class are kept for up to 64 classes.
     fields : list of str, optional
         By default all numeric fields.
     executor : concurrent.futures.Executor, optional
         Where the work runs; by default on threads. The result does not depend on it.
+    limit : int, optional
+        The most batches to read of a loader: by default all, or 1,000 if it has no length.
+    **roles
+        For a loader, the options of `watch`.
 
     Returns
     -------
@@ -116,19 +129,44 @@ def summarize(
     [1.0]
     """
     names = [fields] if isinstance(fields, str) else None if fields is None else list(fields)
+    if not isinstance(data, Corpus | Examples | Ratings):
+        reader = Reader(data, roles, limit)
+        batches = progress(reader.read(1), max(reader.total(1), 1), "Summarizing")
+        summary = summarize_rows(rows for rows, _ in batches)
+        if not reader.record.passes[0].is_whole and limit is None:
+            warn([Finding("incomplete", "warning", "", reader.record.notes[-1])])
+        return Summary(
+            {name: summary[one_of("fields", name, summary)] for name in names or summary}
+        )
+    if roles or limit is not None:
+        raise DataError(
+            f"{min(roles, default='limit')}= is for loaders, not for {type(data).__name__}."
+        )
     if isinstance(data, Examples):
         return _of_examples(data, names, executor)
-    if not isinstance(data, Corpus | Ratings):
-        raise DataError(
-            f"Cannot summarize {type(data).__name__}. Give what dv.read_corpus, read_examples "
-            "or read_ratings returns."
-        )
     for name in names or ():
         one_of("fields", name, ["features" if isinstance(data, Corpus) else "ratings"])
     if isinstance(data, Ratings):
         return Summary({"ratings": _of_column(Column(data.values[data.among()]), "rating", 0)})
     parts = run(partial(_of_pieces, data.classes), tasks(data), "Summarizing", executor)
     return Summary({"features": reduce(FieldSummary.merge, parts)})
+
+
+def summarize_rows(batches: Iterable[Rows]) -> Summary:
+    """Summarize a loader's batches without their padding, and by class where there are few."""
+    summary, first = Summary({}), 0
+    for rows in batches:
+        starts, stops = rows.extent
+        values = rows.inputs[rows.real]
+        inputs = Column.ragged(values[:, 0] if values.shape[1] == 1 else values, stops - starts)
+        classes = rows.classes if len(rows.classes) <= MAX_CLASSES else ()
+        labels = rows.labels_at(np.arange(rows.width))[rows.real] if classes else None
+        fields = {"inputs": _of_column(inputs, "row", first, labels, classes)}
+        if rows.targets is not None and rows.roles.labels != "value":
+            targets = rows.targets if labels is None or rows.targets.ndim == 1 else labels
+            fields["targets"] = _of_column(Column(targets[targets >= 0]), "target", 0)
+        summary, first = summary.merge(Summary(fields)), first + len(rows)
+    return summary
 
 
 def _of_pieces(classes: tuple[str, ...], pieces: list[Piece]) -> FieldSummary:
@@ -198,7 +236,9 @@ def _of_source(names: list[str] | None, examples: Examples) -> Summary:
     where = f"{source.name}, record" if source.name else "example"
     for count, columns in examples.chunks(source, names and list({*names, "targets"})):
         labelled = 0 < len(examples.classes) <= MAX_CLASSES and not source.name
-        labels = columns.get("targets") if labelled else None
+        targets = columns.get("targets") if labelled else None
+        is_per_example = targets is not None and targets.values.ndim == 1 and targets.edges is None
+        labels = targets.values if targets is not None and is_per_example else None
         ignored = None
         if "targets" in columns:
             ignored = ignored_targets(columns["targets"], examples.classes)
@@ -211,7 +251,8 @@ def _of_source(names: list[str] | None, examples: Examples) -> Summary:
             elif name == "targets":
                 fields[name] = _of_column(column, where, first)
             else:
-                fields[name] = _of_column(column, where, first, labels, examples.classes)
+                each = None if labels is None else np.repeat(labels, column.lengths)
+                fields[name] = _of_column(column, where, first, each, examples.classes)
         summary, first = summary.merge(Summary(fields)), first + count
     return summary
 
@@ -226,7 +267,7 @@ def _of_column(
     column: Column,
     where: str,
     first: int,
-    labels: Column | None = None,
+    labels: np.ndarray | None = None,
     classes: tuple[str, ...] = (),
     ignored: np.ndarray | None = None,
 ) -> FieldSummary:
@@ -234,8 +275,8 @@ def _of_column(
     values = values[:, None] if values.ndim == 1 else values
     if ignored is None:
         ignored = np.zeros(len(values), bool)
-    if labels is not None and labels.values.ndim == 1 and labels.edges is None:
-        tallies = tally_by_class(values, np.repeat(labels.values, column.lengths), classes, ignored)
+    if labels is not None:
+        tallies = tally_by_class(values, labels, classes, ignored)
     else:
         tallies = {None: Tally.of_all(values[~ignored] if ignored.any() else values)}
     place = None

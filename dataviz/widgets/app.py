@@ -15,6 +15,7 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
 from dataviz.widgets.controls import close_all
 from dataviz.widgets.header import Header
+from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.notebook import Still, close_with_cell
 from dataviz.widgets.script import Script
 from dataviz.widgets.session import Session
@@ -128,7 +129,10 @@ class App(w.VBox, Generic[S]):
         """Return the Python that rebuilds what is on screen. It waits for nothing."""
         with self.session.lock:
             script = Script(self.session)
-            self._write(script)
+            if isinstance(self.session, LoaderSession):
+                self.session.write(script, self.page.TITLE)
+            else:
+                self._write(script)
             return script.text()
 
     def _write(self, script: Script) -> None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import ipywidgets as w
 
+from dataviz.batches.protocol import Batches
 from dataviz.core.batch import Batch
 from dataviz.core.wording import dots
 from dataviz.plot.batches import PICTURES
@@ -115,12 +116,14 @@ class BatchBrowser(Page[Session, _Pictures]):
             recording, frame = feed.place(self._fed().drawn, row)
             first, last = frame - session.context.back, frame + session.context.ahead
             session.go_to(recording.name, first, last + 1, frame=frame)
+        elif row is not None:
+            session.change(tab="Recordings", recording=row)
 
     def _update_controls(self) -> None:
         session, feed = self.session, self.session.feed
         self._options.refresh()
-        visible(self._augmented, getattr(session.batches, "augment", None))
-        last = feed.count - 1 if feed and feed.count else session.index
+        visible(self._augmented, isinstance(session.batches, Batches) and session.batches.augment)
+        last = feed.count - 1 if feed and feed.count else session.index + 20
         for control in (self._slider, self._player):
             self.controls.set(control, max=max(last, 0))
 
@@ -145,7 +148,7 @@ class BatchBrowser(Page[Session, _Pictures]):
         facts = list(feed.facts)
         if session.normalizes and session.normalization == "recomputed" and not session.normalizer:
             facts.append("raw values until the normalizer is ready")
-        self._texts[self._account] = f"<b>Epoch {session.batching.epoch}</b> · {dots(facts)}"
+        self._texts[self._account] = f"<b>Epoch {session.epoch}</b> · {dots(facts)}"
         if pictures.strip and feed.shares:
             pictures.strip.update(feed.shares, session.index)
         pictures.batch.update(batch, feed.scale, row)
@@ -174,7 +177,7 @@ class BatchBrowser(Page[Session, _Pictures]):
             settings["max_length"] = max(round(x), 1)
         if kind != "hover" and settings:
             self.session.change(**settings)
-        if kind == "click" and region == "source" and not self._alone:
+        if kind == "click" and region == "source" and "Recordings" in self.session.tabs:
             self._open_row()
         return phrases
 

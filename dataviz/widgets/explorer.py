@@ -1,7 +1,10 @@
 """All pages as tabs over one session."""
 
 import html
-from typing import Any, NoReturn
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
 
 import ipywidgets as w
 
@@ -10,9 +13,12 @@ from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, one_of
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import Ratings
+from dataviz.loaders.roles import Ambiguous
 from dataviz.widgets.app import App
 from dataviz.widgets.browser import BatchBrowser
+from dataviz.widgets.controls import bar
 from dataviz.widgets.findings import FindingsList
+from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.normalization import NormalizationViewer
 from dataviz.widgets.opening import Refused, open_session
 from dataviz.widgets.page import Page
@@ -37,7 +43,8 @@ class Explorer(App[Session]):
     def __init__(self, session: Session) -> None:
         kinds = {kind.TITLE: kind for kind in _PAGES if kind.suits(session)}
         self.session, session.tabs = session, list(kinds)
-        session.view.tab = one_of("tab", session.view.tab or session.tabs[0], kinds)
+        first = "Batches" if isinstance(session, LoaderSession) else session.tabs[0]
+        session.view.tab = one_of("tab", session.view.tab or first, kinds)
         self._pages = {title: kind(session) for title, kind in kinds.items()}
         self._tabs = w.Tab(list(self._pages.values()))
         self._open(self._tabs)
@@ -76,6 +83,8 @@ class Explorer(App[Session]):
     def findings(self) -> Findings:
         """What `check` finds in every split, with the normalizer and the batcher in use."""
         session = self.session
+        if isinstance(session, LoaderSession):
+            session.read_all()
         return self._when(lambda: session.results.value(session.checking()), session.for_findings)
 
     @property
@@ -91,19 +100,46 @@ class Explorer(App[Session]):
 
 
 class Refusal(w.VBox):
-    """What `explore` shows of data that cannot be read as it is. Asking it for data raises the error."""
+    """What `explore` shows of data that cannot be read as it is. Asking it for data raises the error.
 
-    def __init__(self, error: DataError) -> None:
+    A button for each of some `readings` opens an app in its place, which it then stands for.
+    """
+
+    def __init__(
+        self, error: DataError, readings: Mapping[str, Callable[[], w.Widget]] = {}
+    ) -> None:
         self._error = error
+        self._chosen: w.Widget | None = None
         head = w.HTML("<b>This data cannot be opened as it is.</b>").add_class("dv-line")
-        super().__init__([head, w.HTML(html.escape(str(error), quote=False)).add_class("dv-error")])
+        cause = w.HTML(html.escape(str(error), quote=False)).add_class("dv-error")
+        buttons = [w.Button(description=text) for text in readings]
+        for button in buttons:
+            button.on_click(lambda clicked: self._open(readings[clicked.description]))
+        super().__init__([head, cause, bar(*buttons)])
         self.add_class("dv-app")
 
-    def _refuse(self) -> NoReturn:
-        raise self._error
+    def _open(self, reading: Callable[[], w.Widget]) -> None:
+        try:
+            self._chosen = reading()
+        except DataError as error:
+            self._chosen = Refusal(error)
+        self.children = [self._chosen]
 
-    batches = data = figure = findings = normalizer = splits = property(_refuse)
-    code = wait = _refuse
+    def __getattr__(self, name: str) -> Any:
+        if vars(self).get("_chosen") is not None and name[0] != "_":
+            return getattr(self._chosen, name)
+        if name in (
+            "batches",
+            "code",
+            "data",
+            "figure",
+            "findings",
+            "normalizer",
+            "splits",
+            "wait",
+        ):
+            raise self._error
+        raise AttributeError(name)
 
     def __repr__(self) -> str:
         return f"<Refusal: {self._error}>"
@@ -117,11 +153,12 @@ def explore(data: Any = None, **settings: Any) -> Explorer | Refusal:
 
     Parameters
     ----------
-    data : path, data set, batcher or dict of data sets, optional
+    data : path, data set, batcher, loader, batch, or a dict of them as splits, optional
         By default the built-in demo. A path with splits opens them all. Those of a dict are
-        numbered like its training part. A batcher is shown as it is, a subclass too.
+        numbered like its training part. A batcher is shown as it is, a subclass too. A loader is
+        any iterable of batches. It is read only when you step, or ask for the findings.
     **settings
-        Options of the reader or the batcher; ``tab``, ``split``, ``valid`` (a part to hold out),
+        Options of the reader, the batcher or `watch`; ``tab``, ``split``, ``valid`` (a part to hold out),
         ``normalizer`` (a Normalizer, a path or None); and the settings of `FeatureViewer`,
         `BatchBrowser`, `NormalizationViewer` and `WindowTuner`. Each is an attribute of the app.
 
@@ -142,3 +179,13 @@ def explore(data: Any = None, **settings: Any) -> Explorer | Refusal:
         return Explorer(open_session(data, settings))
     except Refused as error:
         return Refusal(error)
+    except Ambiguous as error:
+        if isinstance(data, Iterator):
+            data = itertools.chain([vars(error)["batch"]], data)
+        return Refusal(
+            error,
+            {
+                f"{error.option}={x!r}": partial(explore, data, **settings, **{error.option: x})
+                for x in error.choices
+            },
+        )

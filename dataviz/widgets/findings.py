@@ -63,4 +63,6 @@ def _table(findings: Findings) -> "pd.DataFrame":
 
     frame = findings.to_frame()[["severity", "kind", "split", "recording", "message"]]
     frame = frame.drop(columns=[name for name in ("split", "recording") if not any(frame[name])])
+    if any(finding.batch is not None for finding in findings):
+        frame = frame.rename(columns={"recording": "place"})
     return frame.assign(severity=pd.Categorical(frame.severity, SEVERITIES))

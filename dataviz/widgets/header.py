@@ -11,6 +11,7 @@ import traitlets
 from dataviz.core.errors import Finding
 from dataviz.core.wording import counted, dots, shorten
 from dataviz.widgets.controls import Controls, bar, explained, line, visible
+from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.session import Session
 from dataviz.widgets.surface import asset
 
@@ -34,7 +35,9 @@ class Header(w.VBox):
         self._stop = controls.button("Stop", self._toggle)
         self._progress = bar(self._what, self._share, self._stop)
         wanted = controls.toggle("Code", "show_code", "The Python that rebuilds this state")
-        top = bar(self._split, self._facts, self._progress, wanted)
+        tip = "Read more batches for the findings, for a few seconds"
+        self._read = controls.button("Read on", self._read_on, tip, "forward")
+        top = bar(self._split, self._facts, self._progress, self._read, wanted)
         super().__init__([top, self._notes, self._listing])
 
     def refresh(self) -> None:
@@ -43,6 +46,7 @@ class Header(w.VBox):
         self._controls.set(self._split, options=tuple(session.splits))
         self._controls.sync()
         visible(self._split, len(session.splits) > 1)
+        visible(self._read, isinstance(session, LoaderSession) and session.can_read_on)
         self._facts.value = f"<b>{html.escape(session.opened.title)}</b> · {dots(session.facts())}"
         notes = session.notes()
         self._notes.value = session.memo("notes", notes, lambda: _noted(notes))
@@ -52,6 +56,11 @@ class Header(w.VBox):
                 self._listing.text = self._program()
             except Exception as error:  # the tab shows it too
                 self._listing.text = f"# {' '.join(explained(error).split())}"
+
+    def _read_on(self) -> None:
+        assert isinstance(self._session, LoaderSession)
+        self._session.read_on()
+        self._session.change()
 
     def _toggle(self) -> None:
         results = self._session.results

@@ -64,6 +64,7 @@ class NormalizationViewer(Page[Session, Histograms]):
             self._verdict,
         ]
         saving = bar(self._path, save, self._outcome.add_class("dv-grow"))
+        visible(saving, self.session.NOUN != "loader")  # only a sample of it is summarized
         return above, [bar(self._worst, self._comparison), saving]
 
     def _others(self) -> list[str]:

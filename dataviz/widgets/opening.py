@@ -26,7 +26,11 @@ from dataviz.io.inventory import account
 from dataviz.io.kinds import READERS, kind_of, splits_of
 from dataviz.io.recordings import bare_recording, labels_alone
 from dataviz.io.splits import Splits, kind_of_split
+from dataviz.loaders.arrays import is_array
+from dataviz.loaders.roles import OPTIONS, has_usual_names
+from dataviz.loaders.watching import are_splits
 from dataviz.widgets.examples import ExamplesSession, RatingsSession
+from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.session import Opened, Session
 from dataviz.widgets.speech import SpeechSession
 
@@ -37,6 +41,7 @@ _SESSIONS: dict[type, Callable[[Opened], Session]] = {
 }
 _RANKS = {"train": 0, "": 1, "valid": 2, "test": 3}
 _OF_THE_APP = ("path", "split", "valid", "test")  # of the readers' options
+_OURS = (str, PathLike, Corpus, Examples, Ratings, Labels, Recording, Audio, Features)
 _AT_ONCE, _PREVIEW = 300, 24  # recordings
 
 
@@ -47,6 +52,13 @@ class Refused(DataError):
 def open_session(data: Any, settings: dict[str, Any]) -> Session:
     """Open a path or wrap an object. Settings that the reader knows go to the reader."""
     settings, data = dict(settings), demo.path() if data is None else data
+    if _is_loader(data):
+        splits = _training_first(data) if are_splits(data) else {"": data}
+        session: Session = LoaderSession(
+            splits, {k: settings.pop(k) for k in OPTIONS if k in settings}
+        )
+        session.change(**settings)
+        return session
     if isinstance(data, str | PathLike):
         path = existing(data)
         try:
@@ -63,6 +75,41 @@ def open_session(data: Any, settings: dict[str, Any]) -> Session:
     session = _SESSIONS[kind](_with_first_records(_with_training(opened)))
     session.change(**settings)
     return session
+
+
+def _is_loader(data: Any) -> bool:
+    """Whether something is a loader, a batch or a dict of them, and nothing else that can be shown."""
+    if isinstance(data, Batches):
+        return type(data).__iter__ is not Batches.__iter__
+    if isinstance(data, _OURS):
+        return False
+    if isinstance(data, np.ndarray):
+        return data.ndim > 2
+    if not isinstance(data, list | tuple | dict) or (
+        isinstance(data, dict) and has_usual_names(data)
+    ):
+        return True
+    parts = list(data.values() if isinstance(data, dict) else data)
+    if not all(map(_is_matrix, parts)):
+        return not all(isinstance(part, _OURS) for part in parts)
+    # Recordings share their dims, and the arrays of a batch their rows.
+    rows, dims = ({np.shape(part)[axis] for part in parts if is_array(part)} for axis in (0, 1))
+    return len(rows) == 1 and len(dims) > 1
+
+
+def _is_matrix(part: Any) -> bool:
+    """Whether something is the features of one recording, in whichever form."""
+    if isinstance(part, list) and part and isinstance(part[0], list):
+        return all(isinstance(value, int | float) for value in part[0])
+    return (
+        isinstance(part, Features)
+        or hasattr(part, "columns")
+        or (is_array(part) and len(part.shape) == 2)
+    )
+
+
+def _training_first(splits: dict[str, Any]) -> dict[str, Any]:
+    return dict(sorted(splits.items(), key=lambda item: _RANKS[kind_of_split(str(item[0]))]))
 
 
 def _take(settings: dict[str, Any], reader: Callable[..., object]) -> dict[str, Any]:
@@ -119,9 +166,7 @@ def _wrapped(data: Any, settings: dict[str, Any]) -> Opened:
     if any(isinstance(part, str | PathLike) for part in splits.values()):
         raise DataError("A dict of splits holds data sets, not paths. Read each, with like=train.")
     if any(all(isinstance(part, kind) for part in splits.values()) for kind in _SESSIONS):
-        (first, train), *others = sorted(
-            splits.items(), key=lambda x: _RANKS[kind_of_split(str(x[0]))]
-        )
+        (first, train), *others = _training_first(splits).items()
         splits = {first: train} | {name: part.numbered_like(train) for name, part in others}
         path = train.recipe and train.recipe.reading.get("path")
         return Opened(_title(path) if path else "in memory", splits)
@@ -136,8 +181,6 @@ def _as_corpus(data: Any, settings: dict[str, Any]) -> Corpus:
     options = _take(settings, Corpus.from_arrays)
     if isinstance(data, list | tuple | dict):
         return Corpus.from_arrays(data, **options)
-    if not isinstance(data, Audio | Features | np.ndarray):
-        raise DataError(f"Cannot show {type(data).__name__}. Give a path, a data set or a batcher.")
     if isinstance(data, np.ndarray) and data.ndim == 1:
         raise DataError("For sound, give dv.Audio(samples, rate); for features, (frames, dims).")
     grid, labels = options.pop("grid"), options.pop("labels")

@@ -49,7 +49,7 @@ class Session(Settings, Generic[D]):
     BATCHER: ClassVar[type[Batches]]
     NOUN: ClassVar[str]  # the data's name in generated code
     DEFAULTS: ClassVar[dict[str, object]] = {}  # where the app's differ from the batcher's
-    only_labels = False
+    only_labels = has_recordings = False
 
     def __init__(self, opened: Opened[D], reading: Reading, view: View) -> None:
         self._first: Opened[D] = opened
@@ -245,6 +245,11 @@ class Session(Settings, Generic[D]):
         return self.results.value(self.counting())
 
     # What else is on screen
+
+    @derived
+    def epoch(self) -> int:
+        """The epoch on screen."""
+        return self.batching.epoch
 
     @derived
     def index(self) -> int:

@@ -33,6 +33,7 @@ class SpeechSession(Session[Corpus]):
 
     BATCHER = ContextBatches
     NOUN = "corpus"
+    has_recordings = True
     DEFAULTS: ClassVar[dict[str, object]] = {"context": Context.bdnn()}
     reading: SpeechReading
     view: SpeechView
@@ -223,7 +224,8 @@ class SpeechSession(Session[Corpus]):
     # The jobs
 
     def _judged(self, batcher: Job[Batches]) -> object:
-        return self.options.get("augment"), self.options.get("transform")
+        has_own_steps = self.options.get("augment") or self.options.get("transform")
+        return batcher if has_own_steps or self.batcher_type is not self.BATCHER else None
 
     def comparing(self) -> Job[Sweep] | None:
         """Return the job of the sweep that was asked for."""

@@ -66,7 +66,7 @@ class FeatureViewer(TimelinePage[_Pictures]):
     @classmethod
     def suits(cls, session: Session) -> bool:
         """Whether this page has something to show of a session. Labels are enough."""
-        return isinstance(session, cls.SESSION)
+        return session.has_recordings
 
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
         controls, change = self.controls, self.session.change

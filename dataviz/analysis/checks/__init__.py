@@ -1,21 +1,27 @@
-"""Looking through a whole data set for what is wrong with it."""
+"""Looking through a whole data set, or all that a loader delivers, for what is wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dataviz.analysis.checks import examples, ratings, speech
+from dataviz.analysis.checks.loader import audit
 from dataviz.analysis.findings import Findings
 from dataviz.batches.encoding import require_normalizer
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding
+from dataviz.core.errors import DataError, Finding, whole
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
+from dataviz.loaders.record import Record
+from dataviz.loaders.watching import are_splits, record_of
+
+_OWN_LIMIT = 200  # batches of an epoch that show what the user's code does to a batcher of ours
 
 
 def check(
@@ -24,21 +30,35 @@ def check(
     against: Any = None,
     normalizer: Normalizer | None = None,
     executor: Executor | None = None,
+    epochs: int = 2,
+    limit: int | None = None,
+    **roles: Any,
 ) -> Findings:
-    """Return a short, ranked list of what is wrong. docs/findings.md has the kinds and thresholds.
+    """Return a short, ranked list of what is wrong with a data set or a loader.
+
+    docs/findings.md and docs/loaders.md have the kinds and thresholds. Reading a loader shows its
+    progress, and an interrupt gives the findings so far. The notes say what they cover.
 
     Parameters
     ----------
-    data : Corpus, Examples, Ratings, batcher or dict of them
-        A batcher brings its normalizer, and what it cuts and pads. To have unreadable files
-        listed, read a corpus with ``errors="skip"``. Of a dict of splits, training first, each is
-        checked, and held against the others.
-    against : Corpus, Examples or Ratings, optional
-        Another split, to look for shifts and duplicates. Its own faults need a check of their own.
+    data : Corpus, Examples, Ratings, batcher, loader, batch, or a dict of them as splits
+        A batcher brings its normalizer and what it cuts and pads, and what any code of yours does
+        to its batches is audited. A loader from `watch` is judged by the epochs that it has run.
+        Of a dict, training first, each split is checked and held against the others. To have
+        unreadable files listed, read a corpus with ``errors="skip"``.
+    against : optional
+        Another split of the same kind, to look for shifts and duplicates. A loader is taken to be
+        for validation, and is checked too.
     normalizer : Normalizer, optional
         By default the one stored with a corpus.
     executor : concurrent.futures.Executor, optional
-        Where the pass over the data runs; by default on threads. The result does not depend on it.
+        Where the pass over a data set runs; by default on threads. The result does not depend on it.
+    epochs : int
+        How many to read of a loader. ``set_epoch`` is called before each, where there is one.
+    limit : int, optional
+        The most batches to read of an epoch: by default all, or 1,000 if the loader has no length.
+    **roles
+        For a loader, the options of `watch`.
 
     Returns
     -------
@@ -49,18 +69,59 @@ def check(
     >>> import dataviz as dv
     >>> dv.check(dv.Corpus.from_arrays([[[1.0, 7], [2, 7], [4, 7]]]))[0].kind
     'constant_dimension'
+    >>> sound = 1e-5 * np.random.default_rng(0).standard_normal((4, 16000))
+    >>> dv.check([{"audio": sound}], epochs=1)[0].kind
+    'odd_level'
     """
-    if isinstance(data, Mapping) and data and against is None:
-        return _check_splits(data, normalizer, executor)
+    splits = data if are_splits(data) and against is None else None
+    first = data if splits is None else next(iter(splits.values()))
+    if not _is_ours(first):
+        if normalizer is not None:
+            raise DataError(
+                "normalizer= is not for a loader, whose values are judged as they are fed."
+            )
+        loaders = splits or ({"": data} if against is None else {"": data, "valid": against})
+        read = partial(record_of, options=roles, epochs=whole("epochs", epochs), limit=limit)
+        return audit_splits({name: read(loader) for name, loader in loaders.items()})
+    if roles:
+        raise DataError(f"{min(roles)}= is for loaders, not for {type(first).__name__}.")
+    one = partial(_check_ours, executor=executor, epochs=epochs, limit=limit or _OWN_LIMIT)
+    return (
+        one(data, against, normalizer) if splits is None else _check_splits(splits, normalizer, one)
+    )
+
+
+def _is_ours(data: object) -> bool:
+    """Whether something is a data set of ours, or a batcher that is iterated as ours are."""
+    is_batcher = isinstance(data, Batches) and type(data).__iter__ is Batches.__iter__
+    return is_batcher or isinstance(data, Corpus | Examples | Ratings)
+
+
+def audit_splits(records: Mapping[str, Record]) -> Findings:
+    """Audit the records of loaders. The first is for training, and the others are held out."""
+    (first, train), *others = records.items()
+    judged = audit(train, others[0][1] if others else None)
+    if not others:
+        return judged
+    found = [_in_split(finding, first, others[0][0]) for finding in judged]
+    for number, (name, record) in enumerate(others):
+        own = audit(record, train if number else None, held_out=True)
+        found += [_in_split(finding, name, first) for finding in own]
+    return Findings.ranked(found, judged.notes)
+
+
+def _check_ours(
+    data: Any,
+    against: Any,
+    normalizer: Normalizer | None,
+    executor: Executor | None,
+    epochs: int,
+    limit: int,
+) -> Findings:
     batches = data if isinstance(data, Batches) else None
-    data, against = (x.data if isinstance(x, Batches) else x for x in (data, against))
-    if not isinstance(data, Corpus | Examples | Ratings):
-        raise DataError(
-            f"Cannot check {type(data).__name__}. Give a batcher, or what dv.read_corpus, "
-            "read_examples or read_ratings returns."
-        )
-    if not isinstance(against, type(data) | None):
-        raise DataError(f"against must be {type(data).__name__} too, not {type(against).__name__}.")
+    data, other = (x.data if isinstance(x, Batches) else x for x in (data, against))
+    if not isinstance(other, type(data) | None):
+        raise DataError(f"against must be {type(data).__name__} too, not {type(other).__name__}.")
     if normalizer is None:
         normalizer = (
             getattr(data, "stored", None)
@@ -68,49 +129,63 @@ def check(
             else getattr(batches, "normalizer", None)
         )
     normalizer = normalizer and require_normalizer(normalizer)
-    other: Any = against
     if isinstance(data, Corpus):
         findings = speech.check(data, other, normalizer, executor)
     elif isinstance(data, Examples):
         findings = examples.check(data, other, normalizer, executor, batches)
     else:
         findings = ratings.check(data, None if other is data else other)  # it holds its own splits
-    more = []
-    if batches is not None and batches.own_steps:
-        message = (
-            f"This check cannot see the effect of your {batches.own_steps}. It describes the data as it goes "
-            "in, not the batches that come out. Look at those in dv.BatchBrowser(batches)."
-        )
-        more.append(Finding("not_checked", "info", "", message))
+    more, notes = list[Finding](), list(findings.notes)
+    if (
+        batches is not None
+        and batches.own_steps
+        and not any(f.severity == "error" for f in findings)
+    ):
+        more += _audit_own_steps(batches, epochs, limit, notes)
     if other is not None and (apart := _numbered_apart(data, other)):
         message = (
             f"The splits number their {apart} differently. They were compared by name, but a model "
             "sees the numbers. Read the second with like=train."
         )
         more.append(Finding("split_shift", "error", "", message))
-    return Findings.ranked([*findings, *more], findings.notes) if more else findings
+    return Findings.ranked([*findings, *more], notes)
 
 
-def _check_splits(
-    splits: Mapping[str, Any], normalizer: Normalizer | None, executor: Executor | None
-) -> Findings:
+def _audit_own_steps(
+    batches: Batches, epochs: int, limit: int, notes: list[str]
+) -> Iterator[Finding]:
+    """Yield what the audit finds after the user's code, and not before it."""
+    if not len(batches):
+        return
+    try:
+        record = record_of(batches, {}, epochs, limit)
+    except DataError as error:
+        message = f"What your {batches.own_steps} gives could not be audited. {error}"
+        yield Finding("not_checked", "info", "", message)
+        return
+    before = {(f.kind, f.severity) for f in audit(record_of(batches.plain(), {}, epochs, limit))}
+    notes.append(f"The audit of your {batches.own_steps} covers {', '.join(record.facts())}.")
+    for finding in audit(record):
+        if (finding.kind, finding.severity) not in before:
+            yield replace(finding, message=f"After your {batches.own_steps}: {finding.message}")
+
+
+def _check_splits(splits: Mapping[str, Any], normalizer: Normalizer | None, check: Any) -> Findings:
     """Check each split. The normalizer is judged on the training one, and shifts against that."""
     distinct: dict[int, tuple[str, Any]] = {}  # the splits of one Ratings are checked at once
     for name, part in splits.items():
         distinct.setdefault(id(part.data if isinstance(part, Batches) else part), (name, part))
     (first, train), *others = distinct.values()
+    judged = check(train, others[0][1] if others else None, normalizer)
     if not others:
-        return check(train, normalizer=normalizer, executor=executor)
-    judged = check(train, against=others[0][1], normalizer=normalizer, executor=executor)
+        return judged
     found = [_in_split(finding, first, others[0][0]) for finding in judged]
     for number, (name, part) in enumerate(others):
-        own = check(part, against=train if number else None, executor=executor).items
+        own = check(part, train if number else None, None)
         found += [_in_split(f, name, first) for f in own if f.kind != "normalizer_mismatch"]
         for other, held in others[:number]:
-            shared = check(part, against=held, executor=executor)
-            found += [
-                _in_split(f, name, other) for f in shared if f.kind == "duplicate" and f not in own
-            ]
+            shared = [f for f in check(part, held, None) if f.kind == "duplicate" and f not in own]
+            found += [_in_split(finding, name, other) for finding in shared]
     return Findings.ranked(found, judged.notes)
 
 

@@ -2,12 +2,15 @@
 
 from copy import copy, deepcopy
 from functools import partial
+from typing import Any
 
 from matplotlib.axes import Axes
 
+from dataviz.batches.captured import as_batch
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
 from dataviz.core.layout import BlockLayout, ContextLayout, Layout, SequenceLayout
+from dataviz.loaders.watching import Reader, is_batch
 from dataviz.plot.batches.block import BlockPicture
 from dataviz.plot.batches.context import ContextPicture
 from dataviz.plot.batches.parts import BatchPicture
@@ -21,17 +24,19 @@ PICTURES: dict[type[Layout], type[BatchPicture]] = {
 }
 
 
-def batch(batch: Batch, *, ax: Axes | None = None) -> Axes:
-    """Draw a batch as an image, with its targets alongside and its padding hatched.
+def batch(batch: Any, *, ax: Axes | None = None, **roles: Any) -> Axes:
+    """Draw a batch as an image, with its targets and its padding hatched.
 
     Ignored taps and targets are cross-hatched, as unlabelled.
 
     Parameters
     ----------
-    batch : Batch
-        From any batcher.
+    batch : Batch, or a batch of any loader
+        Raw sound is drawn as log-mel bands.
     ax : matplotlib.axes.Axes, optional
         Where to draw. Targets and colour bar take their room from it.
+    **roles
+        For a loader's batch, the options of `watch`.
 
     Returns
     -------
@@ -44,8 +49,13 @@ def batch(batch: Batch, *, ax: Axes | None = None) -> Axes:
     >>> dv.plot.batch(dv.ContextBatches(corpus, [-2, 0, 2])[0]).get_xlabel()
     'row'
     """
-    if not isinstance(batch, Batch):
-        raise DataError(f"Expected one Batch, such as batches[0], not {type(batch).__name__}.")
+    if not is_batch(batch):
+        raise DataError(
+            f"Expected one batch, such as next(iter(loader)), not {type(batch).__name__}."
+        )
+    if roles or not isinstance(batch, Batch):
+        ((rows, _),) = Reader([batch], roles).read(1)
+        batch = as_batch(rows)
     picture = PICTURES[type(batch.about)](axes_for(ax, 4.4))
     try:
         return keep_updated(picture, partial(picture.update, _snapshot(batch)))

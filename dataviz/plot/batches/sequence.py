@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from dataviz.core.batch import Batch
@@ -37,6 +38,8 @@ from dataviz.plot.pooling import means
 from dataviz.plot.scale import ScaleSource, scale_for
 from dataviz.plot.style import ALARM, NEUTRAL, ON_COLOUR, UNLABELLED, class_colours
 
+_BAND = 0.2  # of a row's height
+
 
 def time_first(values: np.ndarray, mask: np.ndarray, layout: str) -> np.ndarray:
     """Return padded values as (rows, time, dims), whatever their layout."""
@@ -60,16 +63,22 @@ def _word(about: SequenceLayout, number: float) -> str:
     return words[int(number)] if 0 <= number < len(words) else ""
 
 
-def _rows_down(cube: np.ndarray, height: float) -> np.ndarray:
-    """Return (time, rows × dims), each row's first dimension lowest on a downward axis."""
-    cube = means(cube, max(int(height) // max(len(cube), 1), 1), axis=2)
+def _rows_down(cube: np.ndarray, height: float, band: float = 0) -> np.ndarray:
+    """Return (time, rows × dims), each row's first dimension lowest on a downward axis.
+
+    A share of each row, at its top, is left for a band to cover.
+    """
+    cube = means(cube, max(int(height * (1 - band)) // max(len(cube), 1), 1), axis=2)
+    if band:
+        cube = np.repeat(cube, -(-16 // cube.shape[2]), axis=2)
+        cube = np.pad(cube, ((0, 0), (0, 0), (0, round(cube.shape[2] * band / (1 - band)))), "edge")
     return cube[..., ::-1].transpose(1, 0, 2).reshape(cube.shape[1], len(cube) * cube.shape[2])
 
 
 def _keys(batch: Batch[SequenceLayout]) -> list[tuple[str, str]]:
     """Return the entries of the legend."""
     keys = [("▨ padding", "none"), *unlabelled_key(batch)]
-    if batch.about.word_ids:
+    if batch.about.word_ids and batch.about.unknown >= 0:
         keys.append(("unknown word", ALARM))
     if 0 < len(batch.about.classes) <= MOST_CLASSES:
         keys += [(shorten(batch.about.classes[0], 14), NEUTRAL), *class_keys(batch)]
@@ -92,6 +101,8 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         self._padding = [self.move(hatched(a, theme)) for a in (ax, self._side)]
         for padding in self._padding:
             padding.set_edgecolor(theme.rule)  # so much hatching must stay in the background
+        self._band, self._bands = 0.0, self.move(Shapes(ax))
+        self._bands.set_zorder(2.6)  # targets under the padding are trained on too
         self._rules = [
             self.move(patch(a, edgecolor=theme.face, linewidth=0.6, zorder=3))
             for a in (ax, self._side)
@@ -103,7 +114,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         )
         self._chosen.set_clip_on(False)
         self._bar, self._legend = ColourBar(self.panel(), self._image, theme), Legend(self)
-        ax.set(xlabel="step", ylabel="row")
+        ax.set(ylabel="row")
         self._side.set(xlabel="targets")
         self.regions = {"batch": ax, "targets": self._side}
 
@@ -115,11 +126,15 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         cube = time_first(batch["inputs"], mask, about.axes)
         (rows, length, _), (width, height) = cube.shape, self.size
         timed = "targets" in batch and np.ndim(batch["target_mask"]) == 2
-        side = 0 if "targets" not in batch else width * 0.24 if timed else min(46, width / 4)
+        # Classes that go with the steps lie in a band at the top of their row.
+        self._band = _BAND if timed and about.aligned and about.classes else 0
+        side = 0.0
+        if "targets" in batch and not self._band:
+            side = width * 0.24 if timed else min(46, width / 4)
         keys = _keys(batch)
         height = max(height - self._legend.update(keys) - 5, 1)
         main = self._arrange(width, height, side)
-        self.ax.set(xlim=(0, length), ylim=(max(rows, 1), 0))
+        self.ax.set(xlim=(0, length), ylim=(max(rows, 1), 0), xlabel=about.step)
         index_axis(self.ax.xaxis, length, 8)
         index_axis(self.ax.yaxis, rows, 6)
 
@@ -139,7 +154,10 @@ class SequencePicture(BatchPicture[SequenceLayout]):
                 cube, labelled if labelled.any() else mask, batch, scale
             )
         self._image.show(
-            _rows_down(values, self.pixels(self.ax)[1]), (0, length, 0, rows), limits, colours
+            _rows_down(values, self.pixels(self.ax)[1], self._band),
+            (0, length, 0, rows),
+            limits,
+            colours,
         )
         self._bar.label(label)
         at, start, stop = runs_of_false(~unknown)
@@ -148,12 +166,15 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         room = main / length - 1
         spelled = about.vocabulary and room >= 20 and height / max(rows, 1) > 8
         self._words.show(
-            (t + 0.5, r + 0.5, fit(_word(about, cube[r, t, 0]), room))
+            (t + 0.5, r + 0.5 + self._band / 2, fit(_word(about, cube[r, t, 0]), room))
             for r, t in (np.argwhere(mask) if spelled else ())
         )
         marked = np.array([] if row is None else [row])
         self._chosen.set_path(rectangles(0, length, marked, marked + 1))
         target_steps = self._draw_targets(batch, timed, side, height) if side else 0
+        self._bands.show(
+            self._class_blocks(batch, self._band, self.theme.panel) if self._band else []
+        )
         self.backdrop = cube.shape, side, target_steps, limits, colours, label, tuple(keys)
 
     def _arrange(self, width: float, height: float, side: float) -> float:
@@ -177,6 +198,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
     def readout(self, region: str, x: float, y: float) -> list[str]:
         """Describe a place, in phrases."""
         batch, about, row = self.batch, self.batch.about, self.row_at(region, x, y)
+        region = "targets" if y % 1 < self._band else region
         if region == "targets":
             mask = np.asarray(batch["target_mask"])
             values = time_first(batch["targets"], mask, about.target_axes)[row]
@@ -186,8 +208,8 @@ class SequencePicture(BatchPicture[SequenceLayout]):
             values = time_first(batch["inputs"], mask, about.axes)[row]
             ignored = ignored_steps(batch)
         step, dims = cell(x, len(values)), values.shape[1]
-        dim = cell((1 - y % 1) * dims, dims)
-        phrases = [f"row {row}", f"step {step}"]
+        dim = cell((1 - y % 1) / (1 - self._band) * dims, dims)
+        phrases = [f"row {row}", f"{about.step} {step}"]
         is_ignored = np.ravel(ignored[row])[step]
         if not np.ravel(mask[row])[step]:
             return [*phrases, "unlabelled" if is_ignored else "padding"]
@@ -208,6 +230,28 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         rules = np.arange(1, len(mask) if len(mask) < height / 4 else 0)
         self._rules[panel].set_path(segments(0, mask.shape[1], rules, rules))
 
+    @staticmethod
+    def _class_blocks(
+        batch: Batch[SequenceLayout], share: float, ground: str
+    ) -> list[tuple[str, Path]]:
+        """Return the runs of each class and of ignored targets, over a share of each row's height."""
+        about, mask = batch.about, np.asarray(batch["target_mask"])
+        cube = time_first(batch["targets"], mask, about.target_axes)
+        cells = {} if share == 1 else {ground: np.asarray(batch["mask"], bool)}
+        if about.classes:
+            numbers = cube.argmax(axis=2) if about.one_hot else cube[..., 0]
+            colours = np.array([*class_colours(about.classes), "none"])[np.maximum(numbers, -1)]
+            known = mask.reshape(colours.shape)
+            cells |= {
+                str(colour): (colours == colour) & known for colour in np.unique(colours[known])
+            }
+        cells[UNLABELLED] = ignored_cells(batch, mask).reshape(cube.shape[:2])
+        runs = {colour: runs_of_false(~marked) for colour, marked in cells.items() if marked.any()}
+        return [
+            (colour, rectangles(start, stop, at, at + share))
+            for colour, (at, start, stop) in runs.items()
+        ]
+
     def _draw_targets(
         self, batch: Batch[SequenceLayout], timed: bool, width: float, height: float
     ) -> int:
@@ -219,33 +263,21 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         self._side.set_xlim(0, length)
         index_axis(self._side.xaxis, length * timed, 3)
         self._dress(1, mask | ignored, height)
-        blocks, names = [], []
+        names = []
         self._values.set_visible(False)
-        if classes:
+        if classes and not timed and height / max(rows, 1) > 8:
             numbers = cube.argmax(axis=2) if about.one_hot else cube[..., 0]
-            colours = np.array([*class_colours(classes), "none"])[np.maximum(numbers, -1)]
-            for colour in np.unique(colours[mask]):
-                at, start, stop = runs_of_false((colours != colour) | ~mask)
-                blocks.append((str(colour), rectangles(start, stop, at, at + 1)))
-            if not timed and height / max(rows, 1) > 8:
-                texts = (classes[n] if n >= 0 else str(n) for n in numbers[:, 0])
-                names = [
-                    (0.5, r + 0.5, fit(text, width - 4))
-                    for r, text in enumerate(texts)
-                    if not ignored[r, 0]
-                ]
-        else:
+            texts = (classes[n] if n >= 0 else str(n) for n in numbers[:, 0])
+            names = [
+                (0.5, r + 0.5, fit(text, width - 4))
+                for r, text in enumerate(texts)
+                if not ignored[r, 0]
+            ]
+        if not classes:
             values, limits = scale_for(cube[mask]).apply(cube)
-            self._values.show(
-                _rows_down(values, self.pixels(self._side)[1]),
-                (0, length, 0, rows),
-                limits,
-                "viridis",
-            )
-        if ignored.any():
-            at, start, stop = runs_of_false(~ignored)
-            blocks.append((UNLABELLED, rectangles(start, stop, at, at + 1)))
-        self._classes.show(blocks)
+            image = _rows_down(values, self.pixels(self._side)[1])
+            self._values.show(image, (0, length, 0, rows), limits, "viridis")
+        self._classes.show(self._class_blocks(batch, 1, "none"))
         self._names.show(names)
         return length
 

@@ -12,7 +12,7 @@ class Coverage(Described):
     Attributes
     ----------
     unit : str
-        What is counted: frames, examples or ratings.
+        What is counted: frames, examples, ratings or rows.
     total : int
         How many the data has.
     delivered, repeated, dropped : int
@@ -65,9 +65,10 @@ class Coverage(Described):
         elif self.target_slots:
             in_targets = percent(self.padded_targets / self.target_slots)
             padding += f" in inputs, {in_targets} in targets"
+        repeats = counted(self.repeated, "repeat") if self.repeated else "each once"
         return [
             counted(self.batches, "batch") + empty,
-            f"{self.delivered:,} of {counted(self.total, self.unit)}, each once",
+            f"{self.delivered:,} of {counted(self.total, self.unit)}, {repeats}",
             *([] if self.dropped else ["none dropped"]),
             *(f"{count:,} {reason}" for reason, count in self.reasons.items() if count),
             padding,
