@@ -10,6 +10,7 @@ from makers import needs
 import dataviz as dv
 
 torch = needs("torch")
+torch.set_num_threads(1)
 data = torch.utils.data
 pad = functools.partial(torch.nn.utils.rnn.pad_sequence, batch_first=True)
 

@@ -170,6 +170,10 @@ class App(w.VBox, Generic[S]):
     def _ipython_display_(self) -> None:
         if self.comm is not None:
             display(w.VBox._repr_mimebundle_(self), raw=True)
+        for result in self.session.results.having("pending"):
+            if result.due.is_set():  # the picture waits for it, and a notebook may be saved soon
+                result.wait(0.5)
+        self.session.catch_up()
         self._still.show()
 
     def __repr__(self) -> str:

@@ -32,11 +32,12 @@ class Still:
     def show(self, update: bool = False) -> None:
         """Display the view as it is now."""
         self._timer = self._timer or threading.Timer(0, bool)
+        bundle = {"text/plain": ""}  # holds the place of a picture that is yet to come
         if taken := self._take():
             png = base64.b64encode(taken[0]).decode()
             html = _STILL.format(name=self.name, width=taken[1], png=png)
             bundle = {"image/png": png, "text/html": html}
-            display(bundle, raw=True, display_id=self.name, update=update)
+        display(bundle, raw=True, display_id=self.name, update=update)
 
     def follow(self) -> None:
         """Bring it up to date, once the view has come to rest."""
