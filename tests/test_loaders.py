@@ -435,6 +435,9 @@ def test_a_watched_loader_is_not_read_again():
     app = dv.explore({"valid": Counting(3), "train": loader})
     assert app.split == "train" and app.findings[0].kind == "non_finite"
     assert len(loader.threads) == 30
+    assert dv.explore(pickle.loads(pickle.dumps(loader.record))).findings[0].kind == "non_finite"
+    with pytest.raises(dv.DataError, match=r"Give lengths= to dv\.watch"):
+        dv.check(loader, lengths=False)
 
 
 def test_a_row_of_sound_opens_in_the_viewer_and_plays_as_it_is_fed():

@@ -5,9 +5,10 @@ from typing import Any
 
 from cachetools import FIFOCache
 
+from dataviz.loaders.kinds import is_batch
+from dataviz.loaders.reading import Reader, recorded
 from dataviz.loaders.record import Place, Record
 from dataviz.loaders.rows import Rows
-from dataviz.loaders.watching import Reader, is_batch, recorded
 
 _BYTES = 200_000_000
 _EPOCHS = 2  # that an audit takes
@@ -21,7 +22,7 @@ class History:
             _BYTES, lambda rows: min(rows.inputs.nbytes + 2000, _BYTES)
         )
         self.position: Place = (0, -1)  # of the last batch that was read
-        record = recorded(loader)
+        record = recorded(loader, options)
         self.is_open = record is None  # whether there may be more to read
         if record is None:
             reader = Reader(loader, options)

@@ -1,8 +1,7 @@
 """Which array of a batch is what. Roles come from usual names and from shapes that agree."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,27 +11,12 @@ from dataviz.core.errors import DataError, one_of
 from dataviz.core.grid import FrameGrid
 from dataviz.core.layout import BlockLayout, ContextLayout, SequenceLayout
 from dataviz.core.wording import listing
-from dataviz.loaders import shapes
+from dataviz.loaders import candidates, shapes
 from dataviz.loaders.arrays import Contents
 
 Key = str | int | None  # None leaves it to be found, and False says that there is none
 OPTIONS = ("inputs", "targets", "lengths", "mask", "layout", "grid", "rate")
 LAYOUTS = ("time_first", "time_last", "time_major", "flat")
-
-_SOUND = r"input_values|audios?|wavs?|wave(form)?s?|sig(nal)?s?|samples"
-_INPUTS = (
-    rf"{_SOUND}|inputs?|input_(features|ids)|xs?|feat(ure)?s?|(log_?)?mels?(_?spec(trogram)?s?)?"
-    r"|spec(trogram)?s?|fbanks?|mfccs?|speech|tokens|source|src"
-)
-_TARGETS = r"targets?|labels?|ys?|is_voice|class(es)?|(label|class|target)_ids?|tgt"
-_OF_TARGETS = (
-    r"(.*[._])?(target|label|text|token|tgt|output|decoder|transcript|y|olen)s?([._].*|lens?)?"
-)
-_LENGTHS = r"(.*[._]|[ix])?(len(gth)?s?|(n|num)_(frames|samples))"
-_IDS = r"(.*[._])?(ids?|idx|index|indices|keys?|weights?|rate|sr)"
-_MASKS = (
-    r"masks?|(.*[._])?(attention|attn|pad|padding|input|src|x|feat|mel|frame|audio|seq)s?_?masks?"
-)
 
 
 class Ambiguous(DataError):
@@ -51,20 +35,6 @@ class Ambiguous(DataError):
 
 def _holds(contents: Contents) -> str:
     return f"It holds {listing(contents.structure(), 20, '; ')}."
-
-
-def _named(pattern: str, name: str) -> bool:
-    """Whether a name, its last part, or the part before ``.data`` fits a pattern."""
-    name = re.sub(r"\.(data|0)$", "", name.casefold())
-    return any(re.fullmatch(pattern, part) for part in (name, name.rpartition(".")[2]))
-
-
-def has_usual_names(batch: Mapping[Any, Any]) -> bool:
-    """Whether the keys of a dict are those of a batch, and not the names of recordings."""
-    names = [str(key) for key in batch]
-    others = [name for name in names if _named(f"{_TARGETS}|{_LENGTHS}|.*mask", name)]
-    is_plain = any(re.fullmatch("inputs|input_(features|ids|values)", name) for name in names)
-    return is_plain or (bool(others) and any(_named(_INPUTS, name) for name in names))
 
 
 @dataclass(frozen=True)
@@ -137,45 +107,47 @@ def find_roles(batch: object, given: Mapping[str, Any]) -> Roles:
     if not isinstance(options.get("grid"), FrameGrid | None):
         raise DataError(f"grid must be a dv.FrameGrid(rate, window, hop), not {options['grid']!r}.")
     free = {name: x for name, x in contents.arrays.items() if x.ndim and name not in keys.values()}
-    inputs = keys.get("inputs") or _one("inputs", _inputs(free), contents, needed=True)
-    assert inputs is not None
-    values = contents.arrays[inputs]
-    free.pop(inputs, None)
-    layout = one_of("layout", options.get("layout"), (None, *LAYOUTS)) or _rows_axis(
-        values, free, contents
-    )
-    rows = values.shape[1 if layout == "time_major" and values.ndim > 1 else 0]
-    free = _with_rows(free, rows, layout == "time_major", contents)
-    by_rows = values.swapaxes(0, 1) if layout == "time_major" else values
-    for role, find in (("mask", _mask), ("lengths", _lengths), ("targets", _targets)):
-        if role not in keys:
-            keys[role] = _one(role, find(free, by_rows, inputs), contents)
-        free.pop(keys[role] or "", None)
 
-    mask, lengths, targets = (
-        contents.arrays.get(keys[x] or "") for x in ("mask", "lengths", "targets")
-    )
-    if mask is not None and (mask.ndim < 2 or not shapes.lies_along(mask, values)):
+    def settle(role: str, fitting: Callable[[], list[Any]]) -> np.ndarray | None:
+        if role not in keys:
+            keys[role] = _one(role, fitting(), contents)
+        free.pop(keys[role] or "", None)
+        return contents.arrays.get(keys[role] or "")
+
+    inputs = settle("inputs", lambda: candidates.for_inputs(free))
+    if inputs is None or not inputs.ndim:
+        raise DataError(f"No array of this batch can be its inputs. {_holds(contents)}")
+    name = str(keys["inputs"])
+    layout = one_of("layout", options.get("layout"), (None, *LAYOUTS))
+    layout = layout or _rows_axis(inputs, free, contents)
+    by_rows = inputs.swapaxes(0, 1) if layout == "time_major" else inputs
+    free = _with_rows(free, len(by_rows), layout == "time_major", contents)
+    mask = settle("mask", lambda: candidates.for_mask(free, by_rows))
+    lengths = settle("lengths", lambda: candidates.for_lengths(free, by_rows, name))
+    targets = settle("targets", lambda: candidates.for_targets(free))
+    if mask is not None and (mask.ndim < 2 or not shapes.lies_along(mask, inputs)):
         raise DataError(f"The mask does not have the steps of the inputs. {_holds(contents)}")
-    is_sound = bool(options.get("rate")) or _named(_SOUND, inputs) or values.dtype == np.int16
-    layout = layout or _one(
-        "layout", shapes.layouts(values, mask, lengths, targets, is_sound), contents
-    )
-    roles = Roles(inputs, keys["targets"], keys["lengths"], keys["mask"], str(layout))
-    _, steps, dims = shapes.time_first(values, roles.layout).shape
-    kind, labels, stride = "features", "value", 1
-    if dims == 1 and steps > 1 and values.dtype.kind != "f" and not is_sound:
-        kind = "tokens"
-    elif (dims == 1 and is_sound) or (
-        dims <= (8 if is_sound else 1) and steps >= shapes.FEWEST_SAMPLES
-    ):
-        kind = "samples"
-    if targets is not None:
-        labels, stride = shapes.kind_of_labels(
-            shapes.rows_first(targets, rows, roles.layout), steps, kind
-        )
+
     grid, rate = options.get("grid"), options.get("rate")
-    return replace(roles, kind=kind, dims=dims, labels=labels, stride=stride, grid=grid, rate=rate)
+    is_sound = bool(rate) or candidates.is_sound(name) or inputs.dtype == np.int16
+    if layout is None:
+        layout = _one("layout", shapes.layouts(inputs, mask, lengths, targets, is_sound), contents)
+    _, steps, dims = shapes.time_first(inputs, layout).shape
+    kind, labels, stride = _kind_of_inputs(inputs.dtype, steps, dims, is_sound), "value", 1
+    if targets is not None:
+        targets = shapes.rows_first(targets, len(by_rows), layout)
+        labels, stride = shapes.kind_of_labels(targets, steps, kind)
+    names = keys["targets"], keys["lengths"], keys["mask"]
+    return Roles(name, *names, layout, kind, dims, labels, stride, grid, rate)
+
+
+def _kind_of_inputs(dtype: np.dtype, steps: int, dims: int, is_sound: bool) -> str:
+    is_long = steps >= shapes.FEWEST_SAMPLES
+    if is_sound:
+        return "samples" if dims == 1 or (dims <= 8 and is_long) else "features"
+    if dims == 1 and steps > 1 and dtype.kind != "f":
+        return "tokens"
+    return "samples" if dims == 1 and is_long else "features"
 
 
 def _rows_axis(inputs: np.ndarray, others: dict[str, np.ndarray], contents: Contents) -> str | None:
@@ -229,32 +201,10 @@ def _key(role: str, given: Any, contents: Contents) -> str | None:
     return name if name in found else found[0]
 
 
-def _one(option: str, fitting: list[Any], contents: Contents, needed: bool = False) -> str | None:
+def _one(option: str, fitting: list[Any], contents: Contents) -> str | None:
     if len(fitting) > 1:
         raise Ambiguous(option, [int(x) if str(x).isdigit() else x for x in fitting], contents)
-    if needed and not fitting:
-        raise DataError(f"No array of this batch can be its inputs. {_holds(contents)}")
     return fitting[0] if fitting else None
-
-
-def _inputs(arrays: dict[str, np.ndarray]) -> list[str]:
-    tables = {name: array for name, array in arrays.items() if array.ndim > 1}
-    if named := [name for name in tables if _named(_INPUTS, name)]:
-        return [name for name in named if not _named("tokens", name)] or named
-    plain = [
-        name
-        for name, array in tables.items()
-        if not _named(f"{_TARGETS}|.*mask", name)
-        and not shapes.are_shares(array)
-        and not (array == -100).any()
-    ]
-    floats = [
-        name for name in plain if tables[name].dtype.kind == "f" or tables[name].dtype == np.int16
-    ]
-    fitting = floats or plain or list(tables)
-    # A few numbers a row beside a long sequence describe it.
-    largest = max((tables[name].size for name in fitting), default=0)
-    return [name for name in fitting if 20 * tables[name].size > largest]
 
 
 def _with_rows(
@@ -275,67 +225,3 @@ def _with_rows(
     joined = {len(array) for name, array in turned.items() if "." not in name} - {rows, 1}
     kept = {name: array for name, array in turned.items() if len(array) == rows}
     return {name: x for name, x in kept.items() if x.ndim > 1 or int(x.sum()) not in joined}
-
-
-def _mask(arrays: dict[str, np.ndarray], inputs: np.ndarray, _: str) -> list[Any]:
-    tables = {name: x for name, x in arrays.items() if x.ndim > 1 and not _named(_OF_TARGETS, name)}
-    named = [name for name in tables if _named(_MASKS, name)]
-    if named := [
-        x for x in named if shapes.lies_along(tables[x], inputs) and shapes.is_binary(tables[x])
-    ]:
-        return named
-    fitting = [x for x in tables if not _named(_TARGETS, x) and shapes.is_mask(tables[x], inputs)]
-    if len(fitting) == 2 and np.array_equal(tables[fitting[0]], tables[fitting[1]]):
-        return fitting[:1]
-    if (
-        len(fitting) == len(arrays) == 1
-        and inputs.ndim > 2
-        and tables[fitting[0]].dtype.kind == "i"
-    ):
-        return fitting if "mask" in fitting[0] else [*fitting, False]  # or speech in all frames
-    return fitting
-
-
-def _lengths(arrays: dict[str, np.ndarray], inputs: np.ndarray, of: str) -> list[Any]:
-    vectors = {
-        name: x.ravel()
-        for name, x in arrays.items()
-        if x.size == len(x) and not _named(_OF_TARGETS, name)
-    }
-    named = [name for name in vectors if _named(_LENGTHS, name)]
-    agreeing = [
-        name
-        for name, x in vectors.items()
-        if not _named(f"{_TARGETS}|{_IDS}", name) and shapes.are_lengths(x, inputs)
-    ]
-    beside = [name for name in named if name.rpartition(".")[0] == of.rpartition(".")[0]]
-    if not named and len(agreeing) == 1 and (vectors[agreeing[0]] == 1).all():
-        return [*agreeing, False]  # shares of the width, or one class
-    for fitting in (
-        [name for name in beside if name in agreeing],
-        beside,
-        [name for name in named if name in agreeing],
-        agreeing,
-    ):
-        if fitting:
-            are_same = all(np.array_equal(vectors[name], vectors[fitting[0]]) for name in fitting)
-            return fitting[:1] if are_same else fitting
-    return []
-
-
-def _targets(arrays: dict[str, np.ndarray], *_: object) -> list[Any]:
-    if named := [name for name in arrays if _named(_TARGETS, name)]:
-        return named
-    rest = {
-        name: x
-        for name, x in arrays.items()
-        if not _named(f"{_IDS}|{_LENGTHS}|.*mask.*|supervisions.*", name)
-    }
-    tables = [array for array in rest.values() if array.ndim > 1]
-    describing = [
-        name
-        for name, array in rest.items()
-        for table in tables
-        if table is not array and (shapes.are_lengths(array, table) or shapes.is_mask(array, table))
-    ]
-    return [name for name in rest if name not in describing] or list(rest)

@@ -90,28 +90,26 @@ def is_mask(array: np.ndarray, inputs: np.ndarray) -> bool:
     changes = np.count_nonzero(marks[:, 1:] != marks[:, :-1], axis=1)
     if changes.max() > 1 or (marks.shape[1] == 2 and inputs.ndim == 2):
         return False
-    if array.dtype == bool and (marks[:, 0] == marks[0, 0]).all():
-        return bool(changes.min() == 0 or _marks_padding(marks, inputs))
+    if array.dtype == bool and (marks[:, 0] == marks[0, 0]).all() and changes.min() == 0:
+        return True
+    if array.dtype.kind == "f" and marks.all():
+        return True
     # Two classes may look like a mask for a whole batch, so the inputs have to bear it out.
-    if marks.all():
-        return array.dtype.kind == "f" or _marks_padding(None, inputs)
-    return _marks_padding(marks, inputs)
+    axes = [k for k in range(1, inputs.ndim) if abs(inputs.shape[k] - marks.shape[1]) <= SLACK]
+    return any(
+        _marks_tails(marks[:, ::direction], np.moveaxis(inputs, axis, 1)[:, ::direction])
+        for axis in axes
+        for direction in (1, -1)
+    )
 
 
-def _marks_padding(marks: np.ndarray | None, inputs: np.ndarray) -> bool:
-    """Whether rows have a constant end and, given marks, whether these change about there."""
-    for axis in range(1, inputs.ndim):
-        for direction in (1, -1):
-            steps = np.moveaxis(inputs, axis, 1)[:, ::direction]
-            tails = steps.shape[1] - _before_tail(steps, 1)
-            if marks is None or len(marks) != len(steps):
-                is_borne_out = np.mean(tails > 0) >= 0.5
-            else:
-                marked = repeats(marks[:, ::direction]) % marks.shape[1]
-                is_borne_out = marked.any() and np.mean(np.abs(marked - tails) <= 2 * SLACK) > 0.9
-            if is_borne_out:
-                return True
-    return False
+def _marks_tails(marks: np.ndarray, steps: np.ndarray) -> bool:
+    """Whether marks change where constant tails begin. Beside many tails, all ones are a mask too."""
+    tails = steps.shape[1] - _before_tail(steps, 1)
+    if marks.all() or len(marks) != len(steps):
+        return bool(np.mean(tails > 0) >= 0.5)
+    marked = repeats(marks) % marks.shape[1]
+    return bool(marked.any() and tails.any() and np.mean(np.abs(marked - tails) <= 2 * SLACK) > 0.9)
 
 
 def are_lengths(array: np.ndarray, inputs: np.ndarray) -> bool:

@@ -1,69 +1,23 @@
 """Passing a loader's batches on while taking note of them."""
 
-import re
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from dataviz.core.coverage import Coverage
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
-from dataviz.core.work import progress
-from dataviz.loaders.arrays import Contents, is_array, leaves, members, to_numpy
+from dataviz.loaders.arrays import Contents, is_array, leaves, to_numpy
+from dataviz.loaders.kinds import as_loader
 from dataviz.loaders.record import Promises, Record
-from dataviz.loaders.roles import OPTIONS, Key, has_usual_names
+from dataviz.loaders.roles import OPTIONS, Key
 from dataviz.loaders.rows import Rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LIMIT = 1000  # batches of an epoch that are read of a loader without a length
 _REUSE_CHECKS = 4  # batches at the start of an epoch
-
-
-def is_batch(thing: object) -> bool:
-    """Whether something is one batch, and not an iterable of batches."""
-    if is_array(thing):
-        return True
-    if isinstance(thing, list) and len(thing) != 2 and all(map(is_array, thing)):
-        return len({(x.dtype, len(x.shape)) for x in thing}) > 1  # or else each is a batch
-    if isinstance(thing, list):
-        return any(map(is_array, thing)) or (
-            0 < len(thing) <= 4 and len({type(x) for x in thing} - {type(None)}) > 1
-        )
-    if isinstance(thing, Mapping | tuple) or not isinstance(thing, Iterable):
-        return members(thing) is not None and any(is_array(x) for _, x in leaves(thing))
-    return hasattr(thing, "batch_keys")  # SpeechBrain's, which iterates over its parts
-
-
-def are_splits(thing: object) -> bool:
-    """Whether something is a dict of data sets, loaders or batches, and not itself one batch."""
-    if not isinstance(thing, Mapping) or not thing:
-        return False
-    if has_usual_names(thing) or any(map(is_array, thing.values())):
-        return False
-    has_parts = any(isinstance(part, tuple | Mapping) for part in thing.values())
-    return not has_parts or any(
-        re.search("train|val|dev|test", str(key).casefold()) for key in thing
-    )
-
-
-def as_loader(thing: Any) -> Iterable[Any]:
-    """Return an iterable of batches, or refuse what is neither that nor a batch."""
-    if is_batch(thing):
-        return [thing]
-    if isinstance(thing, Mapping | tuple):
-        Contents.of(thing)  # says what it holds
-    is_text = isinstance(thing, str | bytes | Mapping)
-    if is_text or not isinstance(thing, Iterable):
-        mend = "Give an iterable of batches, or what dv.read_corpus or another reader returns."
-        if hasattr(thing, "__getitem__") and not is_text:
-            mend = "Put it in a DataLoader."
-        raise DataError(
-            f"{type(thing).__name__} is not a data set of dataviz, a loader or a batch. {mend}"
-        )
-    return thing
 
 
 class Epoch:
@@ -99,7 +53,7 @@ class Epoch:
             record.faults.setdefault("reused_buffer", ((self._number, index - 1), ""))
         try:
             self._note(batch, index)
-        except DataError as error:
+        except Exception as error:
             if self._strict or record.roles is None:
                 vars(error)["batch"] = batch  # a generator will not give it again
                 error.add_note(f"This is batch {index} of epoch {self._number}.")
@@ -223,6 +177,7 @@ def watch(
 
     Examples
     --------
+    >>> import numpy as np
     >>> loader = watch([{"mel": np.ones((4, 100, 40)), "lengths": np.array([100, 90, 80, 70])}])
     >>> for batch in loader:
     ...     pass
@@ -231,83 +186,3 @@ def watch(
     """
     values = inputs, targets, lengths, mask, layout, grid, rate
     return Watched(loader, {k: v for k, v in zip(OPTIONS, values, strict=True) if v is not None})
-
-
-class Reader:
-    """Reads a loader on our own account, one epoch after another, into a record of its own."""
-
-    def __init__(self, loader: Any, options: Mapping[str, Any], limit: int | None = None) -> None:
-        if isinstance(loader, Watched):
-            loader, options = loader.loader, {**loader.record.options, **options}
-        watched = Watched(loader, options)
-        self.loader, self.record = watched.loader, watched.record
-        known = self.record.promises.batches
-        self.limit = (
-            whole("limit", limit) if limit is not None else LIMIT if known is None else None
-        )
-        self.is_once = isinstance(self.loader, Iterator) or is_batch(loader)
-        if isinstance(self.loader, Iterator):
-            self.record.notes.append(
-                "A generator can be read only once, and what is read here is used up."
-            )
-
-    def _iterator(self, epoch: int) -> Iterator[Any]:
-        loader: Any = self.loader
-        if hasattr(loader, "is_one_epoch"):  # ours, whose count of passes is left alone
-            return iter(loader.epoch(loader.position[0] + (0 if loader.is_one_epoch else epoch)))
-        for name in ("", "sampler", "batch_sampler", "batch_sampler.sampler", "dataset"):
-            part = loader
-            for step in filter(None, name.split(".")):
-                part = getattr(part, step, None)
-            if callable(getattr(part, "set_epoch", None)):
-                part.set_epoch(epoch)
-                note = f"{name or 'loader'}.set_epoch was called here, as your training loop must."
-                self.record.notes += [] if note in self.record.notes else [note]
-                break
-        return iter(loader)
-
-    def read(self, epochs: int) -> Iterator[tuple[Rows, Contents]]:
-        """Yield each batch of some epochs. It is only valid until the next is fetched."""
-        for number in range(1 if self.is_once else epochs):
-            epoch = Epoch(self._iterator(number), self.record, strict=True)
-            for count, _held in enumerate(epoch, 1):
-                assert epoch.last is not None
-                yield epoch.last
-                if count == self.limit and not self.record.passes[-1].is_whole:
-                    note = f"Reading stopped after {count:,} batches of an epoch; limit= sets that."
-                    self.record.notes += [] if note in self.record.notes else [note]
-                    break
-            if self.record.roles is None:
-                raise DataError(
-                    "The loader gave no batch. If it is a generator, it has been used up."
-                )
-
-    def total(self, epochs: int) -> int:
-        """Return how many batches `read` yields, at most."""
-        counts = filter(None, (self.limit, self.record.promises.batches))
-        return min(counts, default=0) * (1 if self.is_once else epochs)
-
-
-def recorded(loader: object) -> Record | None:
-    """Return what `watch` has seen of a loader so far, if anything."""
-    record = loader.record if isinstance(loader, Watched) else loader
-    if not isinstance(record, Record) or (record.roles is None and record is not loader):
-        return None
-    if record.roles is None:
-        raise DataError("This record is empty. Iterate over its loader first.")
-    return record.snapshot()
-
-
-def record_of(loader: Any, options: Mapping[str, Any], epochs: int, limit: int | None) -> Record:
-    """Return what a loader was seen to deliver or, if nothing yet, read it. An interrupt ends that."""
-    if record := recorded(loader):
-        return record
-    reader = Reader(loader, options, limit)
-    try:
-        for _ in progress(reader.read(epochs), max(reader.total(epochs), 1), "Reading batches"):
-            pass
-    except KeyboardInterrupt:
-        if reader.record.roles is None:
-            raise
-        reader.record.notes.append("Reading was interrupted.")
-    return reader.record.snapshot()

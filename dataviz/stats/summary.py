@@ -18,8 +18,8 @@ from dataviz.core.ratings import Ratings
 from dataviz.core.signals import floats
 from dataviz.core.wording import listing
 from dataviz.core.work import progress, run
+from dataviz.loaders.reading import Reader
 from dataviz.loaders.rows import Rows
-from dataviz.loaders.watching import Reader
 from dataviz.stats.field import FieldSummary, Tally
 
 if TYPE_CHECKING:

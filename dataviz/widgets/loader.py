@@ -14,9 +14,9 @@ from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.wording import counted
 from dataviz.core.work import progress
 from dataviz.loaders.history import History
+from dataviz.loaders.kinds import is_batch
 from dataviz.loaders.record import Place
 from dataviz.loaders.rows import Rows
-from dataviz.loaders.watching import is_batch
 from dataviz.plot.feeds import Feed, LoaderFeed
 from dataviz.plot.scale import Scale, scale_of
 from dataviz.stats.summary import Summary, summarize_rows

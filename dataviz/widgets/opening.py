@@ -27,8 +27,9 @@ from dataviz.io.kinds import READERS, kind_of, splits_of
 from dataviz.io.recordings import bare_recording, labels_alone
 from dataviz.io.splits import Splits, kind_of_split
 from dataviz.loaders.arrays import is_array
-from dataviz.loaders.roles import OPTIONS, has_usual_names
-from dataviz.loaders.watching import are_splits
+from dataviz.loaders.candidates import has_usual_names
+from dataviz.loaders.kinds import are_splits
+from dataviz.loaders.roles import OPTIONS
 from dataviz.widgets.examples import ExamplesSession, RatingsSession
 from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.session import Opened, Session

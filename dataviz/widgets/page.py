@@ -46,6 +46,7 @@ class Page(App[S], Generic[S, P]):
         self.surface = Surface(lambda event: self.controls.guard(lambda: self._handle(event)))
         self._keys: dict[str, Callable[[], None]] = {}
         self._error = w.HTML().add_class("dv-error")
+        visible(self._error, False)
         self._texts: dict[w.HTML, str] = {}
         self._status = self._line()
         above, below = self._build()

@@ -18,8 +18,9 @@ from dataviz.core.errors import DataError, Finding, whole
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
+from dataviz.loaders.kinds import are_splits
+from dataviz.loaders.reading import record_of
 from dataviz.loaders.record import Record
-from dataviz.loaders.watching import are_splits, record_of
 
 _OWN_LIMIT = 200  # batches of an epoch that show what the user's code does to a batcher of ours
 

@@ -10,7 +10,8 @@ from dataviz.batches.captured import as_batch
 from dataviz.core.batch import Batch
 from dataviz.core.errors import DataError
 from dataviz.core.layout import BlockLayout, ContextLayout, Layout, SequenceLayout
-from dataviz.loaders.watching import Reader, is_batch
+from dataviz.loaders.kinds import is_batch
+from dataviz.loaders.reading import Reader
 from dataviz.plot.batches.block import BlockPicture
 from dataviz.plot.batches.context import ContextPicture
 from dataviz.plot.batches.parts import BatchPicture

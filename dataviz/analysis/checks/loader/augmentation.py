@@ -8,58 +8,50 @@ from dataviz.analysis.checks.loader.evidence import Evidence, named
 from dataviz.core.errors import Finding
 from dataviz.core.wording import percent
 
+_SHARED = (
+    "Likely cause: the workers share one seed. Seed each, from torch.initial_seed() in "
+    "worker_init_fn, or draw with torch."
+)
+_RESTARTED = (
+    "Likely cause: the workers start each epoch from the same seed. Seed them from "
+    "torch.initial_seed(), or draw with torch."
+)
+
 
 def frozen(seen: Evidence) -> Iterator[Finding]:
     """Find masks that recur on other rows, or that stay on their rows from epoch to epoch."""
-    first, later = seen.first, seen.epochs[1] if len(seen.epochs) > 1 else seen.first[:0]
-    for field in ("bands", "times"):
-        masks, counts = np.unique(first[field][first[field] != 0], return_counts=True)
-        if counts.sum() < max(0.25 * len(first), 8):
-            continue
-        if len(masks) == 1 and field == "times":
-            message = (
-                "Every row has the same steps masked. Likely cause: a generator that is seeded "
-                "for each row. Seed it once."
-            )
-            yield seen.finding(
-                "frozen_augmentation", "warning", seen.example(first[first[field] != 0]), message, 1
-            )
-            return
-        chance = float(np.sum((counts / counts.sum()) ** 2))
-        causes = (
-            (
-                first,
-                1,
-                "Likely cause: the workers share one seed. Seed each, from "
-                "torch.initial_seed() in worker_init_fn, or draw with torch.",
-            ),
-            (
-                later,
-                0,
-                "Likely cause: the workers start each epoch from the same seed. Seed them "
-                "from torch.initial_seed(), or draw with torch.",
-            ),
+    if found := _frozen(seen, "bands") or _frozen(seen, "times"):
+        yield found
+
+
+def _frozen(seen: Evidence, field: str) -> Finding | None:
+    masked = seen.first[seen.first[field] != 0]
+    if len(masked) < max(0.25 * len(seen.first), 8):
+        return None
+    counts = np.unique(masked[field], return_counts=True)[1]
+    if len(counts) == 1 and field == "times":
+        message = (
+            "Every row has the same steps masked. Likely cause: a generator that is seeded for "
+            "each row. Seed it once."
         )
-        for rows, batches_on, cause in causes:
-            if found := _recurring(seen, field, rows, batches_on, chance, cause):
-                yield found
-                return
-        if len(masks) >= 5 and len(later):
-            masked = later[later[field] != 0]
-            if len(masked) and (share := np.isin(masked["key"], first["key"]).mean()) > 0.8:
-                message = (
-                    f"{percent(share)} of the masked rows come back in the next epoch with "
-                    "the very same masks. "
-                    "Likely cause: a cache after the augmentation, or a seed for each row. "
-                    "Augment after caching."
-                )
-                # Repeated steps alone may be digital silence.
-                is_proven = field == "bands" or len(masked) > 0.8 * len(later)
-                row = seen.example(first[first[field] != 0])
-                yield seen.finding(
-                    "frozen_augmentation", "warning" if is_proven else "info", row, message, share
-                )
-                return
+        return seen.finding("frozen_augmentation", "warning", seen.example(masked), message, 1)
+    chance = float(np.sum((counts / len(masked)) ** 2))
+    found = _recurring(seen, field, seen.first, 1, chance, _SHARED)
+    if found or len(seen.epochs) < 2:
+        return found
+    later = seen.epochs[1]
+    found, again = _recurring(seen, field, later, 0, chance, _RESTARTED), later[later[field] != 0]
+    if found or len(counts) < 5 or not len(again):
+        return found
+    if (share := np.isin(again["key"], masked["key"]).mean()) <= 0.8:
+        return None
+    message = (
+        f"{percent(share)} of the masked rows come back in the next epoch with the very same masks. "
+        "Likely cause: a cache after the augmentation, or a seed for each row. Augment after caching."
+    )
+    may_be_silence = field == "times" and len(again) <= 0.8 * len(later)
+    severity = "info" if may_be_silence else "warning"
+    return seen.finding("frozen_augmentation", severity, seen.example(masked), message, share)
 
 
 def _recurring(
@@ -80,14 +72,13 @@ def _recurring(
     draws = one["batch"][pairs].astype(np.int64) << 32 | one[field][pairs]
     pairs = pairs[np.sort(np.unique(draws, return_index=True)[1])]
     same = pairs[one[field][pairs] == other[field][pairs]]
-    if (
-        len(same) < max(4, 0.3 * len(pairs), 3 * chance * len(pairs))
-        or bdtrc(len(same) - 1, len(pairs), chance) > 1e-5
-    ):
+    if len(same) < max(4, 0.3 * len(pairs), 3 * chance * len(pairs)):
         return None
-    row = seen.example(other[same] if batches_on else one[same])
-    at = same[((other if batches_on else one)[same] == row).argmax()]
-    twin, what = (one if batches_on else other)[at], "bands" if field == "bands" else "steps"
+    if bdtrc(len(same) - 1, len(pairs), chance) > 1e-5:
+        return None
+    shown, twins = (other[same], one[same]) if batches_on else (one[same], other[same])
+    row = seen.example(shown)
+    twin, what = twins[shown == row][0], "bands" if field == "bands" else "steps"
     message = (
         f"{percent(len(same) / len(pairs))} of the rows have the same {what} masked as another row "
         f"at their place, where chance gives {percent(chance)}; this one as {named(twin)}. {cause}"

@@ -40,7 +40,8 @@ class Evidence:
 
     def __init__(self, record: Record) -> None:
         self.record, self.table, self.promises = record, record.table, record.promises
-        self.table = self.table[np.argsort(self.table["epoch"], kind="stable")]
+        if (np.diff(self.table["epoch"]) < 0).any():  # two passes ran at once
+            self.table = self.table[np.argsort(self.table["epoch"], kind="stable")]
         parts = np.split(self.table, np.flatnonzero(np.diff(self.table["epoch"])) + 1)
         longest = max(map(len, parts))
         self.epochs = [part for part in parts if 2 * len(part) >= longest]

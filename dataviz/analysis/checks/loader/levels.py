@@ -73,7 +73,11 @@ def odd_level(seen: Evidence) -> Iterator[Finding]:
 def _two_levels(seen: Evidence, rows: np.ndarray) -> Finding | None:
     """Find two groups of rows far apart: by a factor or, of logarithms, in their mean."""
     if seen.is_linear:
-        split = _gap(20 * np.log10(np.hypot(rows["mean"], rows["std"])), 35, 65)
+        split = _gap(
+            20 * np.log10(np.hypot(rows["mean"], rows["std"])),
+            35,
+            65 if seen.kind == "samples" else 82,
+        )
         # One loud cough sets a row's powers that far off.
         if split is None or (
             seen.kind == "features"

@@ -9,6 +9,11 @@ from dataviz.analysis.checks.loader.evidence import Evidence, named, outlines
 from dataviz.core.errors import Finding
 from dataviz.core.wording import counted, percent
 
+_REPLAY = (
+    "Likely cause: every worker replays the whole stream. Give each its share, by "
+    "torch.utils.data.get_worker_info()."
+)
+
 
 def _repeats(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return which keys have come before, where each first came, and the count of each distinct one."""
@@ -20,59 +25,54 @@ def _repeats(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def repeated_rows(seen: Evidence) -> Iterator[Finding]:
     """Find rows that come more than once in an epoch."""
-    epoch, promises = seen.first, seen.promises
-    rows = epoch[~epoch["plain"]]
+    rows = seen.first[~seen.first["plain"]]
     again, firsts, counts = _repeats(rows["key"])
-    is_stream = promises.batches is None and not promises.workers and not rows["rank"].any()
-    new_until = np.flatnonzero(~again).max(initial=0) + 1
-    runs_on = is_stream and new_until < 0.6 * len(rows) and not again[:new_until].any()
     if not again.any():
         yield from _replayed_and_augmented(seen)
         return
     row = seen.example(rows[again])
-    twin = rows[firsts[np.flatnonzero(rows["key"] == row["key"])[0]]]
+    twin = rows[rows["key"] == row["key"]][0]
     head = (
         f"{int(again.sum()):,} of {counted(len(rows), 'row')} repeat earlier ones of their epoch; "
         f"this one is {named(twin)} again."
     )
-    times = int(np.bincount(counts).argmax())
-    kind, severity = "repeated_rows", "warning"
-    if (
-        np.mean((rows["batch"] == rows["batch"][firsts])[again]) > 0.95
-        and len(counts) <= len(np.unique(rows["batch"]))
-        and times > 1
-    ):
-        kind, severity = "reused_buffer", "error"
-        cause = (
-            "All rows of a batch are the same. Likely cause: the data set refills one array for "
-            "each row. Return a copy."
-        )
-    elif runs_on:
-        severity, cause = (
-            "info",
-            "That is as meant if one pass of this stream holds several epochs.",
-        )
-    elif (rows["rank"] != rows["rank"][firsts])[again].any() and not promises.with_replacement:
-        cause = (
+    in_one_batch = np.mean(rows["batch"][again] == rows["batch"][firsts[again]])
+    if in_one_batch > 0.95 and len(counts) <= len(np.unique(rows["batch"])) <= len(rows) / 2:
+        cause = "Likely cause: the data set refills one array for each row. Return a copy."
+        message = f"{head} All rows of a batch are the same. {cause}"
+        yield seen.finding("reused_buffer", "error", row, message, again.sum())
+    else:
+        severity, cause = _why_repeated(seen, rows)
+        yield seen.finding("repeated_rows", severity, row, f"{head} {cause}", again.sum())
+
+
+def _why_repeated(seen: Evidence, rows: np.ndarray) -> tuple[str, str]:
+    """Return the severity and the likely cause of the repeats among some rows."""
+    promises, (again, firsts, counts) = seen.promises, _repeats(rows["key"])
+    with_replacement = "info", "That is as meant if rows are sampled with replacement."
+    if promises.with_replacement:
+        return with_replacement
+    if (rows["rank"] != rows["rank"][firsts]).any():
+        return "warning", (
             "Likely cause: the ranks do not part the data among them, or are evened out with "
-            "repeats. Give each a DistributedSampler with its rank, and count a row once in any score."
+            "repeats. Give each a DistributedSampler with its rank, and score each row once."
         )
-    elif times > 1 and np.mean(counts == times) > 0.8 and not promises.with_replacement:
+    new_until = np.flatnonzero(~again).max() + 1
+    starts_over = new_until < 0.6 * len(rows) and not again[:new_until].any()
+    if starts_over and promises.batches is None and not promises.workers:
+        return "info", "That is as meant if one pass of this stream holds several epochs."
+    times = int(np.bincount(counts).argmax())
+    if times > 1 and np.mean(counts == times) > 0.8:
         severity = "error" if times == promises.workers else "warning"
-        cause = (
-            f"Rows come {times} times. Likely cause: every worker replays the whole stream. Give "
-            "each its share, by torch.utils.data.get_worker_info()."
-        )
-    elif promises.with_replacement or again.mean() > 0.2:
-        severity, cause = "info", "That is as meant if rows are sampled with replacement."
-    elif promises.dataset and len(epoch) > promises.dataset:
-        cause = (
+        return severity, f"Rows come {times} times. {_REPLAY}"
+    if again.mean() > 0.2:
+        return with_replacement
+    if promises.dataset and len(seen.first) > promises.dataset:
+        return "warning", (
             f"The data set has only {promises.dataset:,}. Likely cause: a sampler fills up its "
             "last batch or its ranks with repeats. Leave them out of any score."
         )
-    else:
-        severity, cause = "info", "The data may hold copies, or a sampler fills up with repeats."
-    yield seen.finding(kind, severity, row, f"{head} {cause}", again.sum())
+    return "info", "The data may hold copies, or a sampler fills up with repeats."
 
 
 def _replayed_and_augmented(seen: Evidence) -> Iterator[Finding]:
@@ -80,23 +80,11 @@ def _replayed_and_augmented(seen: Evidence) -> Iterator[Finding]:
     rows, workers = seen.first, seen.promises.workers
     again, _, counts = _repeats(outlines(rows))
     is_multiple = seen.promises.dataset is not None and len(rows) == workers * seen.promises.dataset
-    if (
-        workers > 1
-        and again.any()
-        and (is_multiple or (len(counts) >= 15 and not (counts % workers).any()))
-    ):
-        message = (
-            f"Each length and target comes a multiple of {workers} times, with {workers} workers. "
-            "Likely cause: every worker replays the whole stream. Give each its share, by "
-            "torch.utils.data.get_worker_info()."
-        )
-        yield seen.finding(
-            "repeated_rows",
-            "warning",
-            seen.example(rows[again]),
-            message,
-            len(rows) - len(rows) // workers,
-        )
+    come_in_multiples = len(counts) >= 15 and not (counts % max(workers, 1)).any()
+    if workers > 1 and again.any() and (is_multiple or come_in_multiples):
+        message = f"Each length and target comes a multiple of {workers} times. {_REPLAY}"
+        repeats = len(rows) - len(rows) // workers
+        yield seen.finding("repeated_rows", "warning", seen.example(rows[again]), message, repeats)
 
 
 def _is_same_order(one: np.ndarray, other: np.ndarray) -> bool:
@@ -105,10 +93,9 @@ def _is_same_order(one: np.ndarray, other: np.ndarray) -> bool:
     for keys in (lambda rows: rows["key"], outlines):
         ours, theirs = keys(one[:count]), keys(other[:count])
         counts = np.unique(ours, return_counts=True)[1]
-        orders = math.lgamma(count + 1) - sum(
-            math.lgamma(n + 1) for n in counts[counts > 1].tolist()
-        )
-        if orders > 12 and np.array_equal(ours, theirs):
+        alike = sum(math.lgamma(n + 1) for n in counts[counts > 1].tolist())
+        log_orders = math.lgamma(count + 1) - alike
+        if log_orders > 12 and np.array_equal(ours, theirs):
             return True
     return False
 
@@ -126,10 +113,8 @@ def dropped_rows(seen: Evidence, held_out: bool) -> Iterator[Finding]:
     if 2 * lost >= 0.9 * expected:
         severity, cause = "info", "That is as meant if this is one rank's share."
     elif held_out:
-        severity, cause = (
-            "warning",
-            "Scores leave the rest out. Use drop_last=False for validation.",
-        )
+        severity = "warning"
+        cause = "Scores leave the rest out. Use drop_last=False for validation."
     elif are_same:
         severity = "warning"
         cause = (
@@ -174,16 +159,15 @@ def poor_mixing(seen: Evidence) -> Iterator[Finding]:
     freedom = (len(batches) - 1) * (len(classes) - 1)
     if statistic < min(3, 0.75 * sizes.mean()) * freedom or chdtrc(freedom, statistic) > 1e-7:
         return
-    worst = (cells.data / sizes[cells.row] - totals[cells.col] / len(rows)) * np.sqrt(
-        sizes[cells.row]
-    )
+    shares, usual = cells.data / sizes[cells.row], totals[cells.col] / len(rows)
+    worst = (shares - usual) * np.sqrt(sizes[cells.row])
     is_kept = np.isin(batches[cells.row], [number for _, number in seen.record.kept])
     at = int((worst + 1e3 * is_kept).argmax())
     number, name = batches[cells.row[at]], classes[cells.col[at]]
     message = (
         f"Class shares vary {statistic / freedom:.0f} times as much between batches as chance would "
-        f"have it: class {name} is {percent(cells.data[at] / sizes[cells.row[at]])} of this batch "
-        f"and {percent(totals[cells.col[at]] / len(rows))} of all rows. "
+        f"have it: class {name} is {percent(shares[at])} of this batch "
+        f"and {percent(usual[at])} of all rows. "
     )
     spread = rows["length"] - (np.bincount(batch, rows["length"]) / sizes)[batch]
     is_bucketed = spread.var() < 0.25 * rows["length"].var()

@@ -34,16 +34,15 @@ def mask_mismatch(seen: Evidence) -> Iterator[Finding]:
     claimed, found, width = rows["claimed"], rows["seen"], rows["width"]
     padded, excess = found < width, claimed - found
     severity = "error"
-    masks = [
-        x for x in seen.record.sample.values() if x.mask is not None and x.mask.shape[1] != x.width
-    ]
+    sample = seen.record.sample.values()
+    has_other_width = any(x.mask is not None and x.mask.shape[1] != x.width for x in sample)
     leak = _LEAK if seen.kind == "features" else 0
     if (claimed > width + SLACK).any():
         bad = claimed > width + SLACK
         cause = (
             "Likely cause: lengths in samples beside features in frames. Divide them by the hop."
         )
-    elif masks or (claimed > width).any():
+    elif has_other_width or (claimed > width).any():
         bad = claimed >= np.minimum(width, claimed.max())
         cause = (
             "The mask or the lengths are for another number of steps than the inputs have. Count "
@@ -92,26 +91,23 @@ def mask_mismatch(seen: Evidence) -> Iterator[Finding]:
 
 def as_class(seen: Evidence) -> Iterator[Finding]:
     """Find real classes as the targets of padding."""
-    rows = seen.first
-    padded = rows["width"] - rows["length"] > SLACK + 0.01 * rows["width"] * (
-        seen.kind == "samples"
-    )
-    bad = padded & (rows["labelled"] > rows["length"] + 0.9 * (rows["width"] - rows["length"]) - 2)
-    is_told = bool(rows["claimed"][0] >= 0)
-    # Without lengths, a constant tail in a few rows may be a mask of SpecAugment's, or silence.
-    if seen.labels != "frame" or bad.sum() < max(
-        0.8 * padded.sum(), 2, 0 if is_told else 0.25 * len(rows)
-    ):
+    if seen.labels != "frame":
         return
-    fills = [
-        x.targets[~x.real[:, -1], -1] for x in seen.record.sample.values() if x.targets is not None
-    ]
-    if (
-        not any(seen.record.class_counts[fill] for fill in np.concatenate(fills).tolist())
-        and seen.kind != "tokens"
-    ):
+    rows = seen.first
+    padding, is_told = rows["width"] - rows["length"], bool(rows["claimed"][0] >= 0)
+    padded = padding > (0.01 * rows["width"] if seen.kind == "samples" else SLACK)
+    bad = padded & (rows["labelled"] - rows["length"] > 0.9 * padding - 2)
+    # Without lengths, a constant tail in a few rows may be a mask of SpecAugment's, or silence.
+    fewest = 2 if is_told else max(2, 0.25 * len(rows))
+    if bad.sum() < max(fewest, 0.8 * padded.sum()):
+        return
+    fills = set[int]()
+    for batch in seen.record.sample.values():
+        assert batch.targets is not None
+        fills.update(batch.targets[~batch.real[:, -1], -1].tolist())
+    if seen.kind != "tokens" and not any(seen.record.class_counts[fill] for fill in fills):
         return  # such as 255, which no real step has
-    share = (rows["width"] - rows["length"])[bad].sum() / rows["width"].sum()
+    share = padding[bad].sum() / rows["width"].sum()
     message = f"The targets under the padding are a real class, which makes {percent(share)} of all targets. "
     if is_told:
         message += "That does no harm if the loss is weighed by the mask or the lengths."
@@ -135,32 +131,15 @@ def in_statistics(seen: Evidence) -> Iterator[Finding]:
     padded = share > 0.1
     if seen.kind == "tokens" or padded.sum() < 4:
         return
-    batch = np.unique(rows["batch"], return_inverse=True)[1]
-
-    def of_batch(values: np.ndarray) -> np.ndarray:
-        return (np.bincount(batch, values) / np.bincount(batch))[batch]
-
-    mean, std, with_mean, with_std = (
-        rows[x].astype(float) for x in ("mean", "std", "padded_mean", "padded_std")
-    )
-    is_centred = [np.abs(x) < 0.01 * with_std for x in (with_mean, of_batch(with_mean))]
-    is_scaled = [np.abs(x - 1) < 0.02 for x in (with_std**2, of_batch(with_std**2 + with_mean**2))]
-    is_shifted = np.abs(with_mean - mean) > 0.03 * with_std
-    is_exact = [
-        (centred & is_shifted) | (centred & scaled)
-        for centred, scaled in zip(is_centred, is_scaled, strict=True)
-    ]
-    follows = max(abs(_correlation(share, values)) for values in (mean, std))
+    mean, std = rows["mean"].astype(float), rows["std"].astype(float)
+    follows = max(abs(_correlation(share, mean)), abs(_correlation(share, std)))
+    # Or else: full rows are centred, and the others are the further off the more they are padded.
     full = share < 0.02
-    are_normalized = (
-        full.any() and np.median(np.abs(mean[full]) / std[full]) < 0.02 and len(rows) >= 12
-    )
-    is_off = np.median(np.abs(mean[padded]) / std[padded]) > 0.03 or np.ptp(
-        np.percentile(std, [10, 90])
-    ) > 0.05 * np.median(std)
-    if not (
-        max(np.mean(exact[padded]) for exact in is_exact) > 0.8
-        or (are_normalized and is_off and follows > 0.8)
+    are_centred = len(rows) >= 12 and full.any() and np.median(np.abs(mean / std)[full]) < 0.02
+    low, middle, high = np.percentile(std, [10, 50, 90])
+    are_off = np.median(np.abs(mean / std)[padded]) > 0.03 or high - low > 0.05 * middle
+    if not _normalized_with_padding(rows, padded) and not (
+        are_centred and are_off and follows > 0.8
     ):
         return
     row = seen.example(rows[padded][np.argsort(-share[padded], kind="stable")])
@@ -171,6 +150,21 @@ def in_statistics(seen: Evidence) -> Iterator[Finding]:
         "Normalize before, or over the real steps alone."
     )
     yield seen.finding("padding_in_statistics", "warning", row, message, follows)
+
+
+def _normalized_with_padding(rows: np.ndarray, padded: np.ndarray) -> bool:
+    """Whether padded rows, or their batches, have mean 0 or std 1 only if the padding counts."""
+    mean, std = rows["padded_mean"].astype(float), rows["padded_std"].astype(float)
+    batch = np.unique(rows["batch"], return_inverse=True)[1]
+    sizes = np.bincount(batch)
+    batch_mean = (np.bincount(batch, mean) / sizes)[batch]
+    batch_power = (np.bincount(batch, std**2 + mean**2) / sizes)[batch]
+    is_shifted = np.abs(mean - rows["mean"]) > 0.03 * std
+    for centre, power in ((mean, std**2), (batch_mean, batch_power)):
+        is_centred, is_scaled = np.abs(centre) < 0.01 * std, np.abs(power - 1) < 0.02
+        if np.mean((is_centred & (is_shifted | is_scaled))[padded]) > 0.8:
+            return True
+    return False
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:

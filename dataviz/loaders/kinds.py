@@ -1,0 +1,52 @@
+"""Telling a batch, a loader and a dict of splits apart."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from dataviz.core.errors import DataError
+from dataviz.loaders.arrays import Contents, is_array, leaves, members
+from dataviz.loaders.candidates import has_usual_names
+from dataviz.loaders.record import Record
+
+
+def is_batch(thing: object) -> bool:
+    """Whether something is one batch, and not an iterable of batches."""
+    if is_array(thing) or isinstance(thing, Record):
+        return is_array(thing)
+    if isinstance(thing, list) and len(thing) != 2 and all(map(is_array, thing)):
+        return len({(x.dtype, len(x.shape)) for x in thing}) > 1  # or else each is a batch
+    if isinstance(thing, list):
+        has_unlike_parts = len(thing) <= 4 and len({type(x) for x in thing} - {type(None)}) > 1
+        return has_unlike_parts or any(map(is_array, thing))
+    if isinstance(thing, Mapping | tuple) or not isinstance(thing, Iterable):
+        return members(thing) is not None and any(is_array(x) for _, x in leaves(thing))
+    return hasattr(thing, "batch_keys")  # SpeechBrain's, which iterates over its parts
+
+
+def are_splits(thing: object) -> bool:
+    """Whether something is a dict of data sets, loaders or batches, and not itself one batch."""
+    if not isinstance(thing, Mapping) or not thing:
+        return False
+    if has_usual_names(thing) or any(map(is_array, thing.values())):
+        return False
+    has_parts = any(isinstance(part, tuple | Mapping) for part in thing.values())
+    names_a_split = any(re.search("train|val|dev|test", str(key).casefold()) for key in thing)
+    return names_a_split or not has_parts
+
+
+def as_loader(thing: Any) -> Iterable[Any]:
+    """Return an iterable of batches, or refuse what is neither that nor a batch."""
+    if is_batch(thing):
+        return [thing]
+    if isinstance(thing, Mapping | tuple):
+        Contents.of(thing)  # says what it holds
+    is_text = isinstance(thing, str | bytes | Mapping)
+    if is_text or not isinstance(thing, Iterable):
+        mend = "Give an iterable of batches, or what dv.read_corpus or another reader returns."
+        if hasattr(thing, "__getitem__") and not is_text:
+            mend = "Put it in a DataLoader."
+        raise DataError(
+            f"{type(thing).__name__} is not a data set of dataviz, a loader or a batch. {mend}"
+        )
+    return thing
