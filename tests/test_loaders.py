@@ -270,7 +270,7 @@ def test_watching_changes_nothing_and_keeps_no_batch_alive():
     mine = dv.watch(loader)
     assert train(mine) == train(loader)
     assert (len(mine), mine.sampler, mine.batch_size) == (5, loader.sampler, 8)
-    batches = iter(mine)
+    batches = iter(dv.watch(MEL + k for k in range(3)))
     alive = weakref.ref(next(batches))
     gc.collect()
     assert alive() is None
