@@ -410,7 +410,30 @@ def repeated_rows__one_rank(items, bug, seed):
     return ranks[0].merge(ranks[1])
 
 
+def floored_and_normalized(items, seed):
+    for item in items:
+        item["mel"] = item["mel"].clamp(min=-75)
+    every = torch.cat([item["mel"] for item in items])
+    for item in items:
+        own = item["mel"] if seed % 2 else every
+        item["mel"] = (item["mel"] - own.mean(0)) / (own.std(0) + 1e-5)
+    return loader(items, collate=collate_clips)
+
+
+def padding_in_statistics__variance(items, bug, seed):
+    def normalized(batch):
+        mel, lengths, labels = collate(batch)
+        for row, length in zip(mel, lengths, strict=True):
+            mean = row[:length].mean(0)
+            spread = ((row if bug else row[:length]) - mean).square().sum(0) / length
+            row[:length] = (row[:length] - mean) / spread.sqrt()
+        return mel, lengths, labels
+
+    return loader(items, collate=normalized)
+
+
 BUGS = [
+    padding_in_statistics__variance,
     repeated_rows__one_rank,
     repeated_rows,
     repeated_rows__ranks,
@@ -444,6 +467,7 @@ BUGS = [
     split_shift,
 ]
 HEALTHY = [
+    floored_and_normalized,
     sound_with_a_label_every_320_samples,
     power_spectra_split_at_random,
     bucketed_with_silent_rows,

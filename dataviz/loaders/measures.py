@@ -81,15 +81,19 @@ def _masks(rows: Rows, found: np.ndarray) -> None:
     floor = np.where(rows.real, level, np.inf).min(axis=1, keepdims=True)
     times = (level[:, 1:] == level[:, :-1]) & rows.real[:, 1:] & (level[:, 1:] > floor)
     places = starts[:, None] + (np.arange(_PROBES) + 0.5) / _PROBES * (stops - starts)[:, None]
-    probes = rows.inputs[
-        np.arange(len(rows))[:, None], np.minimum(places.astype(int), rows.width - 1)
-    ]
+    at = np.arange(len(rows))[:, None], np.minimum(places.astype(int), rows.width - 2)
+    probes = rows.inputs[at]
     # The median stands for a band's value, since a few probes may lie in masked steps.
     ordered = np.sort(probes, axis=1)
     value = ordered[:, _PROBES // 2]
-    is_constant = (probes == value[:, None]).sum(axis=1) >= _PROBES - 2
-    bands = is_constant & ((value == 0) | (value > ordered[:, 0].min(axis=1, keepdims=True)))
-    bands &= ~bands.all(axis=1, keepdims=True) & (stops - starts >= _PROBES)[:, None]
+    in_masked_steps = times[at] | times[at[0], np.maximum(at[1] - 1, 0)]
+    bands = ((probes == value[:, None]) | in_masked_steps[..., None]).all(axis=1)
+    bands &= (value == 0) | (value > ordered[:, 0].min(axis=1, keepdims=True))
+    # A mask has one value. A floor has another in each band once it is normalized, or reaches the top.
+    alike = value[:, 1:] == value[:, :-1]
+    bands &= (value == 0) | np.pad(alike, ((0, 0), (1, 0))) | np.pad(alike, ((0, 0), (0, 1)))
+    bands &= ~np.logical_and.accumulate(bands[:, ::-1], axis=1)[:, ::-1]
+    bands &= (stops - starts >= _PROBES)[:, None]
     for name, marks in (("bands", bands), ("times", times)):
         found[name] = marks @ _salts(marks.shape[1])
     found["masked"] = bands.mean(axis=1) + times.sum(axis=1) / np.maximum(found["length"], 1)

@@ -226,6 +226,8 @@ class LoaderSession(SpeechSession):
             )
         else:
             loader = names[self.split]
+            if not is_batch(self.batches):
+                script.add("# This draws the first batch of a new pass, not the one on screen.")
             script.add(
                 call(
                     "dv.plot.batch",

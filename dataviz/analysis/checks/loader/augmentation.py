@@ -49,7 +49,7 @@ def _frozen(seen: Evidence, field: str) -> Finding | None:
         f"{percent(share)} of the masked rows come back in the next epoch with the very same masks. "
         "Likely cause: a cache after the augmentation, or a seed for each row. Augment after caching."
     )
-    may_be_silence = field == "times" and len(again) <= 0.8 * len(later)
+    may_be_silence = len(again) <= (0.8 if field == "times" else 0.4) * len(later)
     severity = "info" if may_be_silence else "warning"
     return seen.finding("frozen_augmentation", severity, seen.example(masked), message, share)
 

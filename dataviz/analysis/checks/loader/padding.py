@@ -138,9 +138,10 @@ def in_statistics(seen: Evidence) -> Iterator[Finding]:
     are_centred = len(rows) >= 12 and full.any() and np.median(np.abs(mean / std)[full]) < 0.02
     low, middle, high = np.percentile(std, [10, 50, 90])
     are_off = np.median(np.abs(mean / std)[padded]) > 0.03 or high - low > 0.05 * middle
-    if not _normalized_with_padding(rows, padded) and not (
-        are_centred and are_off and follows > 0.8
-    ):
+    are_scaled = are_centred and abs(np.median(std[full]) - 1) < 0.01
+    least = max(0.4, 4 / np.sqrt(len(rows))) if are_scaled else 0.8
+    follow_it = are_centred and are_off and follows > least
+    if not follow_it and not _normalized_with_padding(rows, padded):
         return
     row = seen.example(rows[padded][np.argsort(-share[padded], kind="stable")])
     message = (

@@ -28,7 +28,7 @@ def unstable(seen: Evidence) -> Iterator[Finding]:
         message = (
             f"{percent(changed.mean())} of the rows for validation have other values on a second "
             "pass, so scores vary by chance. Likely cause: it shares the augmentation or the random "
-            "crops of training. Give it a data set of its own, without them."
+            "crops of training, or is split off anew each pass. Give it a fixed data set of its own."
         )
         yield seen.finding(
             "unstable_validation", "warning", seen.example(first[changed]), message, changed.mean()
