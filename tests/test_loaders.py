@@ -453,3 +453,17 @@ def test_the_code_for_a_loader_runs(tab):
     loader = Counting(3)
     code = dv.explore(loader, tab=tab, lengths=False).code()
     assert "lengths=False" in code and run(code, loader=loader)
+
+
+def test_a_loader_that_is_empty_on_its_second_pass_is_not_asked_again():
+    class Once:
+        def __init__(self):
+            self.batches, self.passes = iter([MEL, MEL + 1]), 0
+
+        def __iter__(self):
+            self.passes += 1
+            assert self.passes < 5
+            return self.batches
+
+    loader = Once()
+    assert "2 batches" in dv.explore(loader).findings.notes[0] and loader.passes == 2

@@ -65,6 +65,8 @@ class Reader:
                 raise DataError(
                     "The loader gave no batch. If it is a generator, it has been used up."
                 )
+            if not self.record.passes[-1].batches:
+                return  # it wraps something that could be read only once
 
     def total(self, epochs: int) -> int:
         """Return how many batches `read` yields, at most."""
