@@ -16,12 +16,7 @@ from dataviz.core.grid import FrameGrid
 from dataviz.core.recipe import Recipe, Traced, in_memory
 
 _WIDTH = 76
-_UNNAMED = (
-    "path",
-    "extractor",
-    "train",
-    "tier_name",
-)  # arguments that read best without their name
+_UNNAMED = ("path", "extractor", "train", "tier_name")  # these read best without their name
 
 
 class Code(str):
@@ -39,6 +34,12 @@ def changed(function: Callable[..., object], options: Mapping[str, Any]) -> dict
         for name, value in options.items()
         if type(value) is not type(defaults[name]) or value != defaults[name]
     }
+
+
+def dict_of(expressions: Mapping[str, str]) -> Code:
+    """Return a dict of expressions by name."""
+    pairs = ", ".join(f"{name!r}: {expression}" for name, expression in expressions.items())
+    return Code(f"{{{pairs}}}")
 
 
 def variables() -> dict[str, object]:
@@ -112,7 +113,7 @@ class Program:
         if isinstance(value, Context | FrameGrid):
             return f"dv.{value!r}"
         if isinstance(value, Traced) and value.recipe:
-            return self._of_recipe(value.recipe, name)
+            return self._of_recipe(value.recipe)
         if isinstance(value, list):
             return f"[{', '.join(self.literal(item, name) for item in value)}]"
         if isinstance(value, partial):
@@ -138,14 +139,14 @@ class Program:
         indented = "".join(f"\n{part}," for part in parts).replace("\n", "\n    ")
         return Code(f"{function}({indented}\n)")
 
-    def _of_recipe(self, recipe: Recipe, name: str) -> Code:
+    def _of_recipe(self, recipe: Recipe) -> Code:
         if recipe.function is in_memory:
             return self.borrow(recipe.arguments["data"], "data")
         method, options = recipe.function.__name__, changed(recipe.function, recipe.arguments)
         first = [options.pop(key) for key in _UNNAMED if key in options]
         if recipe.parent is None:
             return self.call(f"dv.{method}", *first, **options)
-        owner = self._of_recipe(recipe.parent, name)
+        owner = self._of_recipe(recipe.parent)
         if method == "__getitem__":
             return Code(f"{owner}[{options['key']!r}]")
         part = "" if recipe.part is None else f"[{recipe.part}]"

@@ -12,6 +12,7 @@ from dataviz.core.layout import SequenceLayout
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
 from dataviz.features import log_mel
+from dataviz.loaders.record import Place, place_in_words
 from dataviz.loaders.rows import Rows
 
 _USUAL_RATE = 16000  # sets the size of a spectrogram's window where no rate is given
@@ -36,11 +37,11 @@ def as_recording(rows: Rows, row: int, name: str) -> Recording:
     return Recording(name, features, labels if rows.classes else None, audio)
 
 
-def as_corpus(batches: Mapping[str, Rows]) -> Corpus:
+def as_corpus(batches: Mapping[Place, Rows]) -> Corpus:
     """Return the rows of some batches, each named after its batch and its place there."""
     recordings = [
-        as_recording(rows, row, f"{name}row {row}")
-        for name, rows in batches.items()
+        as_recording(rows, row, place_in_words(*place, row))
+        for place, rows in batches.items()
         for row in range(len(rows))
     ]
     return Corpus(

@@ -217,6 +217,11 @@ class Batches(Described, ABC):
         return self._passes is None
 
     @property
+    def has_own_iteration(self) -> bool:
+        """Whether a subclass iterates in its own way, so that indexing may not give its batches."""
+        return type(self).__iter__ is not Batches.__iter__
+
+    @property
     def can_be_remade(self) -> bool:
         """Whether its class takes `settings`. A subclass with arguments of its own may not."""
         return type(self).__init__ is self._our_class.__init__

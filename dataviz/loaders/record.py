@@ -24,6 +24,12 @@ SAMPLE_BYTES = 24_000_000
 Place = tuple[int, int]  # epoch and batch
 
 
+def place_in_words(epoch: int, batch: int, row: int) -> str:
+    """Name a row. The first epoch goes without saying."""
+    place = f"batch {batch}, row {row}"
+    return f"epoch {epoch}, {place}" if epoch else place
+
+
 @dataclass(frozen=True)
 class Promises:
     """What a loader says of itself, as far as it does."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import ipywidgets as w
 
 from dataviz.analysis.findings import Findings
-from dataviz.code import Code
+from dataviz.code import dict_of
 from dataviz.core.errors import SEVERITIES
 from dataviz.core.wording import dots
 from dataviz.widgets.controls import visible
@@ -51,8 +51,8 @@ class FindingsList(Page[Session, None]):
         session = self.session
         parts = {name: script.data(name) for name in session.splits if name != session.home}
         parts[session.home] = script.batches(session.home)
-        pairs = ", ".join(f"{name!r}: {parts[name]}" for name in session.splits)
-        checked = parts[session.home] if len(parts) == 1 else Code(f"{{{pairs}}}")
+        in_order = {name: parts[name] for name in session.splits}
+        checked = parts[session.home] if len(parts) == 1 else dict_of(in_order)
         is_judged = session.normalization not in ("recomputed", "none") and not session.normalizes
         options = {"normalizer": script.normalizer()} if is_judged else {}
         script.define("findings", script.call("dv.check", checked, **options))

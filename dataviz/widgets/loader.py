@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from dataviz.analysis.checks import audit_splits
 from dataviz.analysis.findings import Findings
 from dataviz.batches.captured import as_corpus
-from dataviz.code import Code, Program
+from dataviz.code import Code, Program, dict_of
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, assumed
 from dataviz.core.wording import counted
@@ -52,15 +52,12 @@ class LoaderSession(SpeechSession):
         }
         first = next(iter(loaders.values()))
         title = "one batch" if is_batch(first) else type(getattr(first, "loader", first)).__name__
-        super().__init__(
-            Opened(title, {name: self._corpus(name) for name in loaders}, options=roles)
-        )
+        self._corpus = lru_cache(len(loaders) + 1)(_corpus)
+        super().__init__(Opened(title, self._corpora(), options=roles))
         self.options = {}
         self._groups = {name: x for name, x in self._groups.items() if name not in _NOT_OFFERED}
-        self.only_labels, self._is_asked = (
-            False,
-            all(x.is_audited for x in self._histories.values()),
-        )
+        self.only_labels = False
+        self._is_asked = not self.can_read_on
         self._scale = scale_of(self.base)  # of the first batch, so that it holds still
         found = self._shown[self.split][1].roles
         self.has_recordings = found.kind != "tokens" and found.layout != "flat"
@@ -111,16 +108,13 @@ class LoaderSession(SpeechSession):
             pass
         self.change()
 
-    def _corpus(self, split: str) -> Corpus:
-        return _corpus(*self._shown[split])
+    def _corpora(self) -> dict[str, Corpus]:
+        return {name: self._corpus(*shown) for name, shown in self._shown.items()}
 
     @derived
     def splits(self) -> dict[str, Corpus]:
         """The rows of each loader's batch on screen."""
-        return {
-            name: self.memo(("rows", name), shown, partial(self._corpus, name))
-            for name, shown in self._shown.items()
-        }
+        return self._corpora()
 
     @derived
     def epoch(self) -> int:
@@ -214,29 +208,22 @@ class LoaderSession(SpeechSession):
         """Write the calls that show or judge the loader as a tab does."""
         names = {name: script.borrow(loader, "loader") for name, loader in self.loaders.items()}
         call: Callable[..., Code] = partial(script.call, **self.roles)
+        loader = names[self.split]
         if tab == "Findings":
-            pairs = ", ".join(f"{name!r}: {variable}" for name, variable in names.items())
             script.define(
-                "findings",
-                call("dv.check", Code(f"{{{pairs}}}") if len(names) > 1 else names[self.split]),
+                "findings", call("dv.check", dict_of(names) if len(names) > 1 else loader)
             )
         elif tab == "Normalization":
-            script.add(
-                f"dv.plot.histograms({script.define('summary', call('dv.summarize', names[self.split]))})"
-            )
+            summary = script.define("summary", call("dv.summarize", loader))
+            script.add(f"dv.plot.histograms({summary})")
+        elif is_batch(self.batches):
+            script.add(call("dv.plot.batch", loader))
         else:
-            loader = names[self.split]
-            if not is_batch(self.batches):
-                script.add("# This draws the first batch of a new pass, not the one on screen.")
-            script.add(
-                call(
-                    "dv.plot.batch",
-                    loader if is_batch(self.batches) else Code(f"next(iter({loader}))"),
-                )
-            )
+            script.add("# This draws the first batch of a new pass, not the one on screen.")
+            script.add(call("dv.plot.batch", Code(f"next(iter({loader}))")))
 
 
 def _corpus(place: Place, rows: Rows) -> Corpus:
     if not len(rows):
         raise DataError(f"Batch {place[1]} has no rows.")
-    return as_corpus({f"batch {place[1]}, ": rows})
+    return as_corpus({(0, place[1]): rows})  # the epoch has a control of its own

@@ -6,7 +6,7 @@ import ipywidgets as w
 import numpy as np
 
 from dataviz.analysis.checks.values import misfit
-from dataviz.code import Code, changed
+from dataviz.code import changed, dict_of
 from dataviz.core.errors import DataError
 from dataviz.core.wording import dots, listing
 from dataviz.io.normalizers import format_of, write_normalizer
@@ -204,8 +204,8 @@ class NormalizationViewer(Page[Session, Histograms]):
             "field": session.field if several else None,
             "log": session.view.log_density,
         }
-        if pairs := [f"{name!r}: {script.summary(name)}" for name in self._others()]:
-            options["against"] = Code(f"{{{', '.join(pairs)}}}")
+        if others := {name: script.summary(name) for name in self._others()}:
+            options["against"] = dict_of(others)
         normalizer = None if lacking else script.normalizer()
         script.add(
             script.call("dv.plot.histograms", summary, normalizer, **changed(histograms, options))

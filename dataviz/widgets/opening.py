@@ -69,11 +69,11 @@ def open_session(data: Any, settings: dict[str, Any]) -> Session:
         except DataError as error:
             raise Refused(error.finding) from error
     elif isinstance(data, Batches):
-        opened = replace(_wrapped(data.data, settings), given=data)
+        opened = _with_training(replace(_wrapped(data.data, settings), given=data))
     else:
-        opened = _wrapped(data, settings)
+        opened = _with_training(_wrapped(data, settings))
     kind = next(kind for kind in _SESSIONS if isinstance(next(iter(opened.splits.values())), kind))
-    session = _SESSIONS[kind](_with_first_records(_with_training(opened)))
+    session = _SESSIONS[kind](_with_first_records(opened))
     session.change(**settings)
     return session
 
@@ -81,7 +81,7 @@ def open_session(data: Any, settings: dict[str, Any]) -> Session:
 def _is_loader(data: Any) -> bool:
     """Whether something is a loader, a batch or a dict of them, and nothing else that can be shown."""
     if isinstance(data, Batches):
-        return type(data).__iter__ is not Batches.__iter__
+        return data.has_own_iteration
     if isinstance(data, _OURS):
         return False
     if isinstance(data, np.ndarray):

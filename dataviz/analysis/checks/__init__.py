@@ -94,7 +94,7 @@ def check(
 
 def _is_ours(data: object) -> bool:
     """Whether something is a data set of ours, or a batcher that is iterated as ours are."""
-    is_batcher = isinstance(data, Batches) and type(data).__iter__ is Batches.__iter__
+    is_batcher = isinstance(data, Batches) and not data.has_own_iteration
     return is_batcher or isinstance(data, Corpus | Examples | Ratings)
 
 

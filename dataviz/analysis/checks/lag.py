@@ -95,8 +95,8 @@ def _segments(profiles: Profiles, sounding: np.ndarray) -> _Segments | None:
     )
 
 
-def _evidence(gains: np.ndarray) -> float:
-    """Return the t statistic of the segments' gains."""
+def t_statistic(gains: np.ndarray) -> float:
+    """Return how many standard errors the mean of some gains lies above 0."""
     spread = gains.std(ddof=1) if len(gains) > 1 else np.inf
     return float(gains.mean() * np.sqrt(len(gains)) / max(spread, 1e-9))
 
@@ -125,7 +125,7 @@ def check(
     low, high = min(low, lag), max(high, lag)  # with few segments, the draws may miss it
     if drift := _drift(corpus, segments, gains[:, lag + REACH]):
         return drift, []
-    evidence = _evidence(gains[:, lag + REACH])
+    evidence = t_statistic(gains[:, lag + REACH])
     measured = f"90% interval {low:+d} to {high:+d}, from {counted(count, 'segment')}"
     # Labellers pad both ends of a segment, which looks like a lag where only one end shows.
     frames = np.diff(segments.firsts)[segments.owners]
@@ -212,8 +212,8 @@ def _drift(corpus: Corpus, segments: _Segments, shifted: np.ndarray) -> list[Fin
     if (
         abs(at_end) < 2 * TOLERANCE
         or len(gain) < 8
-        or _evidence(gain) < 4
-        or _evidence(gain - shifted) < 2.5
+        or t_statistic(gain) < 4
+        or t_statistic(gain - shifted) < 2.5
     ):
         return []
     name = segments.names[segments.owners[segments.edges[1].argmax()]]
@@ -239,7 +239,7 @@ def _single_files(corpus: Corpus, segments: _Segments, gains: np.ndarray) -> lis
         if (
             gain.mean() > 0.9 * abs(lag)
             and gain.min() > 0
-            and _evidence(gain) > (5 if len(own) > 5 else 3)
+            and t_statistic(gain) > (5 if len(own) > 5 else 3)
         ):
             message = (
                 f"Its labels are {abs(lag)} frames {'late' if lag > 0 else 'early'} in all of its "

@@ -20,7 +20,7 @@ def check(
     """Run all checks."""
     ours = survey(corpus, executor)
     finite = ours.profiles.where(np.isfinite(ours.profiles.variances).all(axis=1))
-    finite = finite.where(np.logical_and.reduceat(np.isfinite(finite.level), finite.starts))
+    finite = finite.with_finite_level()
     scrambled = _scrambled(finite) if corpus.extractor is None else []
     found = [*_noted(corpus, ours.failures), *scrambled]
     notes: list[str] = []

@@ -59,6 +59,10 @@ class Profiles:
         frames = np.repeat(keep, self.frames)
         return Profiles(**kept, level=self.level[frames], labels=self.labels[frames])
 
+    def with_finite_level(self) -> "Profiles":
+        """Return the entries whose level is finite in every frame."""
+        return self.where(np.logical_and.reduceat(np.isfinite(self.level), self.starts))
+
     @np.errstate(invalid="ignore")  # non-finite values are a finding of their own
     def pooled(self) -> "Profiles":
         """Join the pieces of each recording."""

@@ -6,13 +6,8 @@ from typing import Any
 import numpy as np
 
 from dataviz.core.errors import Finding
-from dataviz.loaders.record import Record
+from dataviz.loaders.record import Record, place_in_words
 from dataviz.stats.summary import Summary, summarize_rows
-
-
-def place_in_words(epoch: int, batch: int, row: int) -> str:
-    """Name a row. The first epoch goes without saying."""
-    return f"{f'epoch {epoch}, ' if epoch else ''}batch {batch}, row {row}"
 
 
 def named(row: np.void) -> str:

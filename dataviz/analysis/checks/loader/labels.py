@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from dataviz.analysis.checks import lag, values
-from dataviz.analysis.checks.loader.evidence import Evidence, named, place_in_words
+from dataviz.analysis.checks.loader.evidence import Evidence, named
 from dataviz.analysis.checks.survey import survey
 from dataviz.batches.captured import as_corpus
 from dataviz.core.errors import Finding
 from dataviz.core.wording import percent
+from dataviz.loaders.record import place_in_words
 from dataviz.loaders.rows import Rows
 
 _MOST_STEPS = 400  # that levels and labels are compared at
@@ -37,14 +38,8 @@ def timing(seen: Evidence) -> tuple[list[Finding], list[str]]:
     sample = {place: rows for place, rows in seen.record.sample.items() if rows.classes}
     if seen.labels != "frame" or seen.kind == "tokens" or not sample:
         return [], []
-    corpus = as_corpus(
-        {place_in_words(*place, 0).removesuffix("row 0"): rows for place, rows in sample.items()}
-    )
-    profiles = survey(corpus, None).profiles
-    if len(profiles.names):
-        profiles = profiles.where(
-            np.logical_and.reduceat(np.isfinite(profiles.level), profiles.starts)
-        )
+    corpus = as_corpus(sample)
+    profiles = survey(corpus, None).profiles.with_finite_level()
     if not len(profiles.names):
         return [], []
     found, notes = lag.check(corpus, profiles, lag.sounding_classes(corpus))
@@ -154,8 +149,7 @@ def _fit_others(seen: Evidence) -> Finding | None:
     if len(gains) < 12:
         return None
     own, best = np.median(owns, axis=0)
-    evidence = np.mean(gains) * np.sqrt(len(gains)) / max(np.std(gains, ddof=1), 1e-9)
-    if evidence < 3.5 or own > 0.5 * best or best < 0.4:
+    if lag.t_statistic(np.array(gains)) < 3.5 or own > 0.5 * best or best < 0.4:
         return None
     _, epoch, batch, row, other = max(cases)
     message = (

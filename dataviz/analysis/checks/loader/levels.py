@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from dataviz.analysis.checks import values
-from dataviz.analysis.checks.loader.evidence import Evidence, named, outlines, place_in_words
+from dataviz.analysis.checks.loader.evidence import Evidence, named, outlines
 from dataviz.core.errors import Finding
 from dataviz.core.wording import counted, listing, percent
+from dataviz.loaders.record import place_in_words
 
 _SCALE = (
     "Likely cause: float samples divided by 32768, or integer ones that were not. Scale each "
