@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python>=3.14
   - anywidget
   - beautifulsoup4
   - cachetools
@@ -15,9 +15,11 @@ dependencies:
   - jupyterlab
   - lazy-loader
   - matplotlib-base
+  - nbformat
   - numba
   - numpy
   - pandas
+  - pillow
   - platformdirs
   - pysoundfile
   - python-xxhash

@@ -125,7 +125,7 @@ class Program:
         text = repr(value.tolist() if isinstance(value, np.generic) else value)
         try:
             ast.literal_eval(text)
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             return f"float({text!r})" if isinstance(value, float) else self.borrow(value, name)
         return text
 

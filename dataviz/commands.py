@@ -28,7 +28,7 @@ def run(name: str, arguments: list[str]) -> int:
     return action(parser.parse_args(arguments))
 
 
-def _splits(path: str, **options: Any) -> "Splits[Any]":
+def _splits(path: str, **options: Any) -> Splits[Any]:
     from dataviz.io.kinds import splits_of
 
     return splits_of(existing(path), **options)
@@ -96,7 +96,7 @@ def _stats(options: argparse.Namespace) -> int:
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
     for path in outputs:
         dv.write_normalizer(path, summary.normalizer())
         print(f"Wrote {path}")

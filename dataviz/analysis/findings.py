@@ -45,7 +45,7 @@ class Findings(Sequence[Finding]):
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def ranked(cls, items: Iterable[Finding], notes: Iterable[str] = ()) -> "Findings":
+    def ranked(cls, items: Iterable[Finding], notes: Iterable[str] = ()) -> Findings:
         """Sort by severity, and keep the order within each."""
         return cls(
             sorted(items, key=lambda finding: SEVERITIES.index(finding.severity)), list(notes)
@@ -72,7 +72,7 @@ class Findings(Sequence[Finding]):
             asdict(f) | {"value": float(f.value) if math.isfinite(f.value) else None} for f in self
         ]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Return a row a finding: kind, severity, recording, message, value, and its place."""
         import pandas as pd
 

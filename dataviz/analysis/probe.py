@@ -30,7 +30,7 @@ class Result:
         """The standard error, with units as the independent draws."""
         return float(np.sqrt(len(self.influence) * np.var(self.influence, ddof=1)))
 
-    def __sub__(self, other: "Result") -> "Result":
+    def __sub__(self, other: Result) -> Result:
         return Result(self.auc - other.auc, self.influence - other.influence)
 
 

@@ -58,7 +58,7 @@ class Roc:
     hits: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, positive: np.ndarray) -> "Roc | None":
+    def of(cls, scores: np.ndarray, positive: np.ndarray) -> Roc | None:
         """Return the curve, or None if only one side is present."""
         if positive.all() or not positive.any():
             return None
@@ -122,7 +122,7 @@ class GivenScores:
         """Return where a recording's scores are in what was given."""
         return name if isinstance(self.given, Mapping) else self._places[name]
 
-    def of(self, corpus: Corpus) -> "Scores":
+    def of(self, corpus: Corpus) -> Scores:
         """Return those that are for the recordings of a corpus, on the frames that they have there."""
         kept = [
             n

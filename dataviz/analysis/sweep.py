@@ -112,7 +112,7 @@ class Sweep:
         smoothing = max(self.baselines.values(), default=0) >= auc - NEGLIGIBLE
         return found + " No context, with smoothed scores, does as well." * int(smoothing)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Return a row a setting, in order: the setting, taps, auc, low, high and tied."""
         import pandas as pd
 

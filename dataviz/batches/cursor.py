@@ -30,7 +30,7 @@ class Cursor(Iterator[Batch]):
     """
 
     def __init__(
-        self, batches: "Batches", settings: dict[str, Any], state: Mapping[str, Any] | None
+        self, batches: Batches, settings: dict[str, Any], state: Mapping[str, Any] | None
     ) -> None:
         if not len(batches):
             raise DataError("There are no batches to step through: the data is empty.")
@@ -97,7 +97,9 @@ class Cursor(Iterator[Batch]):
 
 def _same(saved: Any, now: Any, tolerance: float) -> bool:
     if isinstance(now, list) and isinstance(saved, list):
-        return len(saved) == len(now) and all(map(partial(_same, tolerance=tolerance), saved, now))
+        return len(saved) == len(now) and all(
+            map(partial(_same, tolerance=tolerance), saved, now, strict=True)
+        )
     if isinstance(now, float) and isinstance(saved, float):  # last bits vary between machines
         return bool(np.isclose(saved, now, rtol=tolerance, atol=1e-9, equal_nan=True))
     return bool(saved == now)

@@ -25,7 +25,7 @@ class Padder:
     @classmethod
     def of(
         cls, lengths: np.ndarray, parts: Iterable[np.ndarray], widest: int, pad: str, cut: str
-    ) -> "Padder":
+    ) -> Padder:
         """Prepare sequences whose final values come a part at a time."""
         parts, edges = iter(parts), np.r_[0, np.cumsum(lengths)]
         lengths = np.minimum(lengths, widest)

@@ -7,7 +7,7 @@ from multiprocessing.context import get_spawning_popen
 from typing import Any
 
 _BEGUN, _LOADING, _FETCHED = range(3)
-_everyone: weakref.WeakSet["Passes"] = weakref.WeakSet()
+_everyone: weakref.WeakSet[Passes] = weakref.WeakSet()
 
 
 def loader_call() -> str:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from dataviz.core.seeding import random_state
 from dataviz.core.wording import Described
 from dataviz.core.work import Threads, ahead
 
-T = TypeVar("T")
 Transform = Callable[[Batch], Mapping[str, Any] | None]
 Augment = Callable[[Batch, np.random.Generator], Mapping[str, Any] | None]
 
@@ -106,16 +105,16 @@ class Batches(Described, ABC):
         return " and ".join(names if type(self) is self._our_class else ["subclass", *names])
 
     @property
-    def _our_class(self) -> type["Batches"]:
+    def _our_class(self) -> type[Batches]:
         return next(kind for kind in type(self).__mro__ if kind.__module__.startswith("dataviz."))
 
-    def plain(self) -> "Batches":
+    def plain(self) -> Batches:
         """Return these batches without any code of yours: no augment, transform or subclass."""
         view = copy.copy(self)
         view.__class__, view.augment, view.transform = self._our_class, None, None
         return view
 
-    def _arranged(self, make: Callable[[], T]) -> T:
+    def _arranged[T](self, make: Callable[[], T]) -> T:
         """Return the order of this epoch, which is made once however its batches are reached."""
         key = self._epoch if self.shuffle else None, self._world
         if self._arrangement is None or self._arrangement[0] != key:

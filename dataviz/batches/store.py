@@ -28,7 +28,7 @@ _RUN = 2_400_000  # values in one read
 _EMPTY, _READY, _NON_FINITE = 0, 1, 2
 
 # Batchers that differ only in their window or batch size hold one table between them.
-_in_memory: weakref.WeakValueDictionary[object, "FrameTable"] = weakref.WeakValueDictionary()
+_in_memory: weakref.WeakValueDictionary[object, FrameTable] = weakref.WeakValueDictionary()
 
 
 class Frames:
@@ -81,7 +81,7 @@ class Frames:
         chunks, starts = np.unique(
             np.searchsorted(self._edges, rows, "right") - 1, return_index=True
         )
-        parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(rows)])
+        parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(rows)], strict=True)
         return (
             (chunk, part) for chunk, part in zip(chunks.tolist(), parts, strict=False) if chunk >= 0
         )

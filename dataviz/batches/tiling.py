@@ -88,7 +88,7 @@ class Tiling:
     @classmethod
     def of(
         cls, ratings: Ratings, split: str, users: Bands, items: Bands, scale: Callable[..., Any]
-    ) -> "Tiling":
+    ) -> Tiling:
         """Deal a split's ratings to the tiles, with `scale` giving their targets."""
         down, across = len(users.edges) - 1, len(items.edges) - 1
         # Tiles go down diagonals, so that neighbouring batches share neither users nor items.

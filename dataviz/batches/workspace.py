@@ -5,11 +5,9 @@ import uuid
 import weakref
 from collections.abc import Callable, Hashable
 from multiprocessing.context import get_spawning_popen
-from typing import Any, TypeVar
+from typing import Any
 
 from dataviz.batches import disk
-
-T = TypeVar("T")
 
 
 class Workspace:
@@ -31,7 +29,7 @@ class Workspace:
         """Whether this is a worker of the process that made it."""
         return os.getpid() != self._maker
 
-    def get(self, name: str, make: Callable[[], T], key: Hashable = None) -> T:
+    def get[T](self, name: str, make: Callable[[], T], key: Hashable = None) -> T:
         """Return the value under a name, made anew if it was made for another key."""
         held = self._values.get(name)
         if held is not None and held[0] == key:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from dataviz.core.errors import DataError
 from dataviz.core.layout import Layout
@@ -10,10 +10,8 @@ from dataviz.core.layout import Layout
 if TYPE_CHECKING:
     import pandas as pd
 
-L = TypeVar("L", bound=Layout)
 
-
-class Batch(dict[str, Any], Generic[L]):
+class Batch[L: Layout](dict[str, Any]):
     """A dict of arrays that belong to the caller.
 
     Attributes
@@ -33,7 +31,7 @@ class Batch(dict[str, Any], Generic[L]):
         self.about = about
 
     @cached_property
-    def source(self) -> "pd.DataFrame":
+    def source(self) -> pd.DataFrame:
         """A table that traces each row to its place in the data, if a transform lets it be known."""
         import pandas as pd
 
@@ -48,7 +46,7 @@ class Batch(dict[str, Any], Generic[L]):
             return False
         return True
 
-    def __copy__(self) -> "Batch":
+    def __copy__(self) -> Batch:
         return Batch(self, self.trace, self.about)
 
     def __reduce__(self) -> tuple[Any, ...]:

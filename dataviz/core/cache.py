@@ -8,14 +8,12 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 
 from dataviz.core.errors import DataError
-
-T = TypeVar("T")
 
 _OVERHEAD = 1000  # bytes that an entry costs beyond its array
 _RESERVABLE = 0.7  # of the bound
@@ -78,7 +76,7 @@ def peek(owner: object, key: Hashable) -> Any:
         return _entries.get((id(owner), key))
 
 
-def cached(owner: object, key: Hashable, make: Callable[[], T]) -> T:
+def cached[T](owner: object, key: Hashable, make: Callable[[], T]) -> T:
     """Return the cached value, making it once if need be. It goes when its owner does.
 
     Cached arrays are read-only.

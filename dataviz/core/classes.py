@@ -118,7 +118,7 @@ class Classes:
     @classmethod
     def fit(
         cls, annotations: Annotations, tier: str | None, given: ClassSpec, voice: bool = False
-    ) -> "Classes":
+    ) -> Classes:
         """Number the classes that some recordings have, or those that the user gave.
 
         With `voice`, arrays of 0 and 1 are taken for voice activity.
@@ -155,7 +155,7 @@ class Classes:
         signed = values - {IGNORED} == {-1, 1}
         return cls(named, numbers, tier, (), given, numeric, signed, voice)
 
-    def applied(self, annotations: Annotations) -> tuple["Classes", list[Finding]]:
+    def applied(self, annotations: Annotations) -> tuple[Classes, list[Finding]]:
         """Return this numbering with a class for each text of some recordings, and notes."""
         tiers = _tiers(annotations, self.tier)
         numbers, lacking = dict(self.numbers), []

@@ -23,14 +23,14 @@ class Column:
     edges: np.ndarray | None = None
 
     @classmethod
-    def ragged(cls, values: np.ndarray, lengths: Any) -> "Column":
+    def ragged(cls, values: np.ndarray, lengths: Any) -> Column:
         """Make a column of sequences of these lengths."""
         edges = np.zeros(len(lengths) + 1, np.int64)
         edges[1:] = np.cumsum(lengths)
         return cls(values, edges)
 
     @classmethod
-    def of(cls, data: Any, name: str) -> "Column":
+    def of(cls, data: Any, name: str) -> Column:
         """Make a column of an array, of a list of values, or of a list of sequences."""
         if isinstance(data, Column):
             return data
@@ -60,7 +60,7 @@ class Column:
         return column
 
     @classmethod
-    def join(cls, columns: Sequence["Column"]) -> "Column":
+    def join(cls, columns: Sequence[Column]) -> Column:
         """Put columns end to end."""
         if len(columns) == 1:
             return columns[0]
@@ -94,7 +94,7 @@ class Column:
         """Whether it holds numbers, not text."""
         return self.values.dtype.kind in "biuf"
 
-    def take(self, indices: np.ndarray) -> "Column":
+    def take(self, indices: np.ndarray) -> Column:
         """Return the column of some examples."""
         if self.edges is None:
             return replace(self, values=self.values[indices])

@@ -40,7 +40,7 @@ class Context:
         object.__setattr__(self, "offsets", taps)
 
     @classmethod
-    def bdnn(cls, w: int = 19, u: int = 9) -> "Context":
+    def bdnn(cls, w: int = 19, u: int = 9) -> Context:
         """Make the context of the bDNN voice activity detector (Zhang and Wang, 2016).
 
         Parameters

@@ -54,7 +54,7 @@ class Corpus(Described, Traced):
         *,
         tier: str | None = None,
         classes: ClassSpec = None,
-        like: "Corpus | None" = None,
+        like: Corpus | None = None,
         voice: bool = False,
         notes: Iterable[Finding] = (),
     ) -> None:
@@ -80,7 +80,7 @@ class Corpus(Described, Traced):
         self.classes = numbering.names
         self._recordings = [replace(r, classes=self.numbering) for r in self]
 
-    def _follow(self, train: "Corpus", tier: str | None = None) -> None:
+    def _follow(self, train: Corpus, tier: str | None = None) -> None:
         """Take the classes and the normalizer of a training part."""
         if not isinstance(train, Corpus):
             raise DataError(f"like= must be a Corpus, not {type(train).__name__}.")
@@ -115,8 +115,8 @@ class Corpus(Described, Traced):
         *,
         tier: str | None = None,
         classes: ClassSpec = None,
-        like: "Corpus | None" = None,
-    ) -> "Corpus":
+        like: Corpus | None = None,
+    ) -> Corpus:
         """Make a corpus of arrays in memory, without copying them.
 
         After changing them in place, make a new batcher.
@@ -168,8 +168,8 @@ class Corpus(Described, Traced):
     @overload
     def __getitem__(self, key: int | str) -> Recording: ...
     @overload
-    def __getitem__(self, key: slice | list[Any]) -> "Corpus": ...
-    def __getitem__(self, key: Any) -> "Recording | Corpus":
+    def __getitem__(self, key: slice | list[Any]) -> Corpus: ...
+    def __getitem__(self, key: Any) -> Recording | Corpus:
         if not isinstance(key, slice) and not np.ndim(key):
             return self._recordings[self.index(key)]
         if not isinstance(key, slice) and np.asarray(key).dtype == bool:
@@ -179,13 +179,13 @@ class Corpus(Described, Traced):
         part.recipe = self._then(Corpus.__getitem__, key=list(part.names))
         return part
 
-    def _part(self, places: Iterable[int]) -> "Corpus":
+    def _part(self, places: Iterable[int]) -> Corpus:
         part = self._with([self._recordings[place] for place in places])
         if self.training is None and len(part) < len(self):
             part.stored = None  # it describes the other recordings too
         return part
 
-    def split(self, valid: float | str = 0.1, seed: int = 0) -> tuple["Corpus", "Corpus"]:
+    def split(self, valid: float | str = 0.1, seed: int = 0) -> tuple[Corpus, Corpus]:
         """Hold out whole recordings. Both parts get the classes and normalizer of the first.
 
         Parameters
@@ -224,7 +224,7 @@ class Corpus(Described, Traced):
             rest._follow(train)
         return train, rest
 
-    def numbered_like(self, train: "Corpus") -> "Corpus":
+    def numbered_like(self, train: Corpus) -> Corpus:
         """Return this corpus with the class numbers of another, which are matched by name.
 
         Parameters
@@ -246,7 +246,7 @@ class Corpus(Described, Traced):
         corpus.recipe = self._then(Corpus.numbered_like, train=train)
         return corpus
 
-    def with_tier(self, tier_name: str) -> "Corpus":
+    def with_tier(self, tier_name: str) -> Corpus:
         """Return this corpus with its targets from another tier of its labels.
 
         Parameters
@@ -272,7 +272,7 @@ class Corpus(Described, Traced):
         corpus.recipe = self._then(Corpus.with_tier, tier_name=tier_name)
         return corpus
 
-    def require_features_of(self, train: "Corpus") -> None:
+    def require_features_of(self, train: Corpus) -> None:
         """Refuse features whose dimensions mean something else than those of a training part."""
         ours, theirs = self[0].features, train[0].features
         computed = self.extractor is not None and train.extractor is not None
@@ -329,7 +329,7 @@ class Corpus(Described, Traced):
         return self.refit(self) if self.training is None else self.training.normalizer
 
     @property
-    def files(self) -> "pd.DataFrame":
+    def files(self) -> pd.DataFrame:
         """A row for every file under the path that was read: its path, its role, and the reason."""
         import pandas as pd
 
@@ -361,7 +361,7 @@ class Corpus(Described, Traced):
             notes.append(Finding("mixed_rates", "warning", names[0], message, rate))
         return list({str(note): note for note in notes}.values())
 
-    def with_features(self, extractor: Extractor) -> "Corpus":
+    def with_features(self, extractor: Extractor) -> Corpus:
         """Return this corpus with features computed anew from its audio.
 
         Parameters
@@ -392,7 +392,7 @@ class Corpus(Described, Traced):
         corpus.recipe = self._then(Corpus.with_features, extractor=extractor)
         return corpus
 
-    def _with(self, recordings: list[Recording]) -> "Corpus":
+    def _with(self, recordings: list[Recording]) -> Corpus:
         _check_members(recordings)
         corpus = copy.copy(self)
         for name in ("names", "_places", "frames", "dims", "class_counts", "notes", "normalizer"):

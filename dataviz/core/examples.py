@@ -79,7 +79,7 @@ class Examples(Described, Traced):
         self._places: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
-    def from_sources(cls, sources: Sequence[Source], glance: Source) -> "Examples":
+    def from_sources(cls, sources: Sequence[Source], glance: Source) -> Examples:
         """Make examples that stay in their files. `glance` is the first few, and quick to read."""
         examples = cls({"": []})
         examples.sources, examples.glance = list(sources), glance
@@ -96,7 +96,7 @@ class Examples(Described, Traced):
         *,
         target_length: int | tuple[int, int] | None = None,
         seed: int = 0,
-    ) -> "Examples":
+    ) -> Examples:
         """Make seeded random examples, for testing a network's shapes.
 
         Parameters
@@ -215,7 +215,7 @@ class Examples(Described, Traced):
             return column
         return replace(column, values=np.where(ids < size, ids, self.unknown).astype(ids.dtype))
 
-    def only(self, source: Source) -> "Examples":
+    def only(self, source: Source) -> Examples:
         """Return the examples of one source, light enough to send to a worker."""
         if self.sources == [source]:
             return self
@@ -238,19 +238,19 @@ class Examples(Described, Traced):
         files = np.array([source.name for source in self.sources], object)[owners]
         return {"file": files, "record": indices - firsts[owners]}
 
-    def located(self, files: Any, records: Any) -> "Examples":
+    def located(self, files: Any, records: Any) -> Examples:
         """Record where each example lies. Readers call this."""
         self._places = np.broadcast_to(np.asarray(files, object), len(self)), np.asarray(records)
         return self
 
-    def take(self, indices: Any) -> "Examples":
+    def take(self, indices: Any) -> Examples:
         """Return some of the examples, in memory. They still trace to their files."""
         indices = np.atleast_1d(np.arange(len(self))[indices])
         part = self._of({f: self._whole(f).take(indices) for f in self.fields}, indices)
         part.training = self if self.training is None else self.training
         return part
 
-    def _of(self, columns: dict[str, Column], indices: np.ndarray) -> "Examples":
+    def _of(self, columns: dict[str, Column], indices: np.ndarray) -> Examples:
         part = copy.copy(self)
         vars(part).pop("_survey", None)
         part.glance = Source("", partial(_held, len(indices), columns))
@@ -258,7 +258,7 @@ class Examples(Described, Traced):
         part.notes = list(self.notes)
         return part.located(*self.trace(indices).values())
 
-    def split(self, valid: float = 0.1, seed: int = 0) -> tuple["Examples", "Examples"]:
+    def split(self, valid: float = 0.1, seed: int = 0) -> tuple[Examples, Examples]:
         """Return a training part and a seeded validation part.
 
         The vocabulary and the classes are those of the training part. Other words become unknown,
@@ -279,7 +279,7 @@ class Examples(Described, Traced):
             part.recipe = self._then(Examples.split, number, valid=valid, seed=seed)
         return train, rest
 
-    def fitted(self) -> "Examples":
+    def fitted(self) -> Examples:
         """Return these examples with only the words and classes that occur, the commonest word first."""
         words, classes = self.vocabulary, self.classes
         if words is not None:
@@ -303,7 +303,7 @@ class Examples(Described, Traced):
         size = whole("vocabulary_size", size, self.unknown + 1)
         self.vocabulary_size = min(size, len(self.vocabulary)) if self.vocabulary else size
 
-    def numbered_like(self, train: "Examples") -> "Examples":
+    def numbered_like(self, train: Examples) -> Examples:
         """Return these examples with the word ids and class numbers of others, matched by name.
 
         Parameters
@@ -329,7 +329,7 @@ class Examples(Described, Traced):
         part.recipe = self._then(Examples.numbered_like, train=train)
         return part
 
-    def _renumbered(self, words: tuple[str, ...] | None, classes: tuple[str, ...]) -> "Examples":
+    def _renumbered(self, words: tuple[str, ...] | None, classes: tuple[str, ...]) -> Examples:
         columns, notes = {}, []
         if words is not None and self.vocabulary is not None and words != self.vocabulary:
             ids = {word: number for number, word in enumerate(words)}
@@ -351,7 +351,7 @@ class Examples(Described, Traced):
         return part
 
     @classmethod
-    def join(cls, parts: Sequence["Examples"]) -> "Examples":
+    def join(cls, parts: Sequence[Examples]) -> Examples:
         """Put examples end to end, under one numbering."""
         first = parts[0]
         if len(parts) == 1:

@@ -53,7 +53,7 @@ class FrameGrid:
     @classmethod
     def from_seconds(
         cls, rate: int, window: float = 0.025, hop: float = 0.010, *, centred: bool = False
-    ) -> "FrameGrid":
+    ) -> FrameGrid:
         """Make the grid whose window and hop are the nearest whole numbers of samples.
 
         Parameters

@@ -32,14 +32,14 @@ class Tier(Described):
     implied: Mapping[str, int | str] = field(default_factory=dict)  # the format's own classes
 
     @classmethod
-    def of(cls, name: str, start: Any, end: Any, labels: Sequence[str], **more: Any) -> "Tier":
+    def of(cls, name: str, start: Any, end: Any, labels: Sequence[str], **more: Any) -> Tier:
         """Make a tier from a text for each label."""
         seen: dict[str, int] = {}
         codes = np.array([seen.setdefault(text, len(seen)) for text in labels], np.intp)
         return cls(name, np.asarray(start, float), np.asarray(end, float), codes, (*seen,), **more)
 
     @classmethod
-    def of_runs(cls, name: str, values: np.ndarray, clock: FrameGrid) -> "Tier":
+    def of_runs(cls, name: str, values: np.ndarray, clock: FrameGrid) -> Tier:
         """Make an interval of each run of one class number other than 0, a value a frame."""
         changes = np.flatnonzero(values[1:] != values[:-1]) + 1
         edges = np.r_[0, changes, len(values)] if len(values) else np.zeros(1, int)
@@ -57,7 +57,7 @@ class Tier(Described):
         texts = listing(map(shorten, self.texts), 4)
         return [f"{self.name}: {counted(len(self), 'label')} ({texts})"]
 
-    def named(self, classes: Sequence[str], signed: bool = False) -> "Tier":
+    def named(self, classes: Sequence[str], signed: bool = False) -> Tier:
         """Replace class numbers by class names, and negative numbers by "unlabelled"."""
         texts, implied = [], dict(self.implied)
         for text in self.texts:
@@ -180,7 +180,7 @@ class Labels(Described):
             for code in tier.codes[(tier.start <= time) & (time < tier.end)]
         ]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Return a row a label: start, end, label, tier, and low_hz, high_hz if there are boxes."""
         import pandas as pd
 

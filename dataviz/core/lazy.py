@@ -18,7 +18,7 @@ class LazyArray:
     whole: bool = False  # whether reading any row takes loading them all
 
     @classmethod
-    def loaded_by(cls, shape: tuple[int, ...], load: Callable[[], np.ndarray]) -> "LazyArray":
+    def loaded_by(cls, shape: tuple[int, ...], load: Callable[[], np.ndarray]) -> LazyArray:
         """Wrap a source that can only be loaded in one piece."""
         return cls(shape, partial(_part_of_whole, load), whole=True)
 

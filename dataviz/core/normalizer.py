@@ -43,7 +43,7 @@ class Normalizer(Described, Traced):
         self._fields = {field: (means[()], stds[()])}
 
     @classmethod
-    def join(cls, parts: Iterable["Normalizer"]) -> "Normalizer":
+    def join(cls, parts: Iterable[Normalizer]) -> Normalizer:
         """Combine the fields of several normalizers."""
         joined = cls(0, 1)
         joined._fields = {name: pair for part in parts for name, pair in part._fields.items()}
@@ -56,7 +56,7 @@ class Normalizer(Described, Traced):
         """The names of the fields."""
         return tuple(self._fields)
 
-    def __getitem__(self, field: str) -> "Normalizer":
+    def __getitem__(self, field: str) -> Normalizer:
         alike = [name for name in self._fields if name.casefold() == field.casefold()]
         field = alike[0] if len(alike) == 1 else field  # INI keys come in any case
         if field not in self._fields:
@@ -65,7 +65,7 @@ class Normalizer(Described, Traced):
             )
         return Normalizer(*self._fields[field], field)
 
-    def of(self, field: str) -> "Normalizer":
+    def of(self, field: str) -> Normalizer:
         """Return the part for a field. One that was given no field's name serves for any."""
         return self if self.fields in ((field,), ("features",)) else self[field]
 

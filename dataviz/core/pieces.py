@@ -28,7 +28,7 @@ class Piece:
     classes: np.ndarray | None
 
     @classmethod
-    def of(cls, recording: Recording, start: int, stop: int) -> "Piece":
+    def of(cls, recording: Recording, start: int, stop: int) -> Piece:
         """Cut a range of frames out of a recording."""
         features, labels, frames = (
             recording.features,

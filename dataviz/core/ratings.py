@@ -108,7 +108,7 @@ class Ratings(Described, Traced):
             return np.ones(self.count, bool)
         return self.parts == split_number(split or "train")
 
-    def split(self, valid: float = 0.1, test: float = 0.0, seed: int = 0) -> "Ratings":
+    def split(self, valid: float = 0.1, test: float = 0.0, seed: int = 0) -> Ratings:
         """Return these ratings with seeded shares of the training part held out.
 
         Parameters
@@ -125,7 +125,7 @@ class Ratings(Described, Traced):
         ratings.recipe = self._then(Ratings.split, valid=valid, test=test, seed=seed)
         return ratings
 
-    def only(self, split: str) -> "Ratings":
+    def only(self, split: str) -> Ratings:
         """Return one held-out split alone, with these as its training part."""
         part, keep = copy.copy(self), self.among(split)
         part.rows, part.columns = self.rows[keep], self.columns[keep]
@@ -134,7 +134,7 @@ class Ratings(Described, Traced):
         return part
 
     @classmethod
-    def join(cls, parts: list["Ratings"]) -> "Ratings":
+    def join(cls, parts: list[Ratings]) -> Ratings:
         """Return the ratings of several parts as one training part."""
         if len(parts) == 1:
             return parts[0]
@@ -146,7 +146,7 @@ class Ratings(Described, Traced):
         joined.notes += dict.fromkeys(note for part in parts for note in part.notes)
         return joined
 
-    def numbered_like(self, train: "Ratings", split: str = "valid") -> "Ratings":
+    def numbered_like(self, train: Ratings, split: str = "valid") -> Ratings:
         """Return these ratings as a held-out split of others, with their rows and columns.
 
         Parameters
@@ -186,7 +186,7 @@ class Ratings(Described, Traced):
         held.recipe = self._then(Ratings.numbered_like, train=train, split=split)
         return held
 
-    def matrix(self, split: str | None = None) -> "csr_matrix":
+    def matrix(self, split: str | None = None) -> csr_matrix:
         """Return a split, by default the first, as a SciPy matrix. A rating of 0 is a stored zero."""
         from scipy.sparse import csr_matrix
 
@@ -206,7 +206,7 @@ class Ratings(Described, Traced):
         users = np.bincount(self.rows[train], minlength=self.shape[0])
         return users, np.bincount(self.columns[train], minlength=self.shape[1])
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Return a row a rating: user, item, rating and split."""
         import pandas as pd
 

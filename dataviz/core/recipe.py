@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from types import FunctionType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
@@ -44,7 +44,7 @@ class Recipe:
 
     function: Callable[..., Any]
     arguments: Mapping[str, Any]
-    parent: "Recipe | None" = None
+    parent: Recipe | None = None
     stamps: Mapping[Path, Stamp] = field(default_factory=dict)
     part: int | None = None  # which of several results it stands for
 
@@ -106,15 +106,12 @@ class Traced:
         return self.recipe and Recipe(method, arguments, self.recipe, part=part)
 
 
-D = TypeVar("D", bound=Traced)
-
-
-def in_memory(data: D) -> D:
+def in_memory[D: Traced](data: D) -> D:
     """Stand in a recipe for the reader of data that the user made."""
     return data
 
 
-def with_recipe(data: D) -> D:
+def with_recipe[D: Traced](data: D) -> D:
     """Return data such that what is made of it has a recipe, though it came from no file."""
     if data.recipe is not None:
         return data

@@ -8,13 +8,11 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
-R = TypeVar("R")
 Reporter = Callable[[str, float], None]
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 THREADS = min(CORES, 8)
 _sharing = ContextVar("sharing", default=False)
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
@@ -30,7 +28,7 @@ def reporting_to(reporter: Reporter) -> Iterator[None]:
         _reporter.reset(token)
 
 
-def progress(items: Iterable[T], total: int, what: str) -> Iterator[T]:
+def progress[T](items: Iterable[T], total: int, what: str) -> Iterator[T]:
     """Yield the items, and show how far they have come if that takes long."""
     if reporter := _reporter.get():
         for done, item in enumerate(items, 1):
@@ -66,7 +64,7 @@ class Threads(Executor):
         self._idle, self._lock = count, threading.Lock()
         self._queue: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
 
-    def submit(self, function: Callable[..., R], /, *args: Any, **options: Any) -> Future[R]:
+    def submit[R](self, function: Callable[..., R], /, *args: Any, **options: Any) -> Future[R]:
         """Call a function in the background."""
         future: Future[R] = Future()
         with self._lock:
@@ -97,7 +95,7 @@ class Threads(Executor):
                     future.set_exception(error)
 
 
-def result(future: Future[R], call: Callable[[], R]) -> R:
+def result[R](future: Future[R], call: Callable[[], R]) -> R:
     """Return what a submitted call gives. If it is still wanted at exit, it is made here."""
     try:
         return future.result()
@@ -107,9 +105,9 @@ def result(future: Future[R], call: Callable[[], R]) -> R:
         return call()
 
 
-def ahead(
+def ahead[T, R](
     function: Callable[[T], R], tasks: Iterable[T], executor: Executor, most: int
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """Yield results in task order, with a bounded number under way."""
     pending: deque[tuple[Future[R], Callable[[], R]]] = deque()
     try:
@@ -125,7 +123,7 @@ def ahead(
             wait(running)
 
 
-def run(
+def run[T, R](
     function: Callable[[T], R],
     tasks: Sequence[T],
     what: str = "",
@@ -146,7 +144,7 @@ def run(
         yield from progress(results, len(tasks), what) if what else results
 
 
-def _shared(function: Callable[[T], R], task: T) -> R:
+def _shared[T, R](function: Callable[[T], R], task: T) -> R:
     """Run one of several tasks that keep the cores busy, so that it starts no threads itself."""
     token = _sharing.set(True)
     try:

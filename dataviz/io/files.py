@@ -43,7 +43,7 @@ class Format:
     role: str
     suffixes: str
     read: Callable[..., Any]
-    test: Callable[["File"], bool] | None = None
+    test: Callable[[File], bool] | None = None
 
 
 UNKNOWN = Format("", "", "", lambda file: None)

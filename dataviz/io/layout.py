@@ -107,7 +107,7 @@ def _recordings(audio: list[Item], features: list[Item], named: bool) -> list[En
     of_audio = len(audio) >= len(features) or (named and len(audio) > 0)
     sources, others = (audio, features) if of_audio else (features, audio)
     sources = sorted(sources, key=lambda item: natural("/".join((*item.folders, item.stem))))
-    entries = list(map(Entry, sources, _splits(sources)))
+    entries = list(map(Entry, sources, _splits(sources), strict=True))
     for entry in entries:
         entry.source.kind = kind_of_split(entry.split)
     pairs = Matcher(sources).pair(others)

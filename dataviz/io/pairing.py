@@ -45,11 +45,11 @@ class Item:
     kind: str = ""
 
     @classmethod
-    def of_file(cls, file: File, root: Path) -> "Item":
+    def of_file(cls, file: File, root: Path) -> Item:
         """Return a whole file that lies below a root."""
         return cls(file, file.path.parts[len(root.parts) : -1], _RAVEN.sub("", file.path.stem))
 
-    def entry(self, key: str, content: Any, folders: tuple[str, ...] = ()) -> "Item":
+    def entry(self, key: str, content: Any, folders: tuple[str, ...] = ()) -> Item:
         """Return the entry under a key such as ``audio/street/b099.wav``."""
         above = re.split(r"[/\\]", key)[:-1]
         return Item(self.file, (*folders, *above), id_stem(key), key, content, self.kind)

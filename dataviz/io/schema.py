@@ -105,7 +105,7 @@ class Schema:
                 raise table.fail(row, "this looks like a spreadsheet's total. Delete the row.")
         return table
 
-    def _with_given(self, given: Columns) -> "Schema":
+    def _with_given(self, given: Columns) -> Schema:
         """Let the rows fit that have the columns which the user gave by number."""
         if not isinstance(given, Mapping):
             raise DataError(f"columns= must be a dict, such as {{'label': 2}}, not {given!r}.")

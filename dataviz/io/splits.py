@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, one_of
@@ -16,7 +16,6 @@ from dataviz.core.wording import listing, natural
 from dataviz.io.schema import words
 
 Options = dict[str, Any]
-Data = TypeVar("Data", Corpus, Examples, Ratings)
 
 _WORDS = {
     "train": "train(ing)?",
@@ -86,7 +85,7 @@ def ordered(names: Iterable[str]) -> list[str]:
 
 
 @dataclass
-class Splits(Generic[Data]):
+class Splits[Data: (Corpus, Examples, Ratings)]:
     """The splits under a path, and ``read(names, like)``, which joins some and numbers them."""
 
     reader: Callable[..., Data]  # the public one

@@ -56,7 +56,7 @@ class Table:
         joiner = ", " if self.separator == "," else self.separator
         return [joiner.join(_trimmed(row)) for row in self.cells[:, place:].tolist()]
 
-    def where(self, keep: Any) -> "Table":
+    def where(self, keep: Any) -> Table:
         """Return some of the rows, given a mask or a slice."""
         if isinstance(keep, np.ndarray) and keep.all():
             return self

@@ -65,7 +65,7 @@ class Contents:
     lists: dict[str, Any]
 
     @classmethod
-    def of(cls, batch: object) -> "Contents":
+    def of(cls, batch: object) -> Contents:
         """Take a batch apart, or refuse it if it has no arrays."""
         arrays, lists, rest = {}, {}, []
         for name, value in leaves(batch):

@@ -42,7 +42,7 @@ class Promises:
     with_replacement: bool = False
 
     @classmethod
-    def of(cls, loader: Any) -> "Promises":
+    def of(cls, loader: Any) -> Promises:
         """Ask a loader, its sampler and its data set, under the names that PyTorch uses."""
         batches, dataset = length(loader), getattr(loader, "dataset", None)
         sampler = getattr(getattr(loader, "batch_sampler", None), "sampler", None)
@@ -63,7 +63,7 @@ def length(thing: Any) -> int | None:
     """Return the length of something that may have none, or refuse to say."""
     try:
         return len(thing)
-    except (TypeError, NotImplementedError, ValueError):
+    except TypeError, NotImplementedError, ValueError:
         return None
 
 
@@ -180,7 +180,7 @@ class Record(Described):
         """All batches that can still be shown."""
         return dict(sorted((dict(self.odd.values()) | self.sample).items()))
 
-    def snapshot(self) -> "Record":
+    def snapshot(self) -> Record:
         """Return the record as it is now, which later batches leave alone."""
         passes = [replace(each) for each in self.passes]
         shallow = {
@@ -189,7 +189,7 @@ class Record(Described):
         }
         return replace(self, passes=passes, **shallow)
 
-    def merge(self, other: "Record") -> "Record":
+    def merge(self, other: Record) -> Record:
         """Return the record of two ranks together. In each epoch, the other's batches follow ours."""
         if self.roles != other.roles:
             raise DataError("These records are of loaders whose batches differ in their arrays.")
@@ -212,7 +212,7 @@ class Record(Described):
         )
         return merged
 
-    def rows(self) -> "pd.DataFrame":
+    def rows(self) -> pd.DataFrame:
         """Return a row for each that was delivered: its epoch, batch, row and length."""
         import pandas as pd
 

@@ -46,7 +46,7 @@ class Rows:
     texts: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, contents: Contents, roles: Roles) -> "Rows":
+    def of(cls, contents: Contents, roles: Roles) -> Rows:
         """Read a batch under some roles."""
         names = (roles.inputs, roles.targets, roles.lengths, roles.mask)
         if lacking := [name for name in names if name and name not in contents.arrays]:
@@ -101,7 +101,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def kept(self, contents: Contents) -> "Rows":
+    def kept(self, contents: Contents) -> Rows:
         """Return a copy that owns its arrays, with the lists beside them."""
         arrays = (self.inputs, self.targets, self.lengths, self.mask)
         inputs, targets, lengths, mask = (None if x is None else x.copy() for x in arrays)

@@ -34,7 +34,7 @@ class Epoch:
         record.begin()
         self._number, self._pass = len(record.passes) - 1, record.passes[-1]
 
-    def __iter__(self) -> "Epoch":
+    def __iter__(self) -> Epoch:
         return self
 
     def __next__(self) -> Any:
@@ -122,11 +122,11 @@ class Watched:
     def __repr__(self) -> str:
         return f"<Watched {type(self.loader).__name__}: {' · '.join(self.record.facts())}>"
 
-    def rows(self) -> "pd.DataFrame":
+    def rows(self) -> pd.DataFrame:
         """Return a row for each that was delivered: its epoch, batch, row and length."""
         return self.record.rows()
 
-    def merge(self, other: "Watched | Record") -> Record:
+    def merge(self, other: Watched | Record) -> Record:
         """Return the record of this rank and another together."""
         return self.record.merge(other.record if isinstance(other, Watched) else other)
 

@@ -112,7 +112,7 @@ def _has(path: str, character: str) -> bool:
     index = getattr(path, "face_index", 0)  # one of several fonts in a file
     try:
         font = FT2Font(path, face_index=index) if index else FT2Font(path)
-    except (OSError, RuntimeError):  # removed since matplotlib listed it, or damaged
+    except OSError, RuntimeError:  # removed since matplotlib listed it, or damaged
         return False
     return font.get_char_index(ord(character)) != 0
 

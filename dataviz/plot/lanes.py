@@ -45,7 +45,7 @@ class Bars:
     point: float  # the width of a point in units of time
 
     @classmethod
-    def of(cls, tier: Tier, vocabulary: tuple[str, ...], span: Span, width: float) -> "Bars":
+    def of(cls, tier: Tier, vocabulary: tuple[str, ...], span: Span, width: float) -> Bars:
         """Crop and thin a tier for a picture `width` points wide."""
         point = (span[1] - span[0]) / width
         chosen = np.flatnonzero((tier.end >= span[0]) & (tier.start <= span[1]))

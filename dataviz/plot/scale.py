@@ -31,7 +31,7 @@ class Scale:
         shares *= 1 / (self.high - self.low)
         return shares, (0.0, 1.0)
 
-    def every(self, step: int) -> "Scale":
+    def every(self, step: int) -> Scale:
         """Return the scale of every so many dimensions."""
         if np.ndim(self.low) == 0:
             return self

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +15,6 @@ from dataviz.plot.fonts import MISSING, FixedFigure
 from dataviz.plot.picture import Picture
 from dataviz.plot.style import DARK, LIGHT
 
-P = TypeVar("P", bound=Picture)
 _DPI = 96  # CSS pixels to the inch
 _LEFT, _RIGHT = 84, 14
 
@@ -34,7 +33,7 @@ class Sheet:
         self._kept: tuple[Any, Any] = (None, None)
         self.pixels = np.zeros((1, 1, 4), np.uint8)
 
-    def add(
+    def add[P: Picture](
         self, kind: Callable[[Axes], P], top: int, height: int, across: tuple[float, float] = (0, 1)
     ) -> P:
         """Add a picture at a height and over a share of the width."""

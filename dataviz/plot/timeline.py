@@ -237,7 +237,7 @@ def checked_span(span: Any) -> Span:
     """Return a span as two floats, or refuse it."""
     try:
         start, end = map(float, span)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         start = end = np.nan
     if not -np.inf < start < end < np.inf:
         raise DataError(f"span must be (start, end) with start before end, not {span!r}.")

@@ -28,13 +28,13 @@ class Tally:
     bins: np.ndarray
 
     @classmethod
-    def empty(cls, dims: int, rows: int = 0) -> "Tally":
+    def empty(cls, dims: int, rows: int = 0) -> Tally:
         """Return a tally that holds no values yet."""
         zeros, inf = np.zeros((3, dims)), np.full(dims, np.inf)
         return cls(rows, zeros[0], zeros[1], zeros[2], inf, -inf, np.zeros((dims, BINS), np.int64))
 
     @classmethod
-    def of(cls, values: np.ndarray, rows: np.ndarray) -> "Tally":
+    def of(cls, values: np.ndarray, rows: np.ndarray) -> Tally:
         """Tally some rows of a float matrix."""
         from dataviz.stats import kernels
 
@@ -50,7 +50,7 @@ class Tally:
         return tally
 
     @classmethod
-    def of_all(cls, values: np.ndarray) -> "Tally":
+    def of_all(cls, values: np.ndarray) -> Tally:
         """Tally a whole matrix. A narrow one is folded into more columns, which vectorize."""
         dims = values.shape[1]
         folds = max(32 // dims, 1) if len(values) > 20_000 else 1
@@ -73,7 +73,7 @@ class Tally:
         """All but the histogram, in the order that the compiled loops take it."""
         return self.count, self.mean, self.spread, self.low, self.high
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return _pooled([self, other], len(self.count))
 
 
@@ -159,7 +159,7 @@ class FieldSummary(Described):
         return np.flatnonzero(self._all.low == self._all.high)
 
     @cached_property
-    def by_class(self) -> dict[str, "FieldSummary"]:
+    def by_class(self) -> dict[str, FieldSummary]:
         """The same statistics for each class."""
         return {
             name: replace(self, tallies={None: tally}, first_non_finite=None)
@@ -181,7 +181,7 @@ class FieldSummary(Described):
         counts = counts[: len(np.trim_zeros(counts, "b")) or 1]
         return counts, (places[0] + np.arange(len(counts) + 1)) * width * factor
 
-    def merge(self, other: "FieldSummary") -> "FieldSummary":
+    def merge(self, other: FieldSummary) -> FieldSummary:
         """Return the statistics of both bodies of data together."""
         tallies = dict(self.tallies)
         for name, tally in other.tallies.items():

@@ -37,7 +37,7 @@ def _sums(pieces: list[Piece]) -> list[tuple[str, float, int]]:
     return found
 
 
-def table(corpus: Corpus, measured: np.ndarray | None) -> "pd.DataFrame":
+def table(corpus: Corpus, measured: np.ndarray | None) -> pd.DataFrame:
     """Return name, length, the share of the most frequent classes, and the level if it is known."""
     import pandas as pd
 

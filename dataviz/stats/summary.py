@@ -45,7 +45,7 @@ class Summary(Mapping[str, FieldSummary]):
     def __len__(self) -> int:
         return len(self._fields)
 
-    def merge(self, other: "Summary") -> "Summary":
+    def merge(self, other: Summary) -> Summary:
         """Return the summary of both bodies of data together."""
         fields = dict(self)
         for name, field in other.items():
@@ -54,7 +54,7 @@ class Summary(Mapping[str, FieldSummary]):
             fields[name] = fields[name].merge(field) if name in fields else field
         return Summary(fields)
 
-    def floats(self) -> "Summary":
+    def floats(self) -> Summary:
         """Return the fields that are not stored as integers, which are most often ids or counts."""
         return Summary({name: field for name, field in self.items() if not field.integral})
 
@@ -72,7 +72,7 @@ class Summary(Mapping[str, FieldSummary]):
             for name, field in fields.items()
         )
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Return a row for each dimension of each field."""
         import pandas as pd
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import ipywidgets as w
 from IPython.display import display
@@ -24,11 +24,8 @@ from dataviz.widgets.settings import Jobs
 if TYPE_CHECKING:
     from dataviz.widgets.page import Page
 
-S = TypeVar("S", bound=Session)
-T = TypeVar("T")
 
-
-class App(w.VBox, Generic[S]):
+class App[S: Session](w.VBox):
     """The outside of an app, alone or with tabs. Each setting is an attribute."""
 
     session: S
@@ -81,16 +78,16 @@ class App(w.VBox, Generic[S]):
         return self.session.for_data()
 
     @property
-    def page(self) -> "Page":
+    def page(self) -> Page:
         """The tab on screen."""
         raise NotImplementedError
 
     @property
-    def pictured(self) -> "Page":
+    def pictured(self) -> Page:
         """The tab whose picture stands for this app."""
         return self.page
 
-    def _when(self, read: Callable[[], T | None], *needs: Callable[[], Jobs]) -> T:
+    def _when[T](self, read: Callable[[], T | None], *needs: Callable[[], Jobs]) -> T:
         """Wait for the jobs that `read` needs, then return its value."""
         while True:
             self.session.finish(*needs)

@@ -1,14 +1,12 @@
 """Making ipywidgets controls, tying them to settings, and closing them."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import ipywidgets as w
 
 from dataviz.core.errors import DataError
 from dataviz.widgets.settings import Settings
-
-W = TypeVar("W", bound=w.Widget)
 
 
 def bar(*children: w.Widget) -> w.HBox:
@@ -71,7 +69,7 @@ class Controls:
         button.on_click(lambda _: self.guard(action))
         return button
 
-    def on(self, control: W, action: Callable[[Any], None]) -> W:
+    def on[W: w.Widget](self, control: W, action: Callable[[Any], None]) -> W:
         """Call ``action(value)`` when the user changes a control."""
 
         def changed(change: dict[str, Any]) -> None:
@@ -82,7 +80,7 @@ class Controls:
         control.observe(changed, "value")
         return control
 
-    def bind(self, control: W, setting: str) -> W:
+    def bind[W: w.Widget](self, control: W, setting: str) -> W:
         """Tie a control to a setting, both ways. It is hidden if there is no such setting."""
         if self._session.offers(setting):
             self._bound.append((control, setting))

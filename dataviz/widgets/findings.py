@@ -58,7 +58,7 @@ class FindingsList(Page[Session, None]):
         script.define("findings", script.call("dv.check", checked, **options))
 
 
-def _table(findings: Findings) -> "pd.DataFrame":
+def _table(findings: Findings) -> pd.DataFrame:
     import pandas as pd
 
     frame = findings.to_frame()[["severity", "kind", "split", "recording", "message"]]

@@ -3,22 +3,20 @@
 import html
 import itertools
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import ipywidgets as w
 
 from dataviz.core.errors import DataError
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.style import DARK, LIGHT
-from dataviz.widgets.app import App, S
+from dataviz.widgets.app import App
 from dataviz.widgets.controls import Controls, explained, line, visible
 from dataviz.widgets.opening import open_session
 from dataviz.widgets.session import Session
 from dataviz.widgets.settings import Jobs
 from dataviz.widgets.surface import Surface
 
-T = TypeVar("T")
-P = TypeVar("P")  # a page's pictures
 Frame = dict[str, object]  # what the surface needs to know of a picture
 
 # Only the pages that were drawn last keep a figure, since apps may never be closed.
@@ -31,7 +29,7 @@ class NotReady(Exception):
     """There is no picture until some work is done."""
 
 
-class Page(App[S], Generic[S, P]):
+class Page[S: Session, Pictures](App[S]):
     """A subclass builds controls and draws. Drawing only reads the session."""
 
     TITLE: ClassVar[str]
@@ -62,7 +60,7 @@ class Page(App[S], Generic[S, P]):
         return isinstance(session, cls.SESSION) and not session.only_labels
 
     @property
-    def page(self) -> "Page":
+    def page(self) -> Page:
         """The page itself."""
         return self
 
@@ -91,11 +89,11 @@ class Page(App[S], Generic[S, P]):
         """Return what decides which pictures there are, and their height."""
         raise NotImplementedError
 
-    def _add_pictures(self, sheet: Sheet) -> P:
+    def _add_pictures(self, sheet: Sheet) -> Pictures:
         """Add the pictures to a new sheet, and return them."""
         raise NotImplementedError
 
-    def _update(self, pictures: P) -> Frame:
+    def _update(self, pictures: Pictures) -> Frame:
         """Update the pictures and the texts."""
         raise NotImplementedError
 
@@ -103,7 +101,7 @@ class Page(App[S], Generic[S, P]):
         """Act on a click or a drag, and return the readout for the place."""
         raise NotImplementedError
 
-    def _done(self, value: T | None) -> T:
+    def _done[T](self, value: T | None) -> T:
         """Return a result that the picture cannot do without, or say why there is none."""
         if value is not None:
             return value
@@ -167,7 +165,7 @@ class Page(App[S], Generic[S, P]):
         """Return the sheet with the present settings drawn on it."""
         return self._paint()[0]
 
-    def _held(self) -> tuple[Sheet, P]:
+    def _held(self) -> tuple[Sheet, Pictures]:
         """Return what is on screen, drawn again if it has been let go."""
         if id(self) not in _sheets:
             self._paint()

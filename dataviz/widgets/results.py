@@ -4,18 +4,17 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from dataviz.core.errors import DataError
 from dataviz.core.work import Threads, exiting, reporting_to
 
-T = TypeVar("T")
 Status = Literal["pending", "done", "failed", "stopped"]
 _HEAD_START = 1.0  # seconds that the picture gets before work that nobody waits for takes the cores
 
 
 @dataclass(frozen=True)
-class Job(Generic[T]):
+class Job[T]:
     """Some work, and all that its result depends on. Making one starts nothing."""
 
     name: str  # as the progress bar shows it
@@ -28,7 +27,7 @@ class _Stopped(Exception):
     pass
 
 
-class Result(Generic[T]):
+class Result[T]:
     """A job that has been started. Its outcome only shows once it has been collected."""
 
     def __init__(self, job: Job[T], on_progress: Callable[[], None]) -> None:
@@ -91,10 +90,10 @@ class Results:
         self._results: list[Result[Any]] = []
         self.undrawn = False  # whether something has ended since the screen was drawn
 
-    def _find(self, job: Job[T] | None) -> Result[T] | None:
+    def _find[T](self, job: Job[T] | None) -> Result[T] | None:
         return next((result for result in self._results if result.job == job), None)
 
-    def start(self, job: Job[T]) -> Result[T]:
+    def start[T](self, job: Job[T]) -> Result[T]:
         """Return a job's result, which is started if there is none."""
         result = self._find(job)
         if result is None:
@@ -108,7 +107,7 @@ class Results:
         for result in self._results:
             self.undrawn |= result.collect()
 
-    def value(self, job: Job[T] | None) -> T | None:
+    def value[T](self, job: Job[T] | None) -> T | None:
         """Return what a job made, if it is done."""
         result = self._find(job)
         return None if result is None else result.value

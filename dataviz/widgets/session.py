@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from traitlets import HasTraits
 
@@ -26,12 +26,11 @@ from dataviz.widgets.results import Job
 from dataviz.widgets.settings import Jobs, Settings, derived
 from dataviz.widgets.state import Batching, Reading, View
 
-D = TypeVar("D", bound=Corpus | Examples | Ratings)
 _SET_BY_THE_APP = ("normalizer", "like", "split")
 
 
 @dataclass(frozen=True, eq=False)
-class Opened(Generic[D]):
+class Opened[D: Corpus | Examples | Ratings]:
     """Data as it was opened, with the training split first."""
 
     title: str
@@ -40,10 +39,10 @@ class Opened(Generic[D]):
     given: Batches | None = None  # the user's own batcher of it
     options: Mapping[str, object] = field(default_factory=dict)  # of the reader
     failures: list[Finding] = field(default_factory=list)
-    rest: Callable[[], "Opened[D]"] | None = None  # opens it all, if these are the first files
+    rest: Callable[[], Opened[D]] | None = None  # opens it all, if these are the first files
 
 
-class Session(Settings, Generic[D]):
+class Session[D: Corpus | Examples | Ratings](Settings):
     """Each kind of data adds its own settings."""
 
     BATCHER: ClassVar[type[Batches]]

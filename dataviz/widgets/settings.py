@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from traitlets import HasTraits
 
@@ -11,17 +11,16 @@ from dataviz.core.errors import DataError
 from dataviz.core.wording import listing
 from dataviz.widgets.results import Job, Results
 
-T = TypeVar("T")
 Jobs = Iterator[Job[Any] | None]  # in order: each may depend on the results of those before
 
 
-class derived(Generic[T]):
+class derived[T]:
     """A property that is worked out once for each drawing, during which nothing changes."""
 
     def __init__(self, read: Callable[[Any], T]) -> None:
         self._read, self.__doc__ = read, read.__doc__
 
-    def __get__(self, session: "Settings | None", _: object) -> T:
+    def __get__(self, session: Settings | None, _: object) -> T:
         if session is None:
             return cast(T, self)
         if session.drawing is None:
@@ -86,7 +85,7 @@ class Settings(ABC):
             else:
                 setattr(self._groups[name], name, value)
 
-    def memo(self, slot: Hashable, key: object, make: Callable[[], T]) -> T:
+    def memo[T](self, slot: Hashable, key: object, make: Callable[[], T]) -> T:
         """Return what was made for this key last time, or make it now."""
         if slot not in self._memo or self._memo[slot][0] != key:
             self._memo[slot] = key, make()

@@ -4,7 +4,7 @@ import math
 import numbers
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from traitlets import HasTraits, TraitType
 
@@ -18,8 +18,6 @@ from dataviz.features import KINDS
 from dataviz.io.single import read_normalizer
 from dataviz.plot.style import COLOURMAPS
 from dataviz.plot.timeline import checked_span
-
-T = TypeVar("T")
 
 
 class Screen(NamedTuple):
@@ -37,7 +35,7 @@ class Comparison(NamedTuple):
     snr: float | None
 
 
-class Setting(TraitType[T, object]):
+class Setting[T](TraitType[T, object]):
     """A trait that holds what ``check(name, value)`` returns. It takes None if that is its default."""
 
     def __init__(self, default: T, check: Callable[[str, Any], T] = lambda _, value: value) -> None:

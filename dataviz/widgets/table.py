@@ -45,7 +45,7 @@ class Table(w.VBox):
         super().__init__([self._bar, self._view])
 
     def show(
-        self, frame: "pd.DataFrame", formats: Mapping[str, Callable[[Any], str]], chosen: Any = None
+        self, frame: pd.DataFrame, formats: Mapping[str, Callable[[Any], str]], chosen: Any = None
     ) -> None:
         """Set the rows. Columns with a format are numbers, and the others are filtered on."""
         self._formats, self._chosen = formats, chosen

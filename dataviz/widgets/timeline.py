@@ -4,14 +4,14 @@ import ipywidgets as w
 
 from dataviz.plot.timeline import Timeline
 from dataviz.widgets.controls import visible
-from dataviz.widgets.page import Frame, P, Page
+from dataviz.widgets.page import Frame, Page
 from dataviz.widgets.settings import Jobs
 from dataviz.widgets.speech import SpeechSession
 
 _LISTED = 500  # recordings in the dropdown at a time
 
 
-class TimelinePage(Page[SpeechSession, P]):
+class TimelinePage[Pictures](Page[SpeechSession, Pictures]):
     """A page with one recording on screen, which can be zoomed and panned."""
 
     SESSION = SpeechSession

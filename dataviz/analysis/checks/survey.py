@@ -51,7 +51,7 @@ class Profiles:
         """Return the level less each entry's mean."""
         return self.level - np.repeat(self.mean(self.level), self.frames)
 
-    def where(self, keep: np.ndarray) -> "Profiles":
+    def where(self, keep: np.ndarray) -> Profiles:
         """Return some of the entries."""
         if keep.all():
             return self
@@ -59,12 +59,12 @@ class Profiles:
         frames = np.repeat(keep, self.frames)
         return Profiles(**kept, level=self.level[frames], labels=self.labels[frames])
 
-    def with_finite_level(self) -> "Profiles":
+    def with_finite_level(self) -> Profiles:
         """Return the entries whose level is finite in every frame."""
         return self.where(np.logical_and.reduceat(np.isfinite(self.level), self.starts))
 
     @np.errstate(invalid="ignore")  # non-finite values are a finding of their own
-    def pooled(self) -> "Profiles":
+    def pooled(self) -> Profiles:
         """Join the pieces of each recording."""
         firsts = np.flatnonzero(np.r_[True, self.names[1:] != self.names[:-1]])
         if len(firsts) >= len(self.names):

@@ -45,31 +45,31 @@ class Fields:
     stop = property(lambda self: self.table[3])
 
     @classmethod
-    def at(cls, buffer: bytes, start: np.ndarray, stop: np.ndarray, glance: bool) -> "Fields":
+    def at(cls, buffer: bytes, start: np.ndarray, stop: np.ndarray, glance: bool) -> Fields:
         """Return the messages in these ranges of bytes, each its own owner."""
         return cls(buffer, np.array([np.arange(len(start)), 0 * start, start, stop]), glance)
 
     def __len__(self) -> int:
         return self.table.shape[1]
 
-    def where(self, keep: np.ndarray) -> "Fields":
+    def where(self, keep: np.ndarray) -> Fields:
         """Return some of the fields."""
         return Fields(self.buffer, self.table.compress(keep, axis=1), self.glance)
 
-    def owned_by(self, owners: np.ndarray) -> "Fields":
+    def owned_by(self, owners: np.ndarray) -> Fields:
         """Return the same fields with other owners."""
         table = self.table.copy()
         table[0] = owners
         return Fields(self.buffer, table, self.glance)
 
-    def renumbered(self) -> "Fields":
+    def renumbered(self) -> Fields:
         """Return the same fields, each its own owner."""
         return self.owned_by(np.arange(len(self)))
 
     def _loop(self, loop: Callable[..., int], size: int) -> Callable[..., int]:
         return loop if self.glance and size <= _PLAIN else loops.compiled(loop)
 
-    def children(self, *tags: int, each: int = 2) -> "Fields":
+    def children(self, *tags: int, each: int = 2) -> Fields:
         """Split these messages into their fields, of which `each` are expected. Refuse other tags."""
         allowed, room = sum(1 << tag for tag in tags), each * len(self) + 1
         while True:
@@ -83,7 +83,7 @@ class Fields:
                 raise Malformed(out[2, -1], f"it is over the limit of {MAX_FIELDS:,} parts")
             room *= 8
 
-    def distinct(self) -> tuple["Fields", np.ndarray]:
+    def distinct(self) -> tuple[Fields, np.ndarray]:
         """Return the first field with each content, and which of those each field equals."""
         numbers, firsts = np.empty((2, len(self)), np.int64)
         count = self._loop(loops.group, len(self))(self.buffer, self.table, numbers, firsts)

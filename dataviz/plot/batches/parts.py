@@ -1,11 +1,12 @@
 """What the pictures of several kinds of batch share."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Generic
+from typing import ClassVar
 
 import numpy as np
 
-from dataviz.core.batch import Batch, L
+from dataviz.core.batch import Batch
+from dataviz.core.layout import Layout
 from dataviz.core.wording import shorten
 from dataviz.plot.picture import Picture
 from dataviz.plot.scale import NORMALIZED, ScaleSource, scale_for, scale_of
@@ -15,7 +16,7 @@ VEIL = 0.4  # the opacity of the mark on ignored inputs, which are fed and so mu
 MOST_CLASSES = 10
 
 
-class BatchPicture(Picture, ABC, Generic[L]):
+class BatchPicture[L: Layout](Picture, ABC):
     """Draws one kind of batch, and says what lies under the pointer."""
 
     HEIGHT: ClassVar[int]  # in an app, in pixels

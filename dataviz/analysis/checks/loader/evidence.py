@@ -77,9 +77,9 @@ class Evidence:
         """Whether rows are masked, or come with other values in the next epoch."""
         if np.mean(self.first["masked"] > 0) > 0.3:
             return True
-        return (
-            len(self.epochs) > 1 and np.isin(self.epochs[1]["key"], self.first["key"]).mean() < 0.5
-        )
+        if len(self.epochs) < 2:
+            return False
+        return bool(np.isin(self.epochs[1]["key"], self.first["key"]).mean() < 0.5)
 
     def example(self, rows: np.ndarray) -> np.void:
         """Return the first of some rows that can be shown, or else the very first."""

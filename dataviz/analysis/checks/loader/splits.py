@@ -46,7 +46,7 @@ def between(ours: Evidence, theirs: Evidence) -> Iterator[Finding]:
             f"also trained on; this one is its {named(twin)}. Likely cause: a shuffle before the data "
             "is split, as before take and skip. Split first, once."
         )
-        yield ours.finding("duplicate", "error", row, message, shared.sum())
+        yield ours.finding("duplicate", "error", row, message, int(shared.sum()))
     if ours.kind == "features" and not ours.is_linear:
         for found in values.shift(
             "inputs", ours.summary["inputs"], theirs.summary["inputs"], _CHANCE
