@@ -2,7 +2,7 @@
 
 import numbers
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -104,6 +104,8 @@ class Classes:
         Whether -1 is class 0, as among labels of -1 and 1. Otherwise it is ignored.
     voice : bool
         Whether class 1 was called speech, since arrays of labels had no other.
+    clips : bool
+        Whether each label is for a whole recording. Then there is no class for "none".
     """
 
     names: tuple[str, ...] = ()
@@ -114,6 +116,27 @@ class Classes:
     numeric: bool = False
     signed: bool = False
     voice: bool = False
+    clips: bool = False
+
+    @classmethod
+    def of_clips(cls, labels: Collection[str], given: ClassSpec) -> Classes:
+        """Number the labels of whole recordings, or the classes that the user gave."""
+        _require_spec(given)
+        if given is None:
+            names = sorted(set(labels), key=natural)
+        elif not isinstance(given, Mapping):
+            names = list(map(str, given))
+        elif all(isinstance(value, str) for value in given.values()):
+            names = list(dict.fromkeys(map(str, given.values())))
+        else:
+            names = _numbered_names(given)
+        if len(set(names)) < len(names):
+            raise DataError(f"classes needs a name of its own for each class: {listing(names)}.")
+        named = _named(names, given)
+        numbers = {name: number for number, name in enumerate(names)}
+        if given is not None and numbers.keys().isdisjoint(labels):  # a list names class numbers
+            numbers |= {str(number): number for number in range(len(names))}
+        return cls(named, {**numbers, **named.of_text}, None, tuple(names), given, clips=True)
 
     @classmethod
     def fit(
@@ -123,8 +146,7 @@ class Classes:
 
         With `voice`, arrays of 0 and 1 are taken for voice activity.
         """
-        if not isinstance(given, Mapping | list | tuple | None):
-            raise DataError(f"classes must be a list of names or a dict, not {given!r}.")
+        _require_spec(given)
         tier = _common_tier(annotations) if tier is None else tier
         tiers = _tiers(annotations, tier)
         texts = {text for each in tiers.values() for text in each.texts if text not in each.implied}
@@ -144,11 +166,9 @@ class Classes:
             names += sorted(words - {NONE}, key=natural)
         else:
             names = _given_names(given, highest)
-        named = _Names(names)
-        named.of_text = _given_numbers(given, names)
-        named.mapping = given if isinstance(given, Mapping) else getattr(given, "mapping", None)
+        named = _named(names, given)
         by_name = {name: number for number, name in enumerate(names)}
-        numbers = {NONE: 0} | by_name | named.of_text
+        numbers = {NONE: 0, **by_name, **named.of_text}
         if given is not None and words and numbers.keys().isdisjoint(words | meanings.keys()):
             labels = listing(map(repr, sorted(meanings, key=natural)), 10)
             raise DataError(f"classes names none of the labels, which are {labels}.")
@@ -209,6 +229,18 @@ class Classes:
         if self.names and labels.max(initial=0) >= len(self.names):
             labels = np.where(labels < len(self.names), labels, IGNORED)
         return labels
+
+
+def _require_spec(given: ClassSpec) -> None:
+    if not isinstance(given, Mapping | list | tuple | None):
+        raise DataError(f"classes must be a list of names or a dict, not {given!r}.")
+
+
+def _named(names: list[str], given: ClassSpec) -> _Names:
+    named = _Names(names)
+    named.of_text = _given_numbers(given, names)
+    named.mapping = given if isinstance(given, Mapping) else getattr(given, "mapping", None)
+    return named
 
 
 def _common_tier(annotations: Annotations) -> str | None:
@@ -306,12 +338,17 @@ def _given_names(given: Mapping[str, int | str] | Sequence[str], highest: int) -
         raise DataError("These labels are class numbers already. Name them with a list.")
     if all(isinstance(value, str) for value in given.values()):
         return list(dict.fromkeys([NONE, *map(str, given.values())]))
+    return [NONE, *_numbered_names(given)[1:]]
+
+
+def _numbered_names(given: Mapping[str, int | str]) -> list[str]:
+    """Name each class after the texts that a dict gives its number."""
     if not all(isinstance(n, numbers.Integral) and 0 <= n < MAX_CLASSES for n in given.values()):
         raise DataError("classes must map texts either all to names or all to numbers from 0.")
     texts: dict[int, list[str]] = {}
     for text, number in given.items():
         texts.setdefault(int(number), []).append(str(text))
-    return [NONE, *("+".join(texts.get(n, [str(n)])) for n in range(1, max(texts) + 1))]
+    return ["+".join(texts.get(n, [str(n)])) for n in range(max(texts) + 1)]
 
 
 def _given_numbers(given: ClassSpec, names: list[str]) -> dict[str, int]:

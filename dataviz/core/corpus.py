@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from dataviz.core.classes import (
+    IGNORED,
     Annotations,
     Classes,
     ClassSpec,
@@ -68,15 +69,36 @@ class Corpus(Described, Traced):
         self.extractor: Extractor | None = None  # what computes its features from its audio
         self.numbering = Classes()
         if like is None or classes is not None:
-            self._number(Classes.fit(self._annotations(), tier, classes, voice))
+            self._number(self._fit(tier, classes, voice))
         if like is not None:
             self._follow(like, tier)
 
     def _annotations(self) -> Annotations:
         return {r.name: r.annotation for r in self if r.annotation is not None}
 
+    def _clip_texts(self) -> set[str]:
+        return {r.label for r in self if r.label is not None}
+
+    def _fit(self, tier: str | None, given: ClassSpec, voice: bool = False) -> Classes:
+        if labels := self._clip_texts():
+            return Classes.of_clips(labels, given)
+        return Classes.fit(self._annotations(), tier, given, voice)
+
     def _number(self, numbering: Classes) -> None:
-        self.numbering, self._class_notes = numbering.applied(self._annotations())
+        for recording in self:
+            if recording.annotation is not None and numbering.clips != (
+                recording.label is not None
+            ):
+                raise DataError(
+                    f"Labels of whole clips and labels in time cannot share classes, as those of "
+                    f"{recording.name} would. Keep to one kind."
+                )
+        if numbering.clips:
+            lacking = self._clip_texts() - numbering.numbers.keys()
+            self.numbering = numbering
+            self._class_notes = [unknown_classes(lacking)] if lacking else []
+        else:
+            self.numbering, self._class_notes = numbering.applied(self._annotations())
         self.classes = numbering.names
         self._recordings = [replace(r, classes=self.numbering) for r in self]
 
@@ -90,7 +112,7 @@ class Corpus(Described, Traced):
             if lacking:
                 self._class_notes.append(unknown_classes(lacking))
         else:  # there is no numbering to keep to
-            self._number(Classes.fit(self._annotations(), tier, None))
+            self._number(self._fit(tier, None))
         self.training, self.stored, self.refit = train.training or train, train.stored, train.refit
 
     def _rename_arrays(self, numbering: Classes) -> set[str]:
@@ -168,12 +190,14 @@ class Corpus(Described, Traced):
     @overload
     def __getitem__(self, key: int | str) -> Recording: ...
     @overload
-    def __getitem__(self, key: slice | list[Any]) -> Corpus: ...
+    def __getitem__(self, key: slice | list[Any] | np.ndarray | pd.Series) -> Corpus: ...
     def __getitem__(self, key: Any) -> Recording | Corpus:
         if not isinstance(key, slice) and not np.ndim(key):
             return self._recordings[self.index(key)]
         if not isinstance(key, slice) and np.asarray(key).dtype == bool:
-            key = np.arange(len(self))[np.asarray(key)]
+            if len(key) != len(self):
+                raise IndexError(f"There are {len(key):,} conditions for {len(self):,} recordings.")
+            key = np.flatnonzero(key)
         places = range(len(self))[key] if isinstance(key, slice) else map(self.index, key)
         part = self._part(sorted(set(places)))
         part.recipe = self._then(Corpus.__getitem__, key=list(part.names))
@@ -220,7 +244,7 @@ class Corpus(Described, Traced):
         if self.training is None:
             if self.numbering.given is None and train._annotations():
                 tier, voice = self.numbering.tier, self.numbering.voice
-                train._number(Classes.fit(train._annotations(), tier, None, voice))
+                train._number(train._fit(tier, None, voice))
             rest._follow(train)
         return train, rest
 
@@ -262,7 +286,8 @@ class Corpus(Described, Traced):
         >>> corpus.with_tier("word").classes
         ('none', 'at')
         """
-        if not any(isinstance(labels, Labels) for labels in self._annotations().values()):
+        timed = any(isinstance(labels, Labels) for labels in self._annotations().values())
+        if self.numbering.clips or not timed:
             raise DataError("This corpus has no labelled intervals, and so no tiers.")
         corpus = self._with(list(self))
         if self.training is None:
@@ -334,6 +359,44 @@ class Corpus(Described, Traced):
         import pandas as pd
 
         return pd.DataFrame(self.inventory, columns=["path", "role", "reason"])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row a recording: name, path, start, duration, label, text, speaker, and what else a manifest has.
+
+        Times are in seconds. Index the corpus with a condition on it to get those recordings.
+
+        Examples
+        --------
+        >>> import dataviz as dv
+        >>> corpus = dv.read_corpus(dv.demo.path("speech/valid"))
+        >>> corpus[corpus.table["name"].str.contains("clean")].names
+        ('cori_10_clean',)
+        """
+        import pandas as pd
+
+        rows = [
+            (
+                r.name,
+                r.path and str(r.path),
+                r.start,
+                r.end if r.features.grid else np.nan,
+                r.label,
+                r.text,
+                r.speaker,
+            )
+            for r in self
+        ]
+        columns = ["name", "path", "start", "duration", "label", "text", "speaker"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @property
+    def clip_labels(self) -> np.ndarray | None:
+        """The class number of each recording, negative where it has none; or None without such labels."""
+        if not self.numbering.clips:
+            return None
+        numbers = self.numbering.numbers
+        return np.array([numbers.get(r.label or "", IGNORED) for r in self], np.int64)
 
     @cached_property
     def class_counts(self) -> np.ndarray:
@@ -409,7 +472,7 @@ class Corpus(Described, Traced):
         facts = [counted(len(self), "recording"), length, self[0].features.kind]
         if not self.classes:
             return [*facts, "no labels"]
-        if len(self.classes) > 4:
+        if len(self.classes) > 4 or self.numbering.clips:
             return [*facts, counted(len(self.classes), "class")]
         shares = self.class_counts / max(self.class_counts.sum(), 1)
         names = [f"class {name}" if name.isdigit() else shorten(name, 20) for name in self.classes]

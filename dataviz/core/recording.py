@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -28,6 +29,14 @@ class Recording(Described):
     annotation : Labels or ndarray or None
         The labels as they came: intervals, or a class number a frame.
     audio : Audio or None
+    label : str or None
+        A label for the whole clip. It takes the place of any other annotation.
+    text, speaker : str or None
+        What is said, and by whom.
+    path : Path or None
+        The file of its sound, or else of its features.
+    start : float
+        Where it starts in that file, in seconds. Its own times count from there.
     notes : tuple of Finding
         What was assumed or mended in reading it.
     """
@@ -37,8 +46,19 @@ class Recording(Described):
     annotation: Labels | np.ndarray | None = None
     audio: Audio | None = None
     _: KW_ONLY
+    label: str | None = None
+    text: str | None = None
+    speaker: str | None = None
+    path: Path | None = None
+    start: float = 0.0
     notes: tuple[Finding, ...] = ()
     classes: Classes = field(default_factory=Classes)
+
+    def __post_init__(self) -> None:
+        if self.label is not None:
+            tier = Tier.of("label", [0], [self.end], [self.label])
+            unit = "s" if self.features.grid else "frames"
+            object.__setattr__(self, "annotation", Labels((tier,), unit=unit))
 
     def __getstate__(self) -> dict[str, object]:
         return {
@@ -59,7 +79,10 @@ class Recording(Described):
         """A class number a frame, negative where it has no label; or None if none has."""
         if self.annotation is None:
             return None
-        if isinstance(self.annotation, Labels):
+        if self.label is not None:
+            number = self.classes.numbers.get(self.label, IGNORED)
+            values = np.full(len(self.features), number, np.int32)
+        elif isinstance(self.annotation, Labels):
             tier, clock = self.annotation.tier(self.classes.tier), self.features.clock
             values = frame_classes(tier, self.classes.numbers, clock, len(self.features))
             if self.annotation.regions is not None:
@@ -85,7 +108,11 @@ class Recording(Described):
         """The runs of `frame_labels` as intervals, for drawing."""
         if self.frame_labels is None:
             return None
-        tier = Tier.of_runs("targets", self.frame_labels, self.features.clock)
+        if self.label is None:
+            tier = Tier.of_runs("targets", self.frame_labels, self.features.clock)
+        else:  # class 0 is a class like any other
+            number = self.classes.numbers.get(self.label, IGNORED)
+            tier = Tier.of("targets", [0], [self.end], [self.label], implied={self.label: number})
         unit = "s" if self.features.grid else "frames"
         return Labels(
             (tier.named(self.classes.names),), unit=unit, vocabulary=self.classes.vocabulary
@@ -95,7 +122,7 @@ class Recording(Described):
         """Return the name, the length and the kind of features."""
         length = [duration(self.end)] if self.features.grid else []
         labels = "unlabelled" if self.labels is None else counted(len(self.labels), "label")
-        return [self.name, *length, *self.features.facts(), labels]
+        return [self.name, *length, *self.features.facts(), self.label or labels]
 
 
 def aligned(recording: Recording, features_from: str, labels_from: str) -> Recording:

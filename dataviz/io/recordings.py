@@ -81,7 +81,8 @@ class Opener:
                 )
             labels = replace(labels, regions=self._regions(entry, notes))
         source = entry.features or f"{entry.audio} ({len(original or ()):,} samples)"
-        recording = Recording(name, features, labels, audio, notes=tuple(notes))
+        path = (entry.audio or entry.source).file.path
+        recording = Recording(name, features, labels, audio, path=path, notes=tuple(notes))
         return aligned(recording, str(source), listing(entry.labels))
 
     def _features(self, entry: Entry, audio: Audio | None, frames: int | None) -> Features:
