@@ -9,15 +9,15 @@ import numpy as np
 
 from dataviz.batches import encoding
 from dataviz.batches.protocol import Augment, ItemBatches, Transform
-from dataviz.batches.store import frames_of
+from dataviz.batches.speech import FedCorpus, Spans
 from dataviz.core.batch import Batch
 from dataviz.core.context import Context, as_context
 from dataviz.core.corpus import Corpus
 from dataviz.core.coverage import Coverage
-from dataviz.core.errors import DataError, Finding, one_of, warn
+from dataviz.core.errors import DataError, one_of, warn
 from dataviz.core.layout import ContextLayout
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.wording import counted, listing
+from dataviz.core.wording import counted
 
 
 class ContextBatches(ItemBatches):
@@ -37,8 +37,9 @@ class ContextBatches(ItemBatches):
         The offsets of the taps. A row never reaches into another recording.
     batch_size : int
         Rows in a batch. The last batch may have fewer.
-    normalizer : Normalizer, optional
-        Applied before padding.
+    normalizer : Normalizer or {"recording", "speaker"}, optional
+        Applied before padding. A name gives each recording, or each speaker's recordings in this
+        corpus, mean 0 and std 1 in every dimension. A constant dimension becomes 0.
     shuffle : bool
         Whether frames are shuffled across all recordings, in another order on each pass.
     seed : int
@@ -48,6 +49,8 @@ class ContextBatches(ItemBatches):
         loss by ``mask``.
     one_hot : bool
         Give targets a last axis with a column for each class of the corpus, as float32.
+    multi_hot : bool
+        The same, but a frame also keeps each other class that covers at least half of it.
     edges : {"zero", "repeat", "drop"}
         Taps beyond the edge are zeros, or repeat the edge frame, or their rows are dropped.
     like : Corpus, optional
@@ -74,11 +77,12 @@ class ContextBatches(ItemBatches):
         context: Context | Iterable[int],
         batch_size: int = 512,
         *,
-        normalizer: Normalizer | None = None,
+        normalizer: Normalizer | str | None = None,
         shuffle: bool = False,
         seed: int = 0,
         targets: str = "centre",
         one_hot: bool = False,
+        multi_hot: bool = False,
         edges: str = "zero",
         like: Corpus | None = None,
         augment: Augment | None = None,
@@ -87,60 +91,37 @@ class ContextBatches(ItemBatches):
     ) -> None:
         if not isinstance(corpus, Corpus):
             raise DataError(f"Expected a Corpus, not {type(corpus).__name__}. Use dv.read_corpus.")
-        notes = []
-        if like is not None:
-            if normalizer is not None:
-                corpus.require_features_of(like)
-            given, corpus = corpus, corpus.numbered_like(like)
-            notes = [
-                note
-                for note in corpus.notes
-                if note.kind == "unknown_class" and corpus is not given
-            ]
-        self.corpus, self.context, self.normalizer = corpus, as_context(context), normalizer
+        self._fed = FedCorpus(corpus, like, normalizer, one_hot, multi_hot)
+        self.corpus = self._fed.corpus
+        self.context = as_context(context)
+        self.normalizer = normalizer
         self.targets = one_of(
-            "targets", {"center": "centre"}.get(targets, targets), ("centre", "taps")
+            "targets", "centre" if targets == "center" else targets, ("centre", "taps")
         )
-        self.edges, self.one_hot = one_of("edges", edges, ("zero", "repeat", "drop")), one_hot
-        if normalizer is not None:
-            encoding.require_normalizer(normalizer).of("features").require(corpus.dims)
-        used = np.array([r.annotation is not None or not corpus.classes for r in corpus])
-        if not used.all():
-            names = [r.name for r in corpus if r.annotation is None]
-            message = f"{counted(len(names), 'unlabelled recording')} left out: {listing(names)}."
-            notes.append(Finding("unlabelled", "warning", "", message))
-        warn(notes)
-
-        super().__init__(corpus, 0, batch_size, shuffle, seed, augment, transform, prefetch)
+        self.edges = one_of("edges", edges, ("zero", "repeat", "drop"))
+        self.one_hot = one_hot
+        self.multi_hot = multi_hot
         self._offsets = np.array(self.context.offsets)
-        self._frame_edges = np.r_[0, np.cumsum(corpus.frames)]
-        ignored = self._labels()[1:] < 0
-        self._ignored_frames = int(np.count_nonzero(ignored))
-        self._unlabelled_frames = int(corpus.frames[~used].sum())
-        self._run_owners, self._run_starts, sizes = self._runs_of_centres(used, ignored)
+        self._run_owners, self._run_starts, sizes = self._runs_of_centres()
         self._item_edges = np.r_[0, np.cumsum(sizes)]
-        self._count = int(self._item_edges[-1])
-        self._about = ContextLayout(
-            offsets=self.context.offsets,
-            classes=corpus.classes,
-            one_hot=one_hot,
-            normalized=normalizer is not None,
-            unit=corpus[0].features.unit,
+        self._about = ContextLayout(offsets=self.context.offsets, **self._fed.about())
+        count = int(sizes.sum())
+        super().__init__(
+            self.corpus, count, batch_size, shuffle, seed, augment, transform, prefetch
         )
+        warn(self._fed.notes)
 
-    def _runs_of_centres(self, used: np.ndarray, ignored: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return the recording, the first frame and the size of each run of frames that get rows.
-
-        `used` has a value for each recording, and `ignored` for each frame of the corpus.
-        """
-        cuts = np.union1d(self._frame_edges, np.flatnonzero(np.diff(ignored)) + 1)
-        owners = self._frame_edges.searchsorted(cuts[:-1], "right") - 1
-        starts = cuts[:-1] - self._frame_edges[owners]
-        stops = cuts[1:] - self._frame_edges[owners]
+    def _runs_of_centres(self) -> tuple[np.ndarray, ...]:
+        """Return the recording, the first frame and the size of each run of frames that get rows."""
+        ignored = self._fed.labels() < 0
+        cuts = self._fed.runs(ignored)
+        owners = self._fed.owners(cuts[:-1])
+        starts = cuts[:-1] - self._fed.firsts[owners]
+        stops = cuts[1:] - self._fed.firsts[owners]
         if self.edges == "drop":
             starts = np.maximum(starts, self.context.back)
             stops = np.minimum(stops, self.corpus.frames[owners] - self.context.ahead)
-        kept = used[owners] & ~ignored[cuts[:-1]] & (starts < stops)
+        kept = self._fed.used[owners] & ~ignored[cuts[:-1]] & (starts < stops)
         return owners[kept], starts[kept], (stops - starts)[kept]
 
     def _locate(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -148,67 +129,55 @@ class ContextBatches(ItemBatches):
         runs = self._item_edges.searchsorted(items, "right") - 1
         return self._run_owners[runs], items - self._item_edges[runs] + self._run_starts[runs]
 
-    def _labels(self) -> np.ndarray:
-        """Return the class of each row of the store."""
-
-        def joined() -> np.ndarray:
-            kind = np.min_scalar_type(-len(self.corpus.classes))
-            parts = (r.frame_labels for r in self.corpus)
-            parts = (
-                np.zeros(n, kind) if p is None else p
-                for p, n in zip(parts, self.corpus.frames, strict=True)
-            )
-            labels = np.concatenate([np.zeros(1, kind), *parts])
-            return labels.astype(kind) if labels.min() >= np.iinfo(kind).min else labels
-
-        return self._work.get("labels", joined)
-
     def _make(self, items: np.ndarray) -> Batch:
         owners, frames = self._locate(items)
-        firsts, lengths = self._frame_edges[owners, None] + 1, self.corpus.frames[owners, None]
+        firsts, lengths = self._fed.firsts[owners, None], self.corpus.frames[owners, None]
         taps = frames[:, None] + self._offsets
         mask = taps.view(np.uint64) < lengths.view(np.uint64)  # a negative tap wraps to a huge one
-        rows = (
-            firsts + np.clip(taps, 0, lengths - 1)
-            if self.edges == "repeat"
-            else (firsts + taps) * mask
-        )
-        ignored, about = None, self._about
-        if self._ignored_frames:
-            ignored = self._labels()[rows] < 0
+        if self.edges == "repeat":
+            taps = np.clip(taps, 0, lengths - 1)
+        rows = firsts + taps
+        if self.edges == "zero":
+            rows *= mask
+        centres = firsts[:, 0] + frames
+        inputs, ignored = self._fed.inputs(rows, self.shuffle)
+        about = self._about
+        if ignored is not None:
             about = replace(about, ignored=mask & ignored)  # so that pictures tell it from padding
             mask &= ~ignored
-        store = frames_of(self.corpus, self.normalizer, self.shuffle, self._work)
-        inputs = store.take(rows, ignored)
         arrays = {"inputs": inputs.reshape(len(items), len(self.context) * self.corpus.dims)}
-        if self.corpus.classes:
-            wanted = rows if self.targets == "taps" else firsts[:, 0] + frames
-            targets = self._labels()[wanted].astype(np.int64)
-            if self.one_hot:
-                targets = encoding.one_hot(
-                    np.where(wanted > 0, targets, -1), len(self.corpus.classes)
-                )
-            elif self._ignored_frames:
-                targets = np.maximum(targets, 0)
-            arrays["targets"] = targets
+        if self._fed.classes:
+            targets = self._fed.targets(rows if self.targets == "taps" else centres)
+            arrays["targets"] = targets if ignored is None else np.maximum(targets, 0)
         arrays["mask"] = mask
-        return Batch(arrays, partial(self._trace, owners, frames), about)
-
-    def _trace(self, owners: np.ndarray, frames: np.ndarray) -> dict[str, Any]:
-        distinct, places = np.unique(owners, return_inverse=True)
-        recordings = [self.corpus[int(owner)] for owner in distinct]
-        grids, times = [r.features.grid for r in recordings], np.full(len(frames), np.nan)
-        for grid in filter(None, set(grids)):
-            rows = np.array([other == grid for other in grids])[places]
-            times[rows] = grid.frames_to_seconds(frames[rows])
-        names = np.array([recording.name for recording in recordings], object)[places]
-        return {"recording": names, "frame": frames, "time": times}
+        return Batch(arrays, partial(self._fed.trace, centres), about)
 
     def class_shares(self) -> np.ndarray:
         """Return the share of each class among each batch's centres, shape (batches, classes)."""
         owners, frames = self._locate(self._all_items())
-        labels = self._labels()[self._frame_edges[owners] + frames + 1]
-        return self._shares(labels, len(self.corpus.classes))
+        labels = self._fed.labels()[self._fed.firsts[owners] + frames]
+        return encoding.class_shares(labels, self._sizes(), len(self._fed.classes))
+
+    def fed_spans(self) -> Spans:
+        """Return the runs of frames that are centres in this epoch and shard, in corpus order.
+
+        Returns
+        -------
+        recording, start, stop : ndarray
+            Each run's recording number, its first frame, and the frame past its last.
+
+        Examples
+        --------
+        >>> corpus = Corpus.from_arrays([np.zeros((4, 1))], [[0, -1, 1, 1]])
+        >>> np.transpose(ContextBatches(corpus, [0]).fed_spans()).tolist()
+        [[0, 0, 1], [0, 2, 4]]
+        """
+        fed = np.zeros(self._count, bool)
+        fed[self._all_items() if self._world > 1 else slice(None)] = True
+        cuts = np.union1d(self._item_edges, np.flatnonzero(np.diff(fed)) + 1)
+        kept = fed[cuts[:-1]]
+        owners, starts = self._locate(cuts[:-1][kept])
+        return owners, starts, starts + np.diff(cuts)[kept]
 
     def _coverage(self) -> Coverage:
         """Return what one epoch delivers, repeats, drops and pads.
@@ -230,54 +199,25 @@ class ContextBatches(ItemBatches):
             padded = sum(((at + k < 0) | (at + k >= frames[owners])).sum() for k in self._offsets)
         total = int(frames.sum())
         reasons = {
-            "dropped as unlabelled": self._unlabelled_frames,
-            "dropped as ignored": self._ignored_frames,
+            "dropped as unlabelled": int(frames[~self._fed.used].sum()),
+            "dropped as ignored": self._fed.ignored_frames,
         }
         reasons["dropped at the edges"] = total - self._count - sum(reasons.values())
-        delivered, empty = int(sizes.sum()), int((sizes == 0).sum())
-        slots = delivered * len(self.context)
         return Coverage(
             "frame",
-            total,
-            delivered,
-            total - self._count,
-            len(self),
-            empty,
-            int(padded),
-            slots,
-            reasons,
+            total=total,
+            delivered=int(sizes.sum()),
+            dropped=total - self._count,
+            batches=len(self),
+            empty=int((sizes == 0).sum()),
+            padded=int(padded),
+            slots=int(sizes.sum()) * len(self.context),
+            reasons=reasons,
         )
 
     def _layout(self) -> str:
         return f"{self.batch_size:,} rows of {counted(len(self.context), 'tap')} × {self.corpus.dims} dims"
 
-    def _feature_values(self) -> list[float] | None:
-        """Return a few numbers that tell feature settings apart; none if the features are random."""
-        recording = self.corpus[int(np.argmax(self.corpus.frames > 0))]
-        outline = encoding.outline_of_frames(recording.features.data)
-        if self.corpus.extractor is not None and recording.audio is not None:
-            again = encoding.outline_of_frames(self.corpus.extractor(recording.audio).data)
-            if not np.allclose(outline, again, rtol=1e-6):
-                return None
-        return outline
-
     def _identity(self) -> dict[str, Any]:
-        corpus, probes = self.corpus, []
-        for place in np.unique(np.linspace(0, len(corpus) - 1, 8).astype(int)):
-            recording = corpus[int(place)]
-            # Stored values are the same on every machine; computed features may differ in a bit.
-            data = recording.features.data if recording.audio is None else recording.audio.data
-            probes.append(np.round(data[len(data) // 2 : len(data) // 2 + 64], 4))
-        identity = {
-            "data": encoding.digest(corpus.names, corpus.frames, self._labels(), *probes),
-            "features": corpus[0].features.kind,
-            "feature_values": self._feature_values(),
-            "normalizer": encoding.outline(self.normalizer),
-            "offsets": list(self.context.offsets),
-            "targets": self.targets,
-            "one_hot": bool(self.one_hot),
-            "edges": self.edges,
-        }
-        if self._ignored_frames:  # only then, so that states saved for other corpora still resume
-            identity["ignored_frames"] = self._ignored_frames
-        return identity
+        own = {"offsets": list(self.context.offsets), "targets": self.targets, "edges": self.edges}
+        return self._fed.identity() | own

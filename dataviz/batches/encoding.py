@@ -21,6 +21,19 @@ def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
     return (labels[..., None] == np.arange(classes)).astype(np.float32)
 
 
+def class_shares(
+    labels: np.ndarray, sizes: np.ndarray, classes: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Return each class's share of each batch, given all labels and how many each batch has."""
+    if not classes:
+        return np.zeros((len(sizes), 0))
+    columns = classes + 1  # the last takes the ignored labels
+    cells = np.repeat(np.arange(len(sizes)) * columns, sizes)
+    cells += np.where(labels < 0, np.int64(classes), labels)
+    counts = np.bincount(cells, weights, len(sizes) * columns).reshape(len(sizes), columns)
+    return counts[:, :classes] / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+
 def digest(*parts: Any) -> str:
     """Return a short fingerprint of arrays and plain values."""
     hasher = hashlib.sha256()

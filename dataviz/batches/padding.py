@@ -10,6 +10,31 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dataviz.core.storage import blocks, stored
 
 
+@dataclass(frozen=True)
+class Padding:
+    """The options of `SequenceBatches` that decide the shape of a batch."""
+
+    limit: int | None  # the most steps that a row keeps
+    fixed: bool  # whether all batches have one width, and not that of their longest row
+    pad: str
+    cut: str
+    value: float
+    layout: str
+    target_layout: str
+
+    def widest(self, lengths: np.ndarray) -> int:
+        """Return the greatest width that a batch of these sequences can have."""
+        return self.limit or int(lengths.max(initial=1))
+
+
+def batch_widths(lengths: np.ndarray, sizes: np.ndarray, width: int | None) -> np.ndarray:
+    """Return the width of each batch: a fixed one, or that of its longest sequence."""
+    widths = np.full(len(sizes), width or 1)
+    if width is None:
+        np.maximum.at(widths, np.repeat(np.arange(len(sizes)), sizes), lengths)
+    return widths
+
+
 @dataclass(frozen=True, eq=False)
 class Padder:
     """Sequences laid out so that any of them, padded, is one window of a flat array."""

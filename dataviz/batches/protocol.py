@@ -300,10 +300,3 @@ class ItemBatches(Batches):
         if self._world == 1:
             return order
         return order[np.repeat(np.arange(len(sizes)) % self._world == self._rank, sizes)]
-
-    def _shares(self, labels: np.ndarray, classes: int) -> np.ndarray:
-        """Return each batch's share of each class, given the labels of `_all_items`."""
-        sizes = self._sizes()
-        cells = (np.repeat(np.arange(len(sizes)) * classes, sizes) + labels)[labels >= 0]
-        counts = np.bincount(cells[: len(cells) * bool(classes)], minlength=len(sizes) * classes)
-        return counts.reshape(len(sizes), classes) / np.maximum(sizes, 1)[:, None]

@@ -1,53 +1,63 @@
-"""Padded batches of sequences or fixed-size rows."""
+"""Padded batches of recordings, of chunks of them, or of examples."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from dataviz.batches import encoding
+from dataviz.batches.chunks import ChunkRows
+from dataviz.batches.examples import ExampleRows
 from dataviz.batches.fields import Fields
-from dataviz.batches.padding import Padder, laid_out
+from dataviz.batches.padding import Padding
 from dataviz.batches.protocol import Augment, ItemBatches, Transform
+from dataviz.batches.speech import FedCorpus, Spans
 from dataviz.core.batch import Batch
-from dataviz.core.classes import unknown_classes
-from dataviz.core.column import Column
+from dataviz.core.corpus import Corpus
 from dataviz.core.coverage import Coverage
 from dataviz.core.errors import DataError, one_of, warn, whole
 from dataviz.core.examples import Examples
-from dataviz.core.layout import SequenceLayout
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.seeding import random_state
-from dataviz.core.storage import blocks
-from dataviz.core.wording import percent
+from dataviz.core.wording import counted
+from dataviz.stats.groups import GROUPINGS
 
 LAYOUTS = ("time_first", "time_last", "flat")
 _POOL = 50  # batches that are sorted by length together
 
 
 class SequenceBatches(ItemBatches):
-    """Batches in which each example comes exactly once an epoch, cut and padded to one length.
+    """Batches in which each recording, chunk or example comes once an epoch, padded to one length.
 
     A batch holds ``inputs``, ``mask`` (rows, time), which is true for real steps, and ``lengths``.
     With targets it also holds ``targets`` and ``target_mask``. Floats come as float32.
 
+    Of a corpus, ``inputs`` is (rows, time, dims). ``targets`` has a class a frame, or a class a row
+    if the labels are for whole clips. ``source`` gives each row's recording, its first frame, and
+    that frame's time. Beside labelled recordings, unlabelled ones are left out with a warning.
+
     An ignored target keeps its row and its value (all zeros if one-hot), and is false in
-    ``target_mask``. That is the integer -100, any negative target where the examples name their
+    ``target_mask``. That is the integer -100, any negative target where the data names its
     classes, and -1 in per-step integers that also hold 0. At such a step, an input that is NaN or
     infinite is fed as 0.
 
     Parameters
     ----------
-    examples : Examples
+    examples : Corpus or Examples
     batch_size : int
     max_length : int, optional
         Cut and pad inputs to this length. By default, pad to the longest in each batch.
+    chunk : int, optional
+        Cut each recording of a corpus into rows of so many frames. Its last may be shorter, and is
+        padded. By default a row is a whole recording.
+    stride : int, optional
+        Frames from the start of one chunk to the next; by default `chunk`, so that each frame comes
+        once. `coverage` counts what a shorter one repeats and a longer one skips.
     inputs : str or list of str
-        The field to feed, or several of equal lengths, which become its dimensions.
+        The field of examples to feed, or several of equal lengths, which become its dimensions.
     targets : str or None
-        The field to predict. ``"targets"`` is used if the examples have it.
+        The field to predict. ``"targets"`` is used if the data has any. None gives no targets,
+        and feeds unlabelled recordings too.
     pad, cut : {"end", "front"}
         Where padding goes, and where long sequences lose steps; by default the same end.
     pad_value : float
@@ -56,22 +66,36 @@ class SequenceBatches(ItemBatches):
         (rows, time, dims), (rows, dims, time) or (rows, time * dims). Targets follow the inputs,
         but are time-last beside flat ones.
     target_length : int or "inputs", optional
-        Sequences of targets are cut and padded to this length. One label an example is placed on
+        For examples. Sequences of targets are cut and padded to this length. One label is placed on
         the last step of this length or, with ``"inputs"``, on the input's last real step.
     one_hot : bool
         Give targets an axis with an entry for each class of the data set.
-    normalizer : Normalizer, optional
-        Applied to the inputs before padding, and with `normalize_targets` to the targets.
+    multi_hot : bool
+        The same for a corpus, but a frame also keeps each other class that covers at least half of it.
+    normalizer : Normalizer or {"recording", "speaker"}, optional
+        Applied to the inputs before padding, and with `normalize_targets` to the targets of
+        examples. The names are for a corpus, as in `ContextBatches`.
     normalize_targets : bool
     by_length : bool
-        Put examples of similar length together, and pad only to the longest in each batch.
-    like : Examples, optional
+        Put rows of similar length together, and pad only to the longest in each batch.
+    like : Corpus or Examples, optional
         The training part. The data gets its word ids and class numbers, which are matched by name.
     shuffle, seed, augment, transform, prefetch
         As for `ContextBatches`.
 
+    Attributes
+    ----------
+    lengths : ndarray
+        The steps of each example, recording or chunk, before `max_length` cuts it.
+    classes : tuple of str
+        The name of each class number in the targets.
+
     Examples
     --------
+    >>> corpus = Corpus.from_arrays([np.zeros((5, 40))], [[0, 1, 1, 0, 1]])
+    >>> batch = SequenceBatches(corpus, chunk=3)[0]
+    >>> batch["inputs"].shape, batch["targets"].tolist(), batch["lengths"].tolist()
+    ((2, 3, 40), [[0, 1, 1], [0, 1, 0]], [3, 2])
     >>> examples = Examples({"inputs": [[1, 2, 3, 4], [5]]})
     >>> SequenceBatches(examples, max_length=3, pad="front")[0]["inputs"].tolist()
     [[2, 3, 4], [0, 0, 5]]
@@ -79,10 +103,12 @@ class SequenceBatches(ItemBatches):
 
     def __init__(
         self,
-        examples: Examples,
+        examples: Corpus | Examples,
         batch_size: int = 32,
         max_length: int | None = None,
         *,
+        chunk: int | None = None,
+        stride: int | None = None,
         inputs: str | Sequence[str] = "inputs",
         targets: str | None = "targets",
         pad: str = "end",
@@ -92,104 +118,112 @@ class SequenceBatches(ItemBatches):
         target_layout: str | None = None,
         target_length: int | str | None = None,
         one_hot: bool = False,
-        normalizer: Normalizer | None = None,
+        multi_hot: bool = False,
+        normalizer: Normalizer | str | None = None,
         normalize_targets: bool = False,
         by_length: bool = False,
         shuffle: bool = False,
         seed: int = 0,
-        like: Examples | None = None,
+        like: Corpus | Examples | None = None,
         augment: Augment | None = None,
         transform: Transform | None = None,
         prefetch: int = 0,
     ) -> None:
-        if not isinstance(examples, Examples):
-            raise DataError(f"Expected Examples, not {type(examples).__name__}. Use dv.Examples.")
-        if like is not None:
-            known, examples = examples.notes, examples.numbered_like(like)
-            warn(note for note in examples.notes if note not in known)
-        super().__init__(
-            examples, len(examples), batch_size, shuffle, seed, augment, transform, prefetch
-        )
-        self.examples, self.inputs, self.targets = examples, inputs, targets
+        if not isinstance(examples, Examples | Corpus):
+            raise DataError(
+                f"Expected a Corpus or Examples, not {type(examples).__name__}. Use dv.read_corpus "
+                "or dv.Examples."
+            )
         self.max_length = None if max_length is None else whole("max_length", max_length)
+        self.chunk = None if chunk is None else whole("chunk", chunk)
+        self.stride = None if stride is None else whole("stride", stride)
+        self.inputs = inputs
+        self.targets = targets
         self.pad = one_of("pad", pad, ("end", "front"))
         self.cut = one_of("cut", cut, (None, "end", "front"))
+        self.pad_value = pad_value
         self.layout = one_of("layout", layout, LAYOUTS)
         self.target_layout = one_of("target_layout", target_layout, (None, *LAYOUTS))
-        fixed = target_length not in (None, "inputs")
-        self.target_length = whole("target_length", target_length) if fixed else target_length
-        self.pad_value, self.one_hot, self.by_length = pad_value, one_hot, by_length
-        self.normalizer = normalizer and encoding.require_normalizer(normalizer)
+        self.target_length = target_length
+        if target_length not in (None, "inputs"):
+            self.target_length = whole("target_length", target_length)
+        self.one_hot = one_hot
+        self.multi_hot = multi_hot
+        self.normalizer = normalizer
         self.normalize_targets = normalize_targets
-        self._fields = [inputs] if isinstance(inputs, str) else list(inputs)
-        if normalize_targets and normalizer is None:
-            raise DataError("normalize_targets needs a normalizer.")
-        for field in self._fields or [""]:
-            one_of("inputs", field, examples.fields)
-        self._labelled = targets is not None and (targets != "targets" or targets in examples)
-        self._fed = Fields(
-            examples, self._fields, targets, one_hot, self.normalizer, normalize_targets
+        self.by_length = by_length
+
+        limit = self.chunk or self.max_length
+        padding = Padding(
+            limit=limit,
+            fixed=layout == "flat" or (limit is not None and not by_length),
+            pad=pad,
+            cut=cut or pad,
+            value=pad_value,
+            layout=layout,
+            target_layout=target_layout or layout.replace("flat", "time_last"),
         )
-        self.lengths = self._fed.input_lengths()  # of each example, before it is cut
-        self._widest = self.max_length or max(int(self.lengths.max(initial=1)), 1)
-        self._width = self._widest if layout == "flat" or (max_length and not by_length) else None
-        self.classes: tuple[str, ...] = ()
-        self._aligned = False
-        self._ignores = False
-        self._target_lengths: np.ndarray | None = None  # if they are sequences
-        if self._labelled:
-            if lacking := self._fed.class_numbers()[2]:
-                warn([unknown_classes(lacking)])
-            self._ignores = self._fed.ignored() is not None
-            labels, self.classes = self._fed.target_column()
-            self._target_lengths = None if labels.edges is None else labels.lengths
-            self._aligned = labels.edges is not None and np.array_equal(
-                labels.lengths, self.lengths
+        self._rows: ChunkRows | ExampleRows
+        data: Corpus | Examples
+        if isinstance(examples, Corpus):
+            self._rows = self._chunk_rows(examples, like, padding, shuffle or by_length)
+            data = self.corpus = self._rows.corpus
+        else:
+            self._rows = self._example_rows(examples, like, padding)
+            data = self.examples = self._rows.examples
+        self.lengths = self._rows.lengths
+        self.classes = self._rows.classes
+        count = len(self.lengths)
+        super().__init__(data, count, batch_size, shuffle, seed, augment, transform, prefetch)
+        warn(self._rows.notes)
+
+    def _chunk_rows(self, corpus: Corpus, like: Any, padding: Padding, shuffled: bool) -> ChunkRows:
+        for_examples = {
+            "inputs": self.inputs != "inputs",
+            "target_length": self.target_length is not None,
+            "normalize_targets": self.normalize_targets,
+        }
+        _refuse(for_examples, "is for Examples. A corpus feeds its features and their classes")
+        if self.targets not in ("targets", None):
+            raise DataError(
+                f"A corpus has no field {self.targets!r}. Its targets are its labels, which tier= "
+                "or columns= of dv.read_corpus choose; targets=None leaves them out."
             )
-            self._work.get("targets", partial(self._prepared, labels))
-        kind = self._padder().windows.dtype  # made now, so that forked workers share it
-        with np.errstate(invalid="ignore"):
-            if kind.kind != "f" and np.array(pad_value).astype(kind) != pad_value:
-                raise DataError(f"The inputs are {kind}, so pad_value cannot be {pad_value}.")
+        if self.chunk is None:
+            _refuse(
+                {"stride": self.stride is not None},
+                "is the step between chunks, so it needs chunk=",
+            )
+        else:
+            for_whole = {"max_length": self.max_length is not None, "cut": self.cut is not None}
+            _refuse(for_whole, "is for whole recordings. With chunk=, no frame is cut off")
+        with_targets = self.targets is not None
+        fed = FedCorpus(corpus, like, self.normalizer, self.one_hot, self.multi_hot, with_targets)
+        return ChunkRows(fed, padding, self.chunk, self.stride or self.chunk, shuffled)
 
-    def ignored_steps(self) -> np.ndarray | None:
-        """Return which steps of all inputs, end to end, have an ignored target; or None if none."""
-        ignored = self._fed.ignored() if self._ignores and self._aligned else None
-        return None if ignored is None else ignored.values
-
-    def _padder(self) -> Padder:
-        return self._work.get("inputs", self._padded_inputs)
-
-    def _padded_inputs(self) -> Padder:
-        return self._padded(self.lengths, self._fed.input_parts(self.ignored_steps()))
-
-    def _padded(self, lengths: np.ndarray, parts: Iterator[np.ndarray], widest: int = 0) -> Padder:
-        return Padder.of(lengths, parts, widest or self._widest, self.pad, self.cut or self.pad)
-
-    def _labels(self) -> Padder | np.ndarray:
-        return self._work.get("targets", lambda: self._prepared(self._fed.target_column()[0]))
-
-    def _ignored(self) -> Padder | np.ndarray:
-        """Return the flags of ignored targets, in the same form as the targets."""
-
-        def make() -> Padder | np.ndarray:
-            ignored = self._fed.ignored()
-            assert ignored is not None
-            return self._prepared(replace(self._fed.target_column()[0], values=ignored.values))
-
-        return self._work.get("ignored", make)
-
-    def _prepared(self, column: Column) -> Padder | np.ndarray:
-        if column.edges is None:
-            return column.values.view()
-        widest = (
-            self._widest
-            if self._aligned or self.target_length == "inputs"
-            else column.lengths.max(initial=1)
-        )
-        widest = self.target_length if isinstance(self.target_length, int) else int(widest)
-        parts = (column.values[rows] for rows in blocks(column.values))
-        return self._padded(column.lengths, parts, widest)
+    def _example_rows(self, given: Examples, like: Any, padding: Padding) -> ExampleRows:
+        normalizer = self.normalizer
+        for_corpora = {
+            "chunk": self.chunk is not None,
+            "stride": self.stride is not None,
+            "multi_hot": self.multi_hot,
+        }
+        _refuse(for_corpora, "is for a Corpus. Make one of arrays with dv.Corpus.from_arrays")
+        if isinstance(normalizer, str) and normalizer in GROUPINGS:
+            raise DataError(f"normalizer={normalizer!r} is for a Corpus. Give a Normalizer.")
+        if self.normalize_targets and normalizer is None:
+            raise DataError("normalize_targets needs a normalizer.")
+        normalizer = None if normalizer is None else encoding.require_normalizer(normalizer)
+        examples = given if like is None else given.numbered_like(like)
+        inputs = [self.inputs] if isinstance(self.inputs, str) else list(self.inputs)
+        for field in inputs or [""]:
+            one_of("inputs", field, examples.fields)
+        is_absent = self.targets == "targets" and "targets" not in examples
+        targets = None if is_absent else self.targets
+        fields = Fields(examples, inputs, targets, self.one_hot, normalizer, self.normalize_targets)
+        rows = ExampleRows(fields, padding, self.target_length)
+        rows.notes += [note for note in examples.notes if note not in given.notes]
+        return rows
 
     def _make_order(self) -> np.ndarray | None:
         order = super()._make_order()
@@ -203,162 +237,70 @@ class SequenceBatches(ItemBatches):
         return np.r_[order[: full * size].reshape(full, size)[mixed].ravel(), order[full * size :]]
 
     def _make(self, items: np.ndarray) -> Batch:
-        padder = self._padder()
-        inputs, mask, lengths = padder(items, self._width, self.pad_value)
-        arrays = {"inputs": laid_out(inputs, self.layout), "mask": mask, "lengths": lengths}
-        if not padder.finite:
-            self._refuse_non_finite(inputs, mask, items, "inputs")
-        about = self._about
-        if self._labelled:
-            targets, known = self._placed(self._labels(), items, mask)
-            if self._ignores:
-                ignored, _ = self._placed(self._ignored(), items, mask)
-                about = replace(about, ignored=ignored)  # so that pictures tell it from padding
-                known = known & ~ignored
-            if targets.dtype.kind == "f":
-                self._refuse_non_finite(targets, known, items, "targets")
-            if self.one_hot:
-                targets = encoding.one_hot(np.where(known, targets, -1), len(self.classes))
-            arrays["targets"] = laid_out(targets, about.target_axes)
-            arrays["target_mask"] = known
-        return Batch(arrays, partial(self._trace, items), about)
-
-    def _placed(
-        self, labels: Padder | np.ndarray, items: np.ndarray, steps: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the labels of some examples, padded, and which places are not padding."""
-        length = self.target_length
-        if isinstance(labels, Padder):
-            shared = steps.shape[1] if self._aligned or length == "inputs" else None
-            width = labels.widest if self._about.target_axes == "flat" else shared
-            values, mask, _ = labels(items, length if isinstance(length, int) else width, 0)
-        elif length is None:
-            values, mask = labels[items], np.ones(len(items), bool)
-        else:
-            if isinstance(length, int):
-                mask = np.tile(np.arange(length) == length - 1, (len(items), 1))
-            else:
-                mask = np.diff(steps.astype(np.int8), append=0) < 0
-            values = np.zeros((*mask.shape, *labels.shape[1:]), labels.dtype)
-            values[mask] = labels[items][mask.any(axis=1)]
-        return values, mask
-
-    def _refuse_non_finite(
-        self, values: np.ndarray, mask: np.ndarray, items: np.ndarray, what: str
-    ) -> None:
-        bad = ~np.isfinite(values)
-        bad[~mask] = False
-        if bad.any():
-            row = np.argwhere(bad)[0][0]
-            source = {name: column[row] for name, column in self._trace(items).items()}
-            where = f" ({source['file']}, record {source['record']})" if source["file"] else ""
-            raise DataError(
-                f"Example {items[row]}{where} has {values[bad][0]} in its {what}. Mend it or "
-                "leave it out."
-            )
-
-    @cached_property
-    def _about(self) -> SequenceLayout:
-        are_words = self._fields == ["inputs"]
-        return SequenceLayout(
-            classes=self.classes,
-            one_hot=self.one_hot,
-            normalized=self.normalizer is not None,
-            axes=self.layout,
-            target_axes=self.target_layout or self.layout.replace("flat", "time_last"),
-            aligned=self._aligned,
-            word_ids=(self.examples.vocabulary_size or 0) if are_words else 0,
-            unknown=self.examples.unknown,
-            vocabulary=self.examples.vocabulary if are_words else None,
-        )
-
-    def _trace(self, items: np.ndarray) -> dict[str, Any]:
-        return {"example": items, **self.examples.trace(items), "length": self.lengths[items]}
-
-    def class_shares(self) -> np.ndarray:
-        """Return each class's share of each batch; no columns unless there is one label an example."""
-        labels = self._labels() if self.classes else None
-        if not isinstance(labels, np.ndarray):
-            return np.zeros((len(self), 0))
-        return self._shares(labels[self._all_items()], len(self.classes))
+        return self._rows.batch(items)
 
     def _coverage(self) -> Coverage:
-        items, sizes = self._all_items(), self._sizes()
-        lengths = self.lengths[items]
-        kept = np.minimum(lengths, self._widest)
-        slots, shortened = _slots(kept, sizes, self._width), int((lengths > kept).sum())
-        lost = percent(1 - kept.sum() / max(lengths.sum(), 1))
-        reasons = {f"cut short ({lost} of all steps)": shortened}
-        filled = target_slots = 0
-        length = self.target_length
-        fixed = length if isinstance(length, int) else None
-        if self._target_lengths is not None:
-            padder, own = self._labels(), self._target_lengths[items]
-            assert isinstance(padder, Padder)
-            width = fixed or (padder.widest if self._about.target_axes == "flat" else None)
-            steps = padder.lengths[items]
-            if (self._aligned or length == "inputs") and not width:
-                steps = np.minimum(steps, np.repeat(_widths(kept, sizes, self._width), sizes))
-                target_slots = slots
-            else:
-                target_slots = _slots(steps, sizes, width)
-            filled = int(steps.sum())
-            if fixed or not self._aligned:
-                reasons["with targets cut short"] = int((own > steps).sum())
-        elif self._labelled and self._target_lengths is None and length is not None:
-            filled = len(items) if fixed else int(np.count_nonzero(kept))
-            target_slots = len(items) * fixed if fixed else slots
-        return Coverage(
-            "example",
-            total=len(self.lengths),
-            delivered=len(items),
-            dropped=0,
-            batches=len(self),
-            empty=int((sizes == 0).sum()),
-            padded=slots - int(kept.sum()),
-            slots=slots,
-            reasons=reasons,
-            cut=shortened,
-            padded_targets=target_slots - filled,
-            target_slots=target_slots,
-        )
+        return self._rows.coverage(self._all_items(), self._sizes())
+
+    def class_shares(self) -> np.ndarray:
+        """Return each class's share of each batch, shape (batches, classes).
+
+        Of a corpus its frames count, or its rows if the labels are for clips. Examples have no
+        columns unless there is one label an example.
+        """
+        return self._rows.class_shares(self._all_items(), self._sizes())
+
+    def fed_spans(self) -> Spans:
+        """Return the stretches of a corpus that are rows in this epoch and shard, in corpus order.
+
+        Returns
+        -------
+        recording, start, stop : ndarray
+            Each row's recording number, its first frame, and the frame past its last.
+
+        Examples
+        --------
+        >>> corpus = Corpus.from_arrays([np.zeros((5, 1))])
+        >>> np.transpose(SequenceBatches(corpus, chunk=4, stride=2).fed_spans()).tolist()
+        [[0, 0, 4], [0, 2, 5]]
+        """
+        if not isinstance(self._rows, ChunkRows):
+            raise DataError("Only a corpus is fed in spans. Of examples, see batch.source.")
+        return self._rows.spans(np.sort(self._all_items()))
+
+    def ignored_steps(self) -> np.ndarray | None:
+        """Return which steps of all examples, end to end, have an ignored target; or None if none."""
+        return self._rows.ignored_steps() if isinstance(self._rows, ExampleRows) else None
 
     @property
     def padding(self) -> str:
         """How sequences are padded and cut, in words."""
-        width = "the longest in a batch" if self._width is None else f"{self._width:,}"
-        cut = f"cut at the {self.cut or self.pad}" if self.max_length else "never cut"
+        width = "the longest in a batch" if self._rows.width is None else f"{self._rows.width:,}"
+        if self.chunk:
+            cut = f"a chunk every {counted(self.stride or self.chunk, 'frame')}"
+        elif self.max_length:
+            cut = f"cut at the {self.cut or self.pad}"
+        else:
+            cut = "never cut"
         return f"padded at the {self.pad} to {width}, {cut}"
 
     def _layout(self) -> str:
-        return (
-            f"{self.batch_size:,} rows of {'up to ' * (self._width is None)}{self._widest:,} steps"
-        )
+        width = f"{self._rows.width:,}" if self._rows.width else f"up to {self._rows.widest:,}"
+        if isinstance(self.data, Examples):
+            return f"{self.batch_size:,} rows of {width} steps"
+        rows = counted(self.batch_size, "chunk" if self.chunk else "recording")
+        every = f", one every {self.stride:,}" if self.stride else ""
+        return f"{rows} of {width} frames × {self.data.dims} dims{every}"
 
     def _identity(self) -> dict[str, Any]:
-        fields = [*self._fields, *([str(self.targets)] if self._labelled else [])]
-        values = [self.examples[field].values for field in fields]
-        probes = [
-            x[:: 1 + len(x) // 1000] if x.dtype.kind in "biuf" else x[:1000].tolist()
-            for x in values
-        ]
-        skipped = ("batch_size", "shuffle", "seed", "like", "transform", "prefetch")
+        skipped = ("batch_size", "shuffle", "seed", "like", "transform", "prefetch", "multi_hot")
         settings = {name: value for name, value in self.settings().items() if name not in skipped}
-        return settings | {
-            "inputs": self._fields,
-            "pad_value": float(self.pad_value),
-            "normalizer": encoding.outline(self.normalizer),
-            "data": encoding.digest(self.lengths, *probes),
-        }
+        own = {"pad_value": float(self.pad_value), "stride": self.stride or self.chunk}
+        return settings | own | self._rows.identity()
 
 
-def _widths(lengths: np.ndarray, sizes: np.ndarray, width: int | None) -> np.ndarray:
-    """Return the width of each batch: a fixed one, or that of its longest sequence."""
-    widths = np.full(len(sizes), width or 1)
-    if width is None:
-        np.maximum.at(widths, np.repeat(np.arange(len(sizes)), sizes), lengths)
-    return widths
-
-
-def _slots(lengths: np.ndarray, sizes: np.ndarray, width: int | None) -> int:
-    return int(sizes @ _widths(lengths, sizes, width))
+def _refuse(given: Mapping[str, bool], reason: str) -> None:
+    """Refuse the first of some options that was given."""
+    for name, is_given in given.items():
+        if is_given:
+            raise DataError(f"{name}= {reason}.")

@@ -1,4 +1,4 @@
-"""Where the rows of context batches come from.
+"""Where the frames of speech batches come from.
 
 Row ``1 + i`` is frame ``i`` of the corpus, normalized, and row 0 is zeros, for padding. Frames are
 read a chunk at a time, when a batch first needs them.
@@ -22,6 +22,7 @@ from dataviz.core.errors import DataError
 from dataviz.core.lazy import LazyArray, is_whole
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import joined
+from dataviz.stats.groups import GroupNormalizers, group_names
 
 _SHARED_COPY = 1 << 21  # bytes from which a batch is worth two threads
 _RUN = 2_400_000  # values in one read
@@ -34,8 +35,10 @@ _in_memory: weakref.WeakValueDictionary[object, FrameTable] = weakref.WeakValueD
 class Frames:
     """Gathers from the corpus's own chunks. It keeps no copy, and suits frames taken in order."""
 
-    def __init__(self, corpus: Corpus, normalizer: Normalizer | None) -> None:
+    def __init__(self, corpus: Corpus, normalizer: Normalizer | str | None) -> None:
         self._corpus, self._normalizer = corpus, normalizer
+        if isinstance(normalizer, str):
+            self._groups = GroupNormalizers(corpus, normalizer)
         self._firsts = np.r_[0, np.cumsum(corpus.frames)] + 1
         # A power of two would clash in the processor's cache.
         size = 1000 * int(np.clip(500 // corpus.dims, 1, 8))
@@ -66,7 +69,8 @@ class Frames:
                 raw = cache.cached(self, chunk, partial(self._row_major, chunk))
             wanted = distinct[part] - self._edges[chunk]
             dense = wanted[-1] - wanted[0] < len(wanted)
-            values[part] = self._final(raw[wanted[0] : wanted[-1] + 1] if dense else raw[wanted])
+            picked = raw[wanted[0] : wanted[-1] + 1] if dense else raw[wanted]
+            values[part] = _normalized(picked, self._normalizer_of(chunk, raw))
         taken = _gather(values, places)
         if not np.isfinite(values).all():
             self._make_finite(taken, rows, ignored)
@@ -97,13 +101,11 @@ class Frames:
     def _row_major(self, chunk: int) -> np.ndarray:
         return joined([self._read(chunk)])
 
-    def _final(self, values: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore", invalid="ignore"):  # reported when a batch meets it
-            return (
-                self._normalizer(values)
-                if self._normalizer
-                else values.astype(np.float32, copy=False)
-            )
+    def _normalizer_of(self, chunk: int, raw: np.ndarray) -> Normalizer | None:
+        """Return the normalizer of a chunk's recording, of which `raw` has just been read."""
+        if isinstance(self._normalizer, str):
+            return self._groups.of(int(self._owners[chunk]), raw)
+        return self._normalizer
 
     def _make_finite(
         self, values: np.ndarray, rows: np.ndarray, ignored: np.ndarray | None
@@ -127,7 +129,7 @@ class FrameTable(Frames):
     With a name, the table is on disk.
     """
 
-    def __init__(self, corpus: Corpus, normalizer: Normalizer | None, name: str = "") -> None:
+    def __init__(self, corpus: Corpus, normalizer: Normalizer | str | None, name: str = "") -> None:
         super().__init__(corpus, normalizer)
         shape, self._complete = (int(self._firsts[-1]), corpus.dims), False
         self._disk = DiskTable(name, shape, len(self._owners)) if name else None
@@ -206,15 +208,21 @@ class FrameTable(Frames):
         for run in runs:
             with cache.briefly():
                 raw = self._read(run[0], len(run))
+                normalizer = self._normalizer_of(run[0], raw)
             edges = self._edges[run[0] : run[-1] + 2].tolist()
             for start, stop in pairwise(edges):
-                values = self._final(raw[start - edges[0] : stop - edges[0]])
+                values = _normalized(raw[start - edges[0] : stop - edges[0]], normalizer)
                 if self._disk:
                     self._disk.write(start, values)
                 else:
                     self._rows[start:stop] = values  # final values only: others may be reading
                 states.append(_READY if np.isfinite(values).all() else _NON_FINITE)
         return states
+
+
+def _normalized(values: np.ndarray, normalizer: Normalizer | None) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):  # reported when a batch meets it
+        return normalizer(values) if normalizer else values.astype(np.float32, copy=False)
 
 
 def _gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -231,7 +239,7 @@ def _gather(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def frames_of(
-    corpus: Corpus, normalizer: Normalizer | None, shuffled: bool, work: Workspace
+    corpus: Corpus, normalizer: Normalizer | str | None, shuffled: bool, work: Workspace
 ) -> Frames:
     """Return a batcher's store, which suits the corpus's size and the way that it is read."""
     name = "worker's frames" if work.in_worker else "frames"
@@ -239,7 +247,7 @@ def frames_of(
 
 
 def _chosen(
-    corpus: Corpus, normalizer: Normalizer | None, shuffled: bool, work: Workspace
+    corpus: Corpus, normalizer: Normalizer | str | None, shuffled: bool, work: Workspace
 ) -> Frames:
     fits = 4 * corpus.dims * int(corpus.frames.sum()) <= cache.room()
     in_files = all(isinstance(recording.features.data, LazyArray) for recording in corpus)
@@ -260,14 +268,16 @@ def _chosen(
     return table
 
 
-def _name(corpus: Corpus, normalizer: Normalizer | None) -> str | None:
+def _name(corpus: Corpus, normalizer: Normalizer | str | None) -> str | None:
     """Return a digest of all that the rows depend on, if a later run can tell that it is the same."""
     if corpus.recipe is None or (recipe := corpus.recipe.digest()) is None:
         return None
-    if (
-        normalizer is not None and type(normalizer) is not Normalizer
-    ):  # a subclass is the user's code
+    parts: list[object] = []
+    if isinstance(normalizer, str):
+        parts = [normalizer, group_names(corpus, normalizer)]
+    elif type(normalizer) is Normalizer:
+        parts = [np.ravel(normalizer.mean), np.ravel(normalizer.scale)]
+    elif normalizer is not None:  # a subclass is the user's code
         return None
-    numbers = (normalizer.mean, normalizer.scale) if normalizer else ()
     release = version("dataviz-notebooks")
-    return encoding.digest(release, recipe, corpus.names, corpus.frames, *map(np.ravel, numbers))
+    return encoding.digest(release, recipe, corpus.names, corpus.frames, *parts)

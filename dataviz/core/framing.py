@@ -42,6 +42,19 @@ def frame_classes(
     return result
 
 
+def frames_by_class(
+    tier: Tier, numbers: Mapping[str, int], grid: FrameGrid, count: int
+) -> dict[int, np.ndarray]:
+    """Return, for each class above 0 that a tier has, which frames it covers at least half of."""
+    classes = np.array([numbers[text] for text in tier.texts], np.int64)[tier.codes]
+    return {
+        number: frames_within(
+            tier.start[classes == number], tier.end[classes == number], grid, count
+        )
+        for number in np.unique(classes[classes > 0]).tolist()
+    }
+
+
 def frames_within(start: np.ndarray, end: np.ndarray, grid: FrameGrid, count: int) -> np.ndarray:
     """Return which frames lie at least half within some intervals, given in seconds."""
     if not len(start):

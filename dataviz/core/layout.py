@@ -18,6 +18,8 @@ class Layout:
         The name of each class number in the targets, if they are classes.
     one_hot, normalized : bool
         Whether the targets are one-hot, and whether the inputs went through a normalizer.
+    multi_hot : bool
+        Whether one-hot targets may have several classes at once.
     unit : str
         That of the raw inputs.
     ignored : ndarray or None
@@ -28,6 +30,7 @@ class Layout:
 
     classes: tuple[str, ...] = ()
     one_hot: bool = False
+    multi_hot: bool = False
     normalized: bool = False
     unit: str = ""
     ignored: np.ndarray | None = None

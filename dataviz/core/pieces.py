@@ -49,6 +49,11 @@ class Piece:
             None if labels is None else labels[start:stop],
         )
 
+    @property
+    def stop(self) -> int:
+        """The frame past its last."""
+        return self.start + len(self.features)
+
     def values(self) -> np.ndarray:
         """Read its features."""
         return self.features[:]
@@ -105,15 +110,27 @@ def joined(parts: list[np.ndarray], out: np.ndarray | None = None) -> np.ndarray
     return out
 
 
+def _size(dims: int) -> int:
+    """Return the frames in a task."""
+    return min(max(_VALUES // dims, 256), 50_000)
+
+
+def pieces_of(recording: Recording) -> list[Piece]:
+    """Cut a recording into even pieces, none of them needlessly small."""
+    frames = len(recording.features)
+    count = max(round(frames / _size(recording.features.dims)), 1)
+    return [
+        Piece.of(recording, frames * k // count, frames * (k + 1) // count) for k in range(count)
+    ]
+
+
 def tasks(corpus: Corpus) -> list[list[Piece]]:
     """Cut long recordings and gather short ones, in order."""
-    size = min(max(_VALUES // corpus.dims, 256), 50_000)
+    size = _size(corpus.dims)
     found: list[list[Piece]] = [[]]
     filled = 0
-    for recording, frames in zip(corpus, corpus.frames.tolist(), strict=True):
-        count = max(round(frames / size), 1)  # even pieces, and none needlessly small
-        for number in range(count):
-            piece = Piece.of(recording, frames * number // count, frames * (number + 1) // count)
+    for recording in corpus:
+        for piece in pieces_of(recording):
             filled += len(piece.features)
             if found[-1] and (filled > size or len(found[-1]) == _FILES):
                 found.append([])

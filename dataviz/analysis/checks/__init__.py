@@ -123,13 +123,12 @@ def _check_ours(
     data, other = (x.data if isinstance(x, Batches) else x for x in (data, against))
     if not isinstance(other, type(data) | None):
         raise DataError(f"against must be {type(data).__name__} too, not {type(other).__name__}.")
-    if normalizer is None:
-        normalizer = (
-            getattr(data, "stored", None)
-            if batches is None
-            else getattr(batches, "normalizer", None)
-        )
-    normalizer = normalizer and require_normalizer(normalizer)
+    if normalizer is not None:
+        require_normalizer(normalizer)
+    elif batches is None:
+        normalizer = getattr(data, "stored", None)
+    elif isinstance(own := getattr(batches, "normalizer", None), Normalizer):
+        normalizer = own  # one that is fitted on each recording or speaker cannot be a misfit
     if isinstance(data, Corpus):
         findings = speech.check(data, other, normalizer, executor)
     elif isinstance(data, Examples):
