@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import os
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from hypothesis import HealthCheck, settings
 import dataviz as dv
 
 matplotlib.use("agg")
+if "fork" in multiprocessing.get_all_start_methods():
+    # Other workers import PyTorch anew for every pass. Tests that are about them say so.
+    multiprocessing.set_start_method("fork", force=True)
 settings.register_profile(
     "quick",
     max_examples=60,

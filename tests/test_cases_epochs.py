@@ -357,3 +357,19 @@ def test_a_state_is_refused_for_another_window_shape_but_not_for_random_features
     with pytest.raises(dv.DataError, match="features have other values"):
         cursor(other, state)
     assert cursor(dithered, cursor(dithered).state()).index == 0
+
+
+def test_the_first_loader_of_a_program_starts_its_workers_the_default_way(tmp_path):
+    needs("torch")
+    (tmp_path / "train.py").write_text("""
+import numpy as np, torch
+import dataviz as dv
+
+if __name__ == "__main__":
+    corpus = dv.Corpus.from_arrays([np.arange(20.0)[:, None]])
+    batches = dv.ContextBatches(corpus, [0], 20, shuffle=True)
+    loader = torch.utils.data.DataLoader(batches, None, num_workers=1, persistent_workers=True)
+    for epoch in range(2):
+        assert next(iter(loader))["inputs"].tolist() == batches.epoch(epoch)[0]["inputs"].tolist()
+""")
+    subprocess.run([sys.executable, tmp_path / "train.py"], check=True)

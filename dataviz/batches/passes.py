@@ -4,6 +4,7 @@ import os
 import sys
 import weakref
 from multiprocessing.context import get_spawning_popen
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 _BEGUN, _LOADING, _FETCHED = range(3)
@@ -74,7 +75,12 @@ class Passes:
         if get_spawning_popen() is None:  # shared memory can only be handed over at a start
             return Passes, (list(self._state),)
         self.share()
-        return Passes, (self._state, self._process)
+        # The pickler at work may be older than the shared array's type, and then does not know it.
+        return _shared_passes, (bytes(ForkingPickler.dumps(self._state)), self._process)
+
+
+def _shared_passes(state: bytes, process: int) -> Passes:
+    return Passes(ForkingPickler.loads(state), process)
 
 
 def _share_all() -> None:
