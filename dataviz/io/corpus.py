@@ -14,14 +14,14 @@ from dataviz.core.errors import DataError, Finding, assumed, warn
 from dataviz.core.extraction import Extractor
 from dataviz.core.grid import FrameGrid
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.recipe import Stamp, stamp
+from dataviz.core.recipe import stamp
 from dataviz.core.recording import Recording
 from dataviz.io import inventory
 from dataviz.io.files import Columns, File, PathLike, existing
-from dataviz.io.layout import Layout
+from dataviz.io.folder import Folder
 from dataviz.io.matrices import bdnn
 from dataviz.io.options import CorpusOptions
-from dataviz.io.pairing import Entry
+from dataviz.io.pairing import Row
 from dataviz.io.recordings import Opener
 from dataviz.io.single import read_normalizer
 from dataviz.io.splits import Splits
@@ -118,118 +118,99 @@ class CorpusReader(CorpusOptions):
     """The steps of `read_corpus`, which an app takes apart to show its first picture early."""
 
     @cached_property
-    def layout(self) -> Layout:
+    def folder(self) -> Folder:
         """The files, listed and paired."""
-        return Layout(self)
-
-    @cached_property
-    def _stamps(self) -> dict[Path, Stamp]:
-        """The state of each file that features or frames come from."""
-        paths = {file.path for entry in self.layout.entries for file in entry.files}
-        for item in (entry.features for entry in self.layout.entries if entry.features):
-            paths.update(stored.archive for stored in item.content.values() if stored.archive)
-        return {path: stamp(path) for path in sorted(filter(os.path.exists, paths), key=str)}
+        return Folder(self)
 
     def splits(self, first: int | None = None) -> Splits[Corpus]:
         """Return the splits, each with all of its recordings or only so many good ones."""
-        if not self.layout.entries:
-            raise DataError(
-                f"{self.path} has labels but no audio and no features. Name both: labels=."
-            )
-        names = [entry.split for entry in self.layout.entries]
+        rows = self.folder.rows
+        if not rows:
+            raise DataError(f"{self.path} has labels but no audio or features. Name both: labels=.")
+        paths = {item.file.path for row in rows for item in row.items}
+        for item in (row.features for row in rows if row.features):
+            paths.update(stored.archive for stored in item.content.values() if stored.archive)
+        stamps = {path: stamp(path) for path in sorted(filter(os.path.exists, paths), key=str)}
         options = {each.name: getattr(self, each.name) for each in fields(self)}
-        return Splits(read_corpus, options, self._stamps, names, partial(self._read, first))
+        names = [row.split for row in rows]
+        return Splits(read_corpus, options, stamps, names, partial(self._read, first))
 
     def _read(self, first: int | None, splits: list[str], like: Corpus | None) -> Corpus:
-        entries = [entry for entry in self.layout.entries if entry.split in splits]
-        described, noted_classes = self._description(entries)
+        rows = [row for row in self.folder.rows if row.split in splits]
+        described, noted_classes = self._description(rows)
         tier = self.tier or (like and like.numbering.tier) or None
-        opened, failed = Opener(self, self.layout.entries, described).open_all(entries, tier, first)
-        rows = self._inventory(splits, opened, failed)
-        problems, notes = inventory.account(rows)
-        explained = {problem.message for problem in failed.values()}
-        problems = [*failed.values(), *(p for p in problems if p.message not in explained)]
-        inventory.require_none(self.path, problems, self.errors, left=bool(opened))
-
-        notes = [*problems, *self.layout.notes, *notes, *self._unlabelled(opened)]
-        stored = self._stored_normalizer(entries, notes) if like is None else None
+        opened, failed = Opener(self, self.folder.rows, described).open_all(rows, tier, first)
+        files = self._files(splits, failed)
+        notes = inventory.account(self.path, files, [*failed.values()], self.errors, bool(opened))
+        notes += self.folder.notes + self._unlabelled(opened)
+        stored = self._stored_normalizer(rows, notes) if like is None else None
         classes = (noted_classes or None) if self.classes is None or like else self.classes
-        corpus = Corpus(
-            opened.values(), tier=self.tier, classes=classes, like=like, voice=True, notes=notes
-        )
-        corpus.inventory = [(str(file), file.role, file.reason) for file in rows]
-        if all(entry.features is None for entry in entries):
+        corpus = Corpus(opened, tier=self.tier, classes=classes, like=like, voice=True, notes=notes)
+        corpus.inventory = [(str(file), file.role, file.reason) for file in files]
+        if rows[0].features is None:
             corpus.extractor = self.extractor
         if like is None:
             corpus.stored = stored
-            corpus.refit = _fitted if self.layout.items["normalizer"] else None
+            corpus.refit = _fitted if self.folder.items("normalizer") else None
         else:
             corpus.require_features_of(like)
         return corpus
 
-    def _description(self, entries: list[Entry]) -> tuple[dict[str, Any], list[str]]:
+    def _description(self, rows: list[Row]) -> tuple[dict[str, Any], list[str]]:
         """Return what `write_corpus` noted of these recordings' features, and their classes."""
-        found = []
-        for file in (item.file for item in self.layout.items["description"]):
-            paths = (entry.features.file.path for entry in entries if entry.features)
-            if bdnn.is_description(file) and any(file.path.parent in p.parents for p in paths):
-                found.append(file.read())
+        above = {path for row in rows if row.features for path in row.features.file.path.parents}
+        files = [item.file for item in self.folder.items("description")]
+        found = [x.read() for x in files if bdnn.is_description(x) and x.path.parent in above]
         if len(set(map(repr, found))) > 1:
             raise DataError(
-                f"The folders in {self.path} differ in features or classes. Read each alone."
+                f"{self.path} has folders that differ in features or classes. Read each alone."
             )
         return found[0] if found else ({}, [])
 
-    def _inventory(
-        self, splits: list[str], opened: dict[Entry, Recording], failed: dict[Entry, Finding]
-    ) -> list[File]:
+    def _files(self, splits: list[str], failed: dict[Row, Finding]) -> list[File]:
         """Return all files, each with its role when these splits are read."""
-        changed: dict[File, tuple[str, str]] = {}
-        in_use = {file for entry in opened for file in entry.files}
-        folders = {}  # that hold the recordings of other splits
-        for entry in self.layout.entries:
-            if entry in failed:
-                role, reason = "unused", failed[entry].message
-            elif entry.split in splits:
-                continue
-            elif entry.split:
-                role, reason = "other split", f"split={entry.split!r} reads it"
-                folders[entry.source.file.path.parent] = role, reason
-            else:
-                role, reason = "unused", f"{entry.source} lies in no split. Move it into one."
-            changed |= {file: (role, reason) for file in entry.files if file not in in_use}
-        for entry in opened:
-            folders.pop(entry.source.file.path.parent, None)
-        rows = []
-        for file in self.layout.files.values():
-            role, reason = changed.get(file, (file.role, file.reason))
-            if file.role == "unused":  # it is for the split that it lies in to report
-                role, reason = folders.get(file.path.parent, (role, reason))
-            rows.append(File(file.path, role=role, reason=reason))
-        return rows
+        verdicts: dict[File | Path, tuple[str, str] | None] = {}  # None for what is read
+        # The rows that are read come last, since they may share a file or a folder with others.
+        for row in sorted(self.folder.rows, key=lambda x: x.split in splits and x not in failed):
+            verdict = None
+            if row in failed:
+                verdict = "unused", failed[row].message
+            elif row.split and row.split not in splits:
+                verdict = "other split", f"split={row.split!r} reads it"
+            elif row.split not in splits:
+                verdict = "unused", f"{row.source} lies in no split. Move it into one."
+            verdicts |= {item.file: verdict for item in row.items}
+            if row.split and row not in failed:
+                verdicts[row.source.file.path.parent] = verdict
+        files = []
+        for file in self.folder.files:  # one that is unused is for its folder's split to report
+            verdict = verdicts.get(file.path.parent if file.role == "unused" else file)
+            role, reason = verdict or (file.role, file.reason)
+            files.append(File(file.path, role=role, reason=reason))
+        return files
 
-    def _unlabelled(self, opened: dict[Entry, Recording]) -> list[Finding]:
+    def _unlabelled(self, recordings: list[Recording]) -> list[Finding]:
         """Name the recordings with no labels, where others have some or some labels have none."""
-        bare = [recording for recording in opened.values() if recording.annotation is None]
-        strays, found = self.layout.strays, []
-        if len(bare) == len(opened) and not strays:
+        bare = [recording.name for recording in recordings if recording.annotation is None]
+        strays = {item.key or item.stem: item.file.path.name for item in self.folder.strays}
+        if len(bare) == len(recordings) and not strays:
             return []
-        for count, recording in enumerate(bare):
+        found = []
+        for count, name in enumerate(bare):
             message = "unlabelled, so batches leave it out. An empty label file means no events."
-            candidates = strays if count < 20 else {}
-            for near in difflib.get_close_matches(recording.name, candidates, 1, 0.7):
-                message += f" The nearest unused name is {near!r} in {strays[near].file.path.name}."
-            found.append(Finding("unlabelled", "warning", recording.name, message))
+            for near in difflib.get_close_matches(name, strays if count < 20 else {}, 1, 0.7):
+                message += f" The nearest unused name is {near!r} in {strays[near]}."
+            found.append(Finding("unlabelled", "warning", name, message))
         return found
 
-    def _stored_normalizer(self, entries: list[Entry], notes: list[Finding]) -> Normalizer | None:
+    def _stored_normalizer(self, rows: list[Row], notes: list[Finding]) -> Normalizer | None:
         """Return the statistics that are stored for just these recordings and their features."""
-        items = self.layout.items["normalizer"]
-        if split := entries[0].split:  # any other may have seen held-out data
+        items = self.folder.items("normalizer")
+        if split := rows[0].split:  # any other may have seen held-out data
             items = [item for item in items if split in item.folders]
         items = [item for item in items if "global_mean" in item.content] or items
         customized = self.chosen_extractor or self.grid or self.rate
-        if len(items) == 1 and not (entries[0].features is None and customized):
+        if len(items) == 1 and not (rows[0].features is None and customized):
             try:
                 normalizer = read_normalizer(items[0].file.path)
                 notes.append(assumed(f"stored normalizer: {items[0].file.path.name}"))
@@ -237,7 +218,7 @@ class CorpusReader(CorpusOptions):
             except DataError as error:
                 by_speaker = items[0].file.suffix in (".ark", ".scp")  # usual in Kaldi, so no fault
                 notes.append(assumed(str(error)) if by_speaker else error.finding)
-        if self.layout.items["normalizer"]:
+        if self.folder.items("normalizer"):
             notes.append(assumed("no stored normalizer is for just this data, so one is fitted"))
         return None
 

@@ -237,10 +237,8 @@ def _data_files(role: str, options: Options) -> tuple[Format, dict[str, list[Fil
             file.mark(role, main.name)
         else:
             file.reason = f"{file.path} lies in no split. Move it into one, or name one file."
-    problems, notes = inventory.account(found)
-    problems += _missing_shards(files)
-    inventory.require_none(path, problems, one_of("errors", options["errors"], ("raise", "skip")))
-    return main, splits, problems + notes
+    errors = one_of("errors", options["errors"], ("raise", "skip"))
+    return main, splits, inventory.account(path, found, _missing_shards(files), errors)
 
 
 def _in_main_format(path: Path, role: str, found: list[File]) -> tuple[Format, list[File]]:

@@ -104,6 +104,10 @@ class File:
         """Record what became of it."""
         self.role, self.reason = role, reason
 
+    def use(self, role: str, why: str) -> None:
+        """Record that it is read."""
+        self.mark(role, f"{self.format.name}; {why}")
+
     def __str__(self) -> str:
         return str(self.path)
 
@@ -128,8 +132,7 @@ def walk(root: Path) -> list[Path]:
             raise DataError(f"{error.filename} cannot be listed: {error.strerror}.")
 
     found, seen = [], set()
-    for folder, subfolders, names in os.walk(root, onerror=refuse, followlinks=True):
-        parent = Path(folder)
+    for parent, subfolders, names in root.walk(on_error=refuse, follow_symlinks=True):
         if parent.resolve() in seen:
             subfolders.clear()
             continue

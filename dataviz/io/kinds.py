@@ -37,10 +37,8 @@ def kind_of(path: Path, columns: Columns | None = None) -> str:
     if len(fitting) == 1:
         return fitting[0]
     if path.is_file():
-        series = in_series([File(path), *(file for file in files if file.path.name != path.name)])[
-            0
-        ]
-        return _of_series(series) or "corpus"
+        siblings = [file for file in files if file.path.name != path.name]
+        return _of_series(in_series([File(path), *siblings])[0]) or "corpus"
     groups = sorted(in_series(files), key=lambda group: len(formats.with_suffix(group[0].suffix)))
     known = [group for group in groups if formats.with_suffix(group[0].suffix)]
     kinds = [_of_series(group) for group in known[:20] + groups[:20]]
@@ -72,10 +70,7 @@ def _of_table(file: File, numbered: bool) -> str:
     if numeric and numbered:
         return "examples"
     could_be_labels = surveys["corpus"][2] >= 0.5 or not file.text.strip()
-    try:
-        are_labels = could_be_labels and events.read(file) is not None
-    except DataError:
-        are_labels = False
+    are_labels = could_be_labels and formats.passes(lambda x: events.read(x) is not None, file)
     if ratings.is_table(file) and are_labels:
         raise DataError(
             f"{file.path} could hold ratings or labelled intervals. Say which, with columns="

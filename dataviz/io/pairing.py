@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ LABEL_WORDS = frozenset("label labels target targets annotation annotations".spl
 # Words that a recording's name may have and its labels' may lack, and the reverse.
 _DATA_WORDS = frozenset("feat feats feature features mrcg mfcc fbank mel logmel audio wav".split())
 _TIER_WORDS = LABEL_WORDS | set("lab ali vad ref phone phones word words".split())
+PROSE = (".txt", ".lab")  # suffixes of labels that a transcript may have too
+Index = dict[tuple[str, str], set[int]]  # the places of recordings, by name and by a folder above
 _RAVEN = re.compile(r"\.(Table\.\d+\.selections|BirdNET\.[\w.]+)$", re.IGNORECASE)
 
 
@@ -29,6 +32,8 @@ class Item:
 
     Attributes
     ----------
+    role : str
+        "audio", "features", "labels", "regions", "normalizer" or "description".
     folders, stem
         Where it lies, and the name that pairs it.
     content : object
@@ -38,6 +43,7 @@ class Item:
     """
 
     file: File
+    role: str
     folders: tuple[str, ...]
     stem: str
     key: str = ""
@@ -47,43 +53,38 @@ class Item:
     @classmethod
     def of_file(cls, file: File, root: Path) -> Item:
         """Return a whole file that lies below a root."""
-        return cls(file, file.path.parts[len(root.parts) : -1], _RAVEN.sub("", file.path.stem))
+        folders = file.path.parts[len(root.parts) : -1]
+        return cls(file, file.format.role, folders, _RAVEN.sub("", file.path.stem))
 
     def entry(self, key: str, content: Any, folders: tuple[str, ...] = ()) -> Item:
         """Return the entry under a key such as ``audio/street/b099.wav``."""
-        above = re.split(r"[/\\]", key)[:-1]
-        return Item(self.file, (*folders, *above), id_stem(key), key, content, self.kind)
-
-    def use(self, role: str, why: str) -> None:
-        """Record that its file is used."""
-        self.file.mark(role, f"{self.file.format.name}; {why}")
+        above = (*folders, *re.split(r"[/\\]", key)[:-1])
+        return replace(self, folders=above, stem=id_stem(key), key=key, content=content)
 
     def __str__(self) -> str:
         return f"{self.file} ({self.key})" if self.key else str(self.file)
 
 
 @dataclass(eq=False)
-class Entry:
-    """A row of the table of recordings. `source` is the audio or the features that it is named after."""
+class Row:
+    """A recording in the table of a corpus: what it is made of, and its split."""
 
-    source: Item
+    source: Item  # what it is named after: its audio or, without that, its features
     split: str = ""
-    audio: Item | None = None
     features: Item | None = None
     labels: list[Item] = field(default_factory=list)
     regions: list[Item] = field(default_factory=list)
 
     @property
-    def files(self) -> list[File]:
-        """All files that it draws on."""
-        items = (self.audio, self.features, *self.labels, *self.regions)
-        return [item.file for item in items if item is not None]
+    def items(self) -> list[Item]:
+        """All that it draws on."""
+        return [self.source, *filter(None, [self.features]), *self.labels, *self.regions]
 
 
-def names_of(entries: list[Entry], among: list[Entry]) -> list[str]:
-    """Name recordings by their path below the folder that holds all of them and of some others."""
-    items = [entry.source for entry in entries]
-    shared = len(common_start([entry.source.folders for entry in among]))
+def names_of(rows: list[Row]) -> list[str]:
+    """Name recordings by their path below the folder that holds all of them."""
+    items = [row.source for row in rows]
+    shared = len(common_start([item.folders for item in items]))
     names = ["/".join((*item.folders[shared:], item.stem)) for item in items]
     counts = Counter(names)
     for place, item in enumerate(items):
@@ -104,17 +105,21 @@ def _exact(stem: str) -> str:
     return unicodedata.normalize("NFC", stem)  # macOS stores accents apart from their letters
 
 
-def _bare(stem: str, without: frozenset[str] = _DATA_WORDS) -> str:
+def _without(unwanted: frozenset[str], stem: str) -> str:
     words = re.split(r"[_.\- ]", _exact(stem).casefold())
-    return "_".join(word for word in words if word not in without)
-
-
-def _unlabelled(stem: str) -> str:
-    return _bare(stem, LABEL_WORDS)
+    return "_".join(word for word in words if word not in unwanted)
 
 
 def _number(stem: str) -> str:
     return match[1] if (match := re.search(r"_0*(\d+)$", stem)) else ""
+
+
+# What must be equal of a recording's name and of an item's, from the strictest on.
+_KEYS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
+    (_exact, _exact),
+    (partial(_without, LABEL_WORDS), partial(_without, LABEL_WORDS)),
+    (partial(_without, _DATA_WORDS), partial(_without, _DATA_WORDS | _TIER_WORDS)),
+]
 
 
 class Matcher:
@@ -124,86 +129,84 @@ class Matcher:
         self._recordings = recordings
         self._folders = {folder for item in recordings for folder in item.folders}
         self._kinds = {item.kind for item in recordings} - {""}
-        self._keys: list[Callable[[str], str]] = [_exact, _unlabelled, _bare]
+        self._keys = list(_KEYS)
         if all(item.file.suffix == ".bin" for item in recordings):
-            self._keys.append(_number)
-        self._indexes: dict[Callable[[str], str], dict[str, list[int]]] = {}
+            self._keys.append((_number, _number))
+        self._index = cache(self._make_index)
 
     def pair(self, items: Iterable[Item]) -> dict[Item, list[int]]:
         """Return the recordings that each item may belong to, by their places."""
         found: dict[Item, list[int]] = {item: [] for item in items}
-        for key in self._keys:
+        for theirs, key in self._keys:
             taken = {i for own in found.values() for i in own} if key is _number else set()
-            for item in [item for item, own in found.items() if not own]:
-                found[item] = [i for i in self._find(key, item) if i not in taken]
+            for item in [item for item, own in found.items() if not own and key(item.stem)]:
+                places = self._find(item, key(item.stem), self._index(theirs))
+                found[item] = [i for i in places if i not in taken]
         return found
 
-    def _find(self, key: Callable[[str], str], item: Item) -> list[int]:
-        if key not in self._indexes:
-            index = self._indexes[key] = {}
-            for i, recording in enumerate(self._recordings):
-                index.setdefault(key(recording.stem), []).append(i)
-            index.pop("", None)
-        wanted = _bare(item.stem, _DATA_WORDS | _TIER_WORDS) if key is _bare else key(item.stem)
+    def _make_index(self, key: Callable[[str], str]) -> Index:
+        index: Index = defaultdict(set)
+        for i, recording in enumerate(self._recordings):
+            for folder in ("", *recording.folders):
+                index[key(recording.stem), folder].add(i)
+        return index
+
+    def _find(self, item: Item, name: str, index: Index) -> list[int]:
         # labels/ann/a.txt may go with wav/ann/a.wav, but never with wav/bob/a.wav.
-        needed, fitting = self._folders.intersection(item.folders), {}
-        for i in self._indexes[key].get(wanted, ()):
-            other = self._recordings[i]
-            same_split = item.kind not in self._kinds or other.kind == item.kind
-            if (same_split or other.folders == item.folders) and needed.issubset(other.folders):
-                fitting[i] = other.folders
-        beside = [i for i, folders in fitting.items() if folders == item.folders]
-        beside = beside or [i for i, folders in fitting.items() if {*folders} == needed]
-        return beside or list(fitting)
+        needed = self._folders.intersection(item.folders)
+        within = sorted((index[name, folder] for folder in ("", *needed)), key=len)
+        others = {i: self._recordings[i] for i in sorted(set.intersection(*within))}
+        beside = [i for i, other in others.items() if other.folders == item.folders]
+        fitting = [i for i in others if item.kind not in self._kinds or others[i].kind == item.kind]
+        return beside or [i for i in fitting if {*others[i].folders} == needed] or fitting
 
 
 def attach_labels(
-    entries: list[Entry], items: list[Item], given: bool, shared: bool
-) -> tuple[dict[str, Item], list[Finding]]:
-    """Give each item to its recording. Return those that have none, by name, and notes.
+    rows: list[Row], items: list[Item], given: bool, shared: bool
+) -> tuple[list[Item], list[Finding]]:
+    """Give each item to its recording. Return those that have none, and notes.
 
     Files that the user has `given`, or that are `shared` with the neighbours of a single file, may
     serve others too.
     """
-    matcher = Matcher([entry.source for entry in entries])
-    by_name = matcher.pair(item for item in items if not item.key)
-    keyed, unnamed = [item for item in items if item.key], []
-    for item in [item for item, found in by_name.items() if not found]:
-        del by_name[item]
-        inside = _entries_of(item, matcher, asked=given and len(items) == 1)
-        if inside is None:
-            unnamed.append(item)
-        else:
-            keyed += inside
-    if given and len(entries) == len(unnamed) == 1 and not by_name:  # one file for one file
-        by_name[unnamed.pop()] = [0]
-
+    matcher = Matcher([row.source for row in rows])
     # A recording's own files give the first tiers, and a .txt file the last of those.
-    own = sorted(by_name, key=lambda item: (item.file.suffix == ".txt", item.file.path))
-    pairs = {item: by_name[item] for item in own} | matcher.pair(keyed)
+    whole = sorted((x for x in items if not x.key), key=lambda x: x.file.suffix == ".txt")
+    pairs = matcher.pair(whole)
+    keyed = [item for item in items if item.key]
+    for item in [item for item, found in pairs.items() if not found]:
+        inside = _entries_of(item, matcher, asked=given and len(items) == 1)
+        if inside is not None:
+            keyed += inside
+            del pairs[item]
+    if given and len(rows) == len(pairs) == 1:  # one file for one file
+        pairs = {item: [0] for item in pairs}
+    pairs |= matcher.pair(keyed)
+
     notes: list[Finding] = []
-    for item in (item for item, found in pairs.items() if len(found) == 1):
-        entry, name = entries[pairs[item][0]], item.file.path.name
-        role = "regions" if item.file.format.role == "regions" else "labels"
-        getattr(entry, role).append(item)
-        item.use(role, "it names recordings" if item.key else f"for {entry.source.stem}")
-        if not notes and not item.key and id_stem(item.stem) != id_stem(entry.source.stem):
-            notes = [assumed(f"names pair in part, such as {name} with {entry.source.stem}")]
-    lists = {item.file.path.with_suffix(""): item for e in entries for item in e.labels if item.key}
-    for entry in (entry for entry in entries if entry.regions and not entry.labels):
-        # It was labelled, says all.uem, and had no event to put in all.rttm.
-        if twin := lists.get(entry.regions[0].file.path.with_suffix("")):
-            entry.labels.append(twin.entry(entry.regions[0].key, twin.content))
-    strays = [item for item, found in pairs.items() if not found] + unnamed
-    notes += _report(strays, [e.source for e in entries if not e.labels], given, shared)
     for item, found in pairs.items():
-        if len(found) > 1 and _is_prose(item):
+        if len(found) == 1:
+            row = rows[found[0]]
+            (row.regions if item.role == "regions" else row.labels).append(item)
+            stem, name = row.source.stem, item.file.path.name
+            item.file.use(item.role, "it names recordings" if item.key else f"for {stem}")
+            if not notes and not item.key and id_stem(item.stem) != id_stem(stem):
+                notes = [assumed(f"names pair in part, such as {name} with {stem}")]
+    lists = {x.file.path.with_suffix(""): x for x in keyed if pairs[x] and x.role == "labels"}
+    for row in (row for row in rows if row.regions):
+        # It was labelled, says all.uem, and had no event to put in all.rttm.
+        if not row.labels and (twin := lists.get(row.regions[0].file.path.with_suffix(""))):
+            row.labels.append(twin.entry(row.regions[0].key, twin.content))
+    strays = [item for item, found in pairs.items() if not found]
+    notes += _report(strays, [row.source for row in rows if not row.labels], given, shared)
+    for item in (item for item in pairs if len(pairs[item]) > 1):
+        if item.file.suffix in PROSE and not passes(events.SCHEMA.test, item.file):
             item.file.mark("other", "text, not labels")
-        elif len(found) > 1:
-            names = listing(names_of([entries[i] for i in found], entries))
+        else:
+            names = listing(names_of([rows[i] for i in pairs[item]]))
             mend = "Put it in a folder named like theirs."
             item.file.mark("unused", f"{item} could belong to any of {names}. {mend}")
-    return {} if shared else {x.key or x.stem: x for x in strays}, notes
+    return [] if shared else strays, notes
 
 
 def _entries_of(item: Item, matcher: Matcher, asked: bool) -> list[Item] | None:
@@ -226,10 +229,6 @@ def _entries_of(item: Item, matcher: Matcher, asked: bool) -> list[Item] | None:
         item.file.mark("other", "it holds no labels, and is named after no recording")
     item.kind = item.kind or split_word(item.file.path.name)[1]
     return [item.entry(key, labels, item.folders) for key in labels.recordings]
-
-
-def _is_prose(item: Item) -> bool:
-    return item.file.suffix in (".txt", ".lab") and not passes(events.SCHEMA.test, item.file)
 
 
 def _is_meant(item: Item, matcher: Matcher, error: DataError) -> bool:

@@ -1,7 +1,7 @@
 """Opening the files of each recording, and checking them against each other."""
 
-from collections import Counter
 from dataclasses import replace
+from statistics import mode
 
 import numpy as np
 
@@ -19,74 +19,76 @@ from dataviz.io.labels import events
 from dataviz.io.labels.base import LabelFile, runs_of, vector_of
 from dataviz.io.matrices.base import as_features, pick
 from dataviz.io.options import CorpusOptions
-from dataviz.io.pairing import LABEL_WORDS, Entry, Item, id_stem, names_of
+from dataviz.io.pairing import LABEL_WORDS, PROSE, Item, Row, id_stem, names_of
+
+Clock = Audio | FrameGrid | None  # what times in samples are counted on
 
 
 class Opener:
-    """Opens recordings, given all entries under the path and what `write_corpus` noted of them."""
+    """Opens recordings, given all rows under the path and what `write_corpus` noted of them."""
 
-    def __init__(self, options: CorpusOptions, everything: list[Entry], described: dict) -> None:
+    def __init__(self, options: CorpusOptions, everything: list[Row], described: dict) -> None:
         self._options, self._described = options, described
         self._extract = Extraction(options.extractor)
-        self._stems = {id_stem(entry.source.stem) for entry in everything}
+        self._stems = {id_stem(row.source.stem) for row in everything}
         # Where any recording has several label files, those name their tiers.
-        self._several = any(len(entry.labels) > 1 for entry in everything)
+        self._several = any(len(row.labels) > 1 for row in everything)
 
     def open_all(
-        self, entries: list[Entry], tier: str | None, first: int | None
-    ) -> tuple[dict[Entry, Recording], dict[Entry, Finding]]:
+        self, rows: list[Row], tier: str | None, first: int | None
+    ) -> tuple[list[Recording], dict[Row, Finding]]:
         """Return the recordings that open, or the `first` so many, and the fault of each other."""
         opened, failed = {}, {}
-        named = zip(names_of(entries, entries), entries, strict=True)
-        for name, entry in progress(named, len(entries), "Opening files"):
+        names = dict(zip(rows, names_of(rows), strict=True))
+        for row in progress(rows, len(rows), "Opening files"):
             try:
-                opened[entry] = self._open(name, entry)
+                opened[row] = self._open(names[row], row)
             except DataError as error:
-                failed[entry] = replace(error.finding, recording=name)
+                failed[row] = replace(error.finding, recording=names[row])
             if len(opened) == first:
                 break
-        failed |= _odd_widths(opened) | _lacking_tier(opened, tier)
-        return {entry: opened[entry] for entry in opened if entry not in failed}, failed
+        failed |= {row: refused(cause, names[row]) for row, cause in _misfits(opened, tier).items()}
+        return [opened[row] for row in opened if row not in failed], failed
 
-    def _open(self, name: str, entry: Entry) -> Recording:
+    def _open(self, name: str, row: Row) -> Recording:
         original, audio, notes = None, None, list[Finding]()
-        if entry.audio is not None:
-            original = entry.audio.file.read()
+        if row.source.role == "audio":
+            original = row.source.file.read()
             audio = resampled(original, self._options.inherited("rate"))
             if original.channels > 1:
                 notes.append(assumed("channels are averaged; channel= picks one"))
             if audio is not original:
                 notes.append(assumed(f"resampled from {original.rate} to {audio.rate} Hz"))
-        labels: Labels | np.ndarray | None = _vector(entry)
-        if isinstance(labels, np.ndarray) and original and _is_per_sample(labels, original):
-            features = self._features(entry, audio, None)
+        labels: Labels | np.ndarray | None
+        labels = vector = _vector(row)
+        label_files = listing(row.labels)
+        per_sample = vector is not None and original and _is_per_sample(vector, original)
+        features = self._features(row, audio, None if vector is None or per_sample else len(vector))
+        if vector is None:
+            labels = self._intervals(row, features.grid if original is None else original, notes)
+        elif original and per_sample:
             notes.append(assumed("labels per sample"))
-            if extra := len(labels) - len(original):
-                counts = f"{listing(entry.labels)} has {len(labels):,} labels for {len(original):,} samples"
+            if extra := len(vector) - len(original):
+                counts = f"{label_files} has {len(vector):,} labels for {len(original):,} samples"
                 frames = extra / features.clock.hop
                 notes.append(Finding("length_mismatch", "info", name, counts, frames))
-            tier = runs_of(labels, original.rate).tier()
+            tier = runs_of(vector, original.rate).tier()
             labels = Labels((replace(tier, implied={"0": 0, **tier.implied}),))
-        elif isinstance(labels, np.ndarray):
-            features = self._features(entry, audio, len(labels))
-            notes.append(assumed("labels per frame"))
         else:
-            features = self._features(entry, audio, None)
-            rate = getattr(features.grid, "rate", None) if original is None else original.rate
-            labels = self._intervals(entry, original, rate, notes)
-        if entry.regions and labels is not None:
-            if not isinstance(labels, Labels):
-                raise DataError(
-                    f"{entry.regions[0]} cannot limit labels per frame. Make the rest -100."
-                )
-            labels = replace(labels, regions=self._regions(entry, notes))
-        source = entry.features or f"{entry.audio} ({len(original or ()):,} samples)"
-        path = (entry.audio or entry.source).file.path
+            notes.append(assumed("labels per frame"))
+        if row.regions and isinstance(labels, np.ndarray):
+            raise DataError(f"{row.regions[0]} cannot limit labels per frame. Make the rest -100.")
+        if row.regions and isinstance(labels, Labels):
+            tiers = [self._read(item, row, None, notes).tier() for item in row.regions]
+            labels = replace(labels, regions=np.vstack([np.c_[t.start, t.end] for t in tiers]))
+            notes.append(assumed("all that lies outside the UEM's regions is ignored"))
+        source = row.features or f"{row.source} ({len(original or ()):,} samples)"
+        path = row.source.file.path
         recording = Recording(name, features, labels, audio, path=path, notes=tuple(notes))
-        return aligned(recording, str(source), listing(entry.labels))
+        return aligned(recording, str(source), label_files)
 
-    def _features(self, entry: Entry, audio: Audio | None, frames: int | None) -> Features:
-        item, grid = entry.features, self._options.inherited("grid")
+    def _features(self, row: Row, audio: Audio | None, frames: int | None) -> Features:
+        item, grid = row.features, self._options.inherited("grid")
         if item is not None and not self._options.chosen_extractor:
             if frames is None and audio is not None:
                 frames = (grid or FrameGrid.from_seconds(audio.rate)).count(len(audio))
@@ -99,48 +101,39 @@ class Opener:
         try:
             return self._extract(audio)
         except DataError as error:
-            raise DataError(f"{entry.audio}: {error}") from error
+            raise DataError(f"{row.source}: {error}") from error
 
-    def _intervals(
-        self, entry: Entry, audio: Audio | None, rate: int | None, notes: list[Finding]
-    ) -> Labels | None:
+    def _intervals(self, row: Row, clock: Clock, notes: list[Finding]) -> Labels | None:
         """Join the timed label files of a recording as its tiers."""
-        tiers, found = list[Tier](), False
-        versions: dict[tuple[str, str], tuple[Item, Tier]] = {}
-        for item in reversed(entry.labels):  # a file for many recordings keeps its tiers' names
+        found = {}
+        for item in row.labels:
             try:
-                labels = self._read(item, entry, audio, rate, notes)
+                found[item] = self._read(item, row, clock, notes)
             except Unrecognized as error:
-                if item.file.suffix not in (".txt", ".lab"):
+                if item.file.suffix not in PROSE:
                     raise
                 item.file.mark("other", f"text, not labels: {error}")
-                continue
-            own, found = labels.tiers, True
-            _require_one_version(item, labels, versions)
+        _require_one_version(found)
+        tiers: list[Tier] = []
+        for item, labels in reversed(found.items()):  # a file for many keeps its tiers' names
+            own = labels.tiers
             if self._several:
                 taken, suffix = {UNNAMED, *(tier.name for tier in tiers)}, item.file.suffix[1:]
-                own = own or (labels.tier(),) * (len(entry.labels) > 1)
+                own = own or (labels.tier(),) * (len(row.labels) > 1)
                 own = tuple(replace(t, name=suffix) if t.name in taken else t for t in own)
             tiers[:0] = own
         return Labels(tuple(tiers)) if found else None
 
-    def _regions(self, entry: Entry, notes: list[Finding]) -> np.ndarray:
-        """Return the start and end of each stretch that UEM files say was labelled."""
-        tiers = [self._read(item, entry, None, None, notes).tier() for item in entry.regions]
-        notes.append(assumed("all that lies outside the UEM's regions is ignored"))
-        return np.vstack([np.c_[tier.start, tier.end] for tier in tiers])
-
-    def _read(
-        self, item: Item, entry: Entry, audio: Audio | None, rate: int | None, notes: list[Finding]
-    ) -> Labels:
+    def _read(self, item: Item, row: Row, clock: Clock, notes: list[Finding]) -> Labels:
         """Return what one file, or the user, gives for a recording."""
         if isinstance(item.content, Labels):
             return item.content
         found = item.content or item.file.read()
-        unit = None if item in entry.regions else self._options.unit
-        labels = found.labels(item.key or self._own_key(item, found, entry, notes), unit, rate)
+        unit = None if item.role == "regions" else self._options.unit
+        key = item.key or self._own_key(item, found, row, notes)
+        labels = found.labels(key, unit, None if clock is None else clock.rate)
         notes += labels.notes
-        samples = len(audio or ())
+        samples = len(clock) if isinstance(clock, Audio) else 0
         if found.unit == "100ns" and not unit and samples / 2 < labels.end * 1e7 <= 1.01 * samples:
             raise DataError(
                 f"{item} ends at the audio's last sample, so its times look like samples, not "
@@ -148,9 +141,9 @@ class Opener:
             )
         return labels
 
-    def _own_key(self, item: Item, found: LabelFile, entry: Entry, notes: list[Finding]) -> str:
+    def _own_key(self, item: Item, found: LabelFile, row: Row, notes: list[Finding]) -> str:
         """Return the id under which a file that is named after a recording lists it."""
-        keys, stem = list(found.recordings) or [""], id_stem(entry.source.stem)
+        keys, stem = list(found.recordings) or [""], id_stem(row.source.stem)
         own = [key for key in keys if id_stem(key) in ("", stem)]
         if len(own) == 1:
             return own[0]
@@ -166,34 +159,36 @@ class Opener:
         return keys[0]
 
 
-def _vector(entry: Entry) -> np.ndarray | None:
+def _vector(row: Row) -> np.ndarray | None:
     """Return the recording's labels if they are an array, maybe in the file of its features."""
-    for item in entry.labels:
-        if isinstance(item.content, dict | np.ndarray) and len(entry.labels) > 1:
-            raise DataError(
-                f"{entry.source} has several label files ({listing(entry.labels)}), and an array "
-                "cannot be one tier of several. Pick the ones to use with labels=."
-            )
-        if isinstance(item.content, np.ndarray):
-            return item.content
+    if len(row.labels) > 1 and any(isinstance(x.content, dict | np.ndarray) for x in row.labels):
+        raise DataError(
+            f"{row.source} has several label files ({listing(row.labels)}), and an array "
+            "cannot be one tier of several. Pick the ones to use with labels=."
+        )
+    for item in row.labels:
         if isinstance(item.content, dict):
             return vector_of(item.file, item.content)
-    if entry.features is not None and not entry.labels:
-        arrays = entry.features.content
+        if isinstance(item.content, np.ndarray):
+            return item.content
+    if row.features is not None and not row.labels:
+        arrays = row.features.content
         keys = [key for key in arrays if key == "y" or LABEL_WORDS & {*key.lower().split("_")}]
         if len(keys) == 1:
-            return vector_of(entry.features.file, arrays, keys[0])
+            return vector_of(row.features.file, arrays, keys[0])
     return None
 
 
-def _require_one_version(
-    item: Item, labels: Labels, versions: dict[tuple[str, str], tuple[Item, Tier]]
-) -> None:
+def _require_one_version(found: dict[Item, Labels]) -> None:
     """Refuse two files of one format that differ on one tier, as a reference and a guess do."""
-    for tier in (tier for tier in labels.tiers if tier.name != UNNAMED):
-        other, known = versions.setdefault((item.file.suffix, tier.name), (item, tier))
-        if not (np.array_equal(tier.start, known.start) and np.array_equal(tier.end, known.end)):
-            raise DataError(f"{item} and {other} differ on {tier.name!r}. Pick one with labels=.")
+    first: dict[tuple[str, str], tuple[Item, Tier]] = {}
+    for item, labels in found.items():
+        for tier in (tier for tier in labels.tiers if tier.name != UNNAMED):
+            other, known = first.setdefault((item.file.suffix, tier.name), (item, tier))
+            if not np.array_equal([tier.start, tier.end], [known.start, known.end]):
+                raise DataError(
+                    f"{other} and {item} differ on {tier.name!r}. Pick one with labels=."
+                )
 
 
 def _is_per_sample(vector: np.ndarray, audio: Audio) -> bool:
@@ -220,31 +215,26 @@ def _timed_by(features: Features, audio: Audio | None, source: Item) -> Features
     return replace(features, grid=grid, notes=(*features.notes, assumed(note)))
 
 
-def _odd_widths(opened: dict[Entry, Recording]) -> dict[Entry, Finding]:
-    """Report the recordings that lack the usual number of dimensions."""
+def _misfits(opened: dict[Row, Recording], tier: str | None) -> dict[Row, str]:
+    """Return the fault of each recording that lacks the tier, or the usual number of dimensions."""
     found = {}
-    for usual, _ in Counter(r.features.dims for r in opened.values()).most_common(1):
-        for entry, recording in opened.items():
-            if recording.features.dims != usual:
-                message = (
-                    f"{entry.source} has {recording.features.dims} dims where others have {usual}. "
-                    "Check its sample rate, and that it is stored as frames × dims."
-                )
-                found[entry] = refused(message, recording.name)
+    annotations = {row: recording.annotation for row, recording in opened.items()}
+    tiered = {row: x for row, x in annotations.items() if isinstance(x, Labels) and x.tiers}
+    for row, labels in tiered.items():
+        try:
+            labels.tier(tier)
+        except DataError as error:
+            found[row] = f"{opened[row].name}: {error}"
+    if len(found) == len(tiered):  # the tier's name is at fault, and not the files
+        found.clear()
+    dims = {row: recording.features.dims for row, recording in opened.items()}
+    usual = mode(dims.values() or [0])
+    for row in (row for row in dims if dims[row] != usual):
+        found[row] = (
+            f"{row.source} has {dims[row]} dims where others have {usual}. "
+            "Check its sample rate, and that it is stored as frames × dims."
+        )
     return found
-
-
-def _lacking_tier(opened: dict[Entry, Recording], tier: str | None) -> dict[Entry, Finding]:
-    """Report the recordings that lack a tier. If all do, the name is at fault and not the files."""
-    found, tiered = {}, 0
-    for entry, recording in opened.items():
-        if isinstance(recording.annotation, Labels) and recording.annotation.tiers:
-            tiered += 1
-            try:
-                recording.annotation.tier(tier)
-            except DataError as error:
-                found[entry] = refused(f"{recording.name}: {error}", recording.name)
-    return found if len(found) < tiered else {}
 
 
 def bare_recording(name: str, labels: Labels) -> Recording:

@@ -137,14 +137,14 @@ def _read(path: Path, settings: dict[str, Any]) -> Opened:
     if kind != "corpus":
         return opened(splits_of(path, kind, **options))
     reader = CorpusReader(path, **options)
-    if not reader.layout.entries:
-        recordings, faults = labels_alone(reader.layout.items["labels"], reader.unit)
+    if not reader.folder.rows:
+        recordings, faults = labels_alone(reader.folder.items("labels"), reader.unit)
         if not recordings:
             raise faults[0]
-        problems = account(file for file in reader.layout.files.values() if file.reason)[0]
-        labels = _only_labels(recordings, [error.finding for error in faults] + problems)
+        files = [file for file in reader.folder.files if file.role == "unused" and file.reason]
+        labels = _only_labels(recordings, account(path, files, [x.finding for x in faults], "skip"))
         return Opened(_title(path), labels, options={"path": path} | options)
-    if len(reader.layout.entries) <= _AT_ONCE:
+    if len(reader.folder.rows) <= _AT_ONCE:
         return opened(reader.splits())
     first = opened(reader.splits(_PREVIEW))
     for part in first.splits.values():  # its code stands for the rest too, which may have faults
