@@ -9,6 +9,7 @@ from pathlib import Path
 
 GROUPS = (
     "batches",
+    "chunks",
     "summaries",
     "features",
     "kinds",

@@ -2,6 +2,7 @@ from . import demo as demo
 from . import features as features
 from . import plot as plot
 from .analysis.checks import check as check
+from .analysis.scores import frame_scores as frame_scores
 from .analysis.sweep import sweep_context as sweep_context
 from .analysis.sweep import sweep_grid as sweep_grid
 from .batches.block import BlockBatches as BlockBatches

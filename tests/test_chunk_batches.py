@@ -252,7 +252,9 @@ def test_pickles_and_loader_workers_give_the_same_chunks(demo):
         demo, 8, chunk=99, shuffle=True, multi_hot=True, normalizer="recording"
     )
     shard = batches.epoch(3).shard(1, 2)
-    loaded = list(torch.utils.data.DataLoader(shard, batch_size=None, num_workers=2))
+    loaded = list(
+        torch.utils.data.DataLoader(shard, None, num_workers=2, multiprocessing_context="fork")
+    )
     expected, packed = list(shard), pickle.dumps(shard)
     assert len(packed) < 20_000
     for theirs in (loaded, pickle.loads(packed)):
@@ -322,3 +324,41 @@ def test_chunks_are_checked_and_drawn(demo):
     spoilt = dv.SequenceBatches(demo, **batches.settings(), augment=spoil)
     assert spoilt[0].source.equals(batches[0].source)
     assert any("After your augment" in f.message for f in dv.check(spoilt))
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"), [({"max_length": 99}, "truncation"), ({"chunk": 9000}, "padding")]
+)
+def test_check_names_costly_lengths(demo, options, kind):
+    assert kind in [finding.kind for finding in dv.check(dv.SequenceBatches(demo, **options))]
+
+
+@given(LABELS, st.integers(1, 9), st.integers(1, 11), st.sampled_from(["end", "front"]))
+def test_scores_of_chunks_are_averaged_over_their_frames(labels, chunk, stride, pad):
+    corpus = labelled(labels)
+    batches = dv.SequenceBatches(corpus, 3, chunk=chunk, stride=stride, pad=pad, shuffle=True)
+    scores = dv.frame_scores(
+        batches.shard(0, 1),
+        lambda batch: batch["inputs"] + batch.source.frame.values[:, None, None],
+    )
+    assert list(scores) == [r.name for r in corpus if len(r.features)]
+    chunks = list(naive_chunks(corpus.frames, chunk, stride))
+    for name, values in scores.items():
+        for t, x in enumerate(corpus[name].features.values):
+            starts = [a for n, a, b in chunks if corpus.names[n] == name and a <= t < b]
+            expected = pytest.approx(x + np.mean(starts)) if starts else [None, None]
+            assert values[t].tolist() == expected
+
+
+def test_scores_of_taps_and_of_rows_reach_their_frames():
+    corpus = labelled([[0, 1, -100, 1, 0]])
+    x = corpus[0].features.values[:, 0]
+    batches = dv.ContextBatches(corpus, [-1, 0, 2], 3, augment=lambda batch, rng: 1 / 0)
+    for taps in (slice(0, None, 2), 2):
+        scores = dv.frame_scores(batches, lambda batch, taps=taps: batch["inputs"][:, taps])
+        assert scores["0"].tolist() == [x[0], x[1], None, x[3], x[4]]
+    dv.plot.spectrogram(corpus[0], scores=scores["0"]).figure.canvas.draw()
+    chunks = dv.SequenceBatches(corpus, chunk=3)
+    assert dv.frame_scores(chunks, lambda batch: batch["lengths"])["0"].tolist() == [3, 3, 3, 2, 2]
+    with pytest.raises(dv.DataError, match=r"shape \(2, 2\), but the batch's mask has \(2, 3\)"):
+        dv.frame_scores(chunks, lambda batch: batch["inputs"][:, :2, 0])

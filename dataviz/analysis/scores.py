@@ -1,25 +1,114 @@
-"""A model's scores held against the labels: class 0 against all others."""
+"""A model's scores: put back over the recordings, and held against the labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from dataviz.batches.protocol import Batches
+from dataviz.core.batch import Batch
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError
 from dataviz.core.labels import Tier
+from dataviz.core.layout import ContextLayout
 from dataviz.core.recording import SLACK, Recording
 from dataviz.core.signals import floats, numeric
 from dataviz.core.wording import counted, listing
+from dataviz.core.work import progress
+from dataviz.loaders.arrays import to_numpy
 
 ScoreSpec = Mapping[str, Any] | Sequence[Any]
 _KINDS = ("", "miss", "false alarm")
 
 
+def frame_scores(batches: Batches, predict: Callable[[Batch], Any]) -> dict[str, np.ndarray]:
+    """Run a model over an epoch, and put what it gives back over the recordings.
+
+    A frame gets the mean of all its scores, as where chunks overlap.
+
+    Parameters
+    ----------
+    batches : SequenceBatches or ContextBatches
+        Of a corpus. They go through `transform`, but not through `augment`.
+    predict : callable
+        From a batch to an array or tensor. That has a score for each place in ``mask``, with any
+        further axes behind; or one number a row, for all frames of a chunk or for a context's centre.
+
+    Returns
+    -------
+    dict
+        An array with a row a frame, for each recording that is fed: the ``scores=`` of the apps. If
+        some of its frames get no score, it is a masked array.
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> corpus = dv.Corpus.from_arrays({"a": [[1.0], [2.0], [3.0]]})
+    >>> batches = dv.SequenceBatches(corpus, chunk=2, stride=1)
+    >>> frame_scores(batches, lambda batch: 10 * batch["inputs"][..., 0])["a"].tolist()
+    [10.0, 20.0, 30.0]
+    """
+    if not isinstance(batches, Batches) or not isinstance(batches.data, Corpus):
+        raise DataError("frame_scores needs the SequenceBatches or ContextBatches of a Corpus.")
+    corpus = batches.data
+    edges = np.r_[0, np.cumsum(corpus.frames)]
+    firsts = dict(zip(corpus.names, edges.tolist(), strict=False))
+    sums, counts = None, np.zeros(edges[-1], np.int32)
+    for batch in progress(batches.unaugmented(), len(batches), "Scoring"):
+        if not isinstance(batch, Batch) or "mask" not in batch:
+            raise DataError("frame_scores needs a transform to return a dict that keeps the mask.")
+        if not len(batch["mask"]):
+            continue
+        source = batch.trace()
+        rows, offsets, values = _placed(to_numpy(predict(batch)), batch)
+        starts = np.array([firsts[name] for name in source["recording"]]) + source["frame"]
+        if sums is None:
+            sums = np.zeros((len(counts), *values.shape[1:]))
+        np.add.at(sums, starts[rows] + offsets, values)
+        np.add.at(counts, starts[rows] + offsets, 1)
+    if sums is None:
+        return {}
+    with np.errstate(invalid="ignore"):  # NaN where there is no score
+        np.divide(sums.T, counts, out=sums.T)
+    scores = {}
+    for name, start, stop in zip(corpus.names, edges[:-1], edges[1:], strict=True):
+        if counts[start:stop].any():
+            scores[name] = _masked(sums[start:stop], counts[start:stop] == 0)
+    return scores
+
+
+def _placed(scores: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the row of each score of a real frame, its distance from the row's frame, and its value."""
+    mask, about = to_numpy(batch["mask"]).astype(bool), batch.about
+    rows, places = np.nonzero(mask)
+    if scores.shape[:2] == mask.shape:
+        values = scores[mask]
+    elif scores.shape not in ((len(mask),), (len(mask), 1)):
+        raise DataError(
+            f"The scores have shape {scores.shape}, but the batch's mask has {mask.shape}. Give a "
+            "score for each of its places, with time before any classes, or one number a row."
+        )
+    elif isinstance(about, ContextLayout):
+        return np.arange(len(mask)), np.zeros(len(mask), int), scores.ravel()
+    else:
+        values = scores.ravel()[rows]
+    if isinstance(about, ContextLayout):
+        return rows, np.array(about.offsets)[places], values
+    return rows, places - mask.argmax(axis=1)[rows], values  # padding may come first
+
+
+def _masked(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    if not missing.any():
+        return values
+    masked = np.ma.array(values)
+    masked[missing] = np.ma.masked
+    return masked
+
+
 def checked_scores(scores: Any, recording: Recording) -> np.ndarray:
-    """Return a score for each frame. The last few may be NaN, under another framing convention."""
+    """Return a score a frame, with NaN for masked ones and for the last few under another framing."""
     name, frames = recording.name or "the features", len(recording.features)
     values = floats(numeric(scores, f"The scores for {name}"))
     if values.size not in values.shape or abs(values.size - frames) > SLACK:
@@ -27,11 +116,10 @@ def checked_scores(scores: Any, recording: Recording) -> np.ndarray:
             f"{name} has {counted(frames, 'frame')}, but its scores have shape {values.shape}. "
             "Give one number a frame, in order; of a softmax, the column of the positive class."
         )
-    if not np.isfinite(values).all():
-        raise DataError(
-            f"The score for {name}, frame {np.argmin(np.isfinite(values))}, is not finite."
-        )
-    values = values.ravel()[:frames]
+    masked = np.ma.getmask(scores)
+    if not (good := np.isfinite(values) | masked).all():
+        raise DataError(f"The score for {name}, frame {np.argmin(good)}, is not finite.")
+    values = np.where(masked, np.nan, values).ravel()[:frames]
     return np.pad(values, (0, frames - len(values)), constant_values=np.nan)
 
 

@@ -13,11 +13,13 @@ from dataviz.analysis.checks.loader import audit
 from dataviz.analysis.findings import Findings
 from dataviz.batches.encoding import require_normalizer
 from dataviz.batches.protocol import Batches
+from dataviz.batches.sequence import SequenceBatches
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, whole
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
+from dataviz.core.wording import percent
 from dataviz.loaders.kinds import are_splits
 from dataviz.loaders.reading import record_of
 from dataviz.loaders.record import Record
@@ -136,6 +138,8 @@ def _check_ours(
     else:
         findings = ratings.check(data, None if other is data else other)  # it holds its own splits
     more, notes = list[Finding](), list(findings.notes)
+    if isinstance(data, Corpus) and isinstance(batches, SequenceBatches):
+        more += _cut_and_padded(batches)
     if (
         batches is not None
         and batches.own_steps
@@ -149,6 +153,23 @@ def _check_ours(
         )
         more.append(Finding("split_shift", "error", "", message))
     return Findings.ranked([*findings, *more], notes)
+
+
+def _cut_and_padded(batches: SequenceBatches) -> Iterator[Finding]:
+    """Yield what a corpus loses by the length of its rows."""
+    coverage = batches.coverage()
+    if (cut := coverage.cut_share) > examples.MOST_CUT:
+        message = (
+            f"max_length cuts {percent(cut)} of the recordings short. chunk={batches.max_length} "
+            "would feed all their frames."
+        )
+        yield Finding("truncation", "warning", "", message, cut)
+    if (padding := coverage.padded_share) > examples.MOST_PADDING:
+        message = (
+            f"In these batches {percent(padding)} of all frames are padding, which costs time. "
+            "Use a shorter chunk=, or by_length=True."
+        )
+        yield Finding("padding", "warning", "", message, padding)
 
 
 def _audit_own_steps(

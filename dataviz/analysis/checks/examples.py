@@ -18,6 +18,9 @@ from dataviz.stats.summary import Summary, summarize
 
 _FEW_VALUES = 20
 
+MOST_CUT = 0.25  # of the sequences
+MOST_PADDING = 0.7  # of all steps
+
 
 def check(
     examples: Examples,
@@ -132,13 +135,13 @@ def _lengths(examples: Examples, batches: Any) -> Iterator[Finding]:
     else:
         lengths, coverage, how = batches.lengths, batches.coverage(), "In these batches "
         padding = coverage.padded_share
-        if (cut := coverage.cut_share) > 0.25:
+        if (cut := coverage.cut_share) > MOST_CUT:
             message = (
                 f"{percent(cut)} of the examples are cut short. A max_length of "
                 f"{np.percentile(lengths, 95):,.0f} would keep 95% whole."
             )
             yield Finding("truncation", "warning", "", message, cut)
-    if padding > 0.7:
+    if padding > MOST_PADDING:
         message = (
             f"{how}{percent(padding)} of all steps are padding, which costs time. Lower "
             "max_length, or use by_length=True."
