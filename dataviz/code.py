@@ -13,6 +13,7 @@ import numpy as np
 from dataviz import demo
 from dataviz.core.context import Context
 from dataviz.core.grid import FrameGrid
+from dataviz.core.normalizer import Normalizer
 from dataviz.core.recipe import Recipe, Traced, in_memory
 
 _WIDTH = 76
@@ -114,6 +115,10 @@ class Program:
             return f"dv.{value!r}"
         if isinstance(value, Traced) and value.recipe:
             return self._of_recipe(value.recipe)
+        if isinstance(value, Normalizer) and not self.knows(value):
+            moments = [(value[f].mean.tolist(), value[f].std.tolist(), f) for f in value.fields]
+            parts = [self.call("dv.Normalizer", *each) for each in moments]
+            return parts[0] if len(parts) == 1 else f"dv.Normalizer.join([{', '.join(parts)}])"
         if isinstance(value, list):
             return f"[{', '.join(self.literal(item, name) for item in value)}]"
         if isinstance(value, partial):

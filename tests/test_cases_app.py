@@ -73,6 +73,22 @@ def test_code_waits_for_nothing(tmp_path, monkeypatch):
     assert_same(made["batches"][0], app.batches[0])
 
 
+def test_holding_out_waits_for_no_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "_HEAD_START", 60)
+    first = wav(tmp_path / "0.wav", 0.1)
+    for name in [*range(1, 310), "late1", "late2"]:
+        shutil.copy(first, tmp_path / f"{name}.wav")
+    app = dv.explore(tmp_path, valid="lost*", normalizer=None)
+    assert "the first 24" in shown(app) and "nothing is held out until" in shown(app)
+    with pytest.raises(dv.DataError, match="holds out none"):
+        _ = app.batches
+    assert "holds out none" in settled(app)
+    app.valid, app.split = "late*", "valid"
+    assert "the first 24" in shown(app) and "holds out none" not in shown(app)
+    assert run(app.code())["corpus"].names == app.data.names == ("late1", "late2")
+    assert "nothing is held out" not in settled(app)
+
+
 def test_the_figure_and_the_batches_do_not_wait_for_the_check(held):
     held("check")
     app = dv.explore()
@@ -185,6 +201,7 @@ def test_the_seed_reaches_the_batcher(name):
     [
         ("edges", "bogus", "edges must be one of"),
         ("batch_size", 0, "batch_size must be"),
+        ("shuffle", "False", "shuffle must be"),
         ("tier", "word", "no tier 'word'"),
         ("valid", 2.0, "valid"),
         ("colours", "pink", "colours must be"),
@@ -242,6 +259,17 @@ def test_a_given_normalizer_goes_and_returns_with_its_features(demo):
         assert (app.normalization, app.batches.normalizer is given) == (choice, choice == "given")
     with pytest.raises(dv.DataError, match="3 dimensions"):
         app.normalizer = dv.Normalizer(np.zeros(3), np.ones(3))
+    assert app.normalizer is given
+
+
+def test_a_refused_normalizer_does_not_tie_the_given_one_to_other_features(demo):
+    given = dv.Normalizer(np.full(40, -50), np.full(40, 9))
+    app = dv.explore(demo, normalizer=given)
+    app.features = "mfcc"
+    with pytest.raises(dv.DataError, match="3 dimensions"):
+        app.normalizer = dv.Normalizer(np.zeros(3), np.ones(3))
+    assert app.normalization == "recomputed"
+    app.features = None
     assert app.normalizer is given
 
 
@@ -531,7 +559,7 @@ def test_a_limit_at_the_longest_example_and_the_side_that_is_cut_are_on_screen()
     browser = dv.BatchBrowser(dv.Examples({"inputs": [[1] * 9, [1], [1]]}), batch_size=1)
 
     def caption():
-        return " ".join(t for _, _, t in browser._held()[1].details._text.captions)
+        return " ".join(t for _, _, t in browser._held().picture_of("lengths")._text.captions)
 
     assert (
         control(browser, "no limit").value and "to the longest in a batch, never cut" in caption()

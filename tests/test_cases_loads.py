@@ -286,7 +286,9 @@ corpus = dv.read_corpus(dv.demo.path("speech/train"))
 batches = iter(dv.ContextBatches(corpus, [0], 8, prefetch=4, transform=lambda batch: time.sleep(0.1)))
 next(batches)
 app = dv.BatchBrowser(corpus, normalization="none")
-app.session.results.start(Job("", (), lambda: list(run(time.sleep, [0.1] * 100_000, "Sleeping")))).wait(0.2)
+with app.session.lock:
+    job = Job("", (), lambda: list(run(time.sleep, [0.1] * 100_000, "Sleeping")))
+    app.session.results.wait(app.session.results.start(job), 0.2)
 atexit.register(lambda: print(dv.summarize(corpus)["features"].count))
 """
 

@@ -17,7 +17,7 @@ from dataviz.batches.tracing import applied
 from dataviz.batches.workspace import Workspace
 from dataviz.core.batch import Batch
 from dataviz.core.coverage import Coverage
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, flag, whole
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import Described
 from dataviz.core.work import Threads, ahead
@@ -62,7 +62,7 @@ class Batches(Described, ABC):
         for name, function in (("augment", augment), ("transform", transform)):
             if function is not None and not callable(function):
                 raise DataError(f"{name} must be a function, not {function!r}.")
-        self.data, self.shuffle, self.seed = data, bool(shuffle), whole("seed", seed, 0)
+        self.data, self.shuffle, self.seed = data, flag("shuffle", shuffle), whole("seed", seed, 0)
         self.augment, self.transform = augment, transform
         self.prefetch = whole("prefetch", prefetch, 0)
         self._epoch, self._rank, self._world = 0, 0, 1

@@ -119,6 +119,11 @@ def whole(name: str, value: Any, least: float = 1) -> int:
     return int(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    """Return an argument as a bool, or refuse it. The text "False" would otherwise be true."""
+    return bool(one_of(name, value, (False, True)))
+
+
 def one_of(name: str, value: Any, choices: Collection[Any]) -> Any:
     """Return an argument that is among its choices, or refuse it."""
     if value not in list(choices):

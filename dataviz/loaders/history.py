@@ -1,5 +1,6 @@
 """A loader that is read a batch at a time, on request, with a bounded history for stepping back."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,6 +35,19 @@ class History:
         self.record: Record = record
         self.read()
         self.is_open &= not is_batch(loader)
+        self.place, self.rows = next(iter(self.kept.items()))  # the batch on screen
+
+    def go_to(self, wanted: Place, seconds: float) -> None:
+        """Read up to a batch for at most so long, and show it or else the nearest that is kept."""
+        until = time.monotonic() + seconds
+        while self.is_open and self.position < wanted and time.monotonic() < until:
+            self.read()
+        kept = self.kept
+        places = [place for place in kept if place[0] == wanted[0]] or list(kept)
+        before = [place for place in places if place <= wanted]
+        after = [place for place in places if place >= wanted]
+        self.place = after[0] if after and (wanted >= self.place or not before) else before[-1]
+        self.rows = kept[self.place]
 
     @property
     def kept(self) -> dict[Place, Rows]:

@@ -9,11 +9,12 @@ from dataviz.core.grid import FrameGrid, Span
 from dataviz.core.lazy import Array
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio, Features
-from dataviz.plot.artists import Raster, Shapes, patch, rectangles, steps
+from dataviz.plot.artists import ColourBar, Raster, Shapes, patch, rectangles, steps
 from dataviz.plot.axis import LINE, RoundTicks, set_label, set_ticks
 from dataviz.plot.lanes import Bars
 from dataviz.plot.picture import Picture, set_limits
 from dataviz.plot.pooling import needs_pass, peaks_between, pool
+from dataviz.plot.readout import readout
 from dataviz.plot.scale import ignored_frames
 from dataviz.plot.style import ALARM
 
@@ -107,9 +108,9 @@ class ScoreCurve(Envelope):
 class Overview(Picture):
     """The whole recording's level and labels, with the span on screen framed."""
 
-    def __init__(self, ax: Axes, inset: float) -> None:
+    def __init__(self, ax: Axes) -> None:
         super().__init__(ax, spines=())
-        self.place(ax, (0, 0, self.size[0] - inset, self.size[1]))
+        self.place(ax, (0, 0, self.size[0] - ColourBar.ROOM, self.size[1]))
         ax.set_ylim(0, 1)
         self._level = patch(ax, facecolor=self.theme.rule, linewidth=0, snap=False)
         self._labels = Shapes(ax)
@@ -122,6 +123,7 @@ class Overview(Picture):
 
     def update(self, recording: Recording, span: Span) -> None:
         """Show a recording, and frame a span of it."""
+        self._recording = recording
         features, whole = recording.features, (0.0, recording.end or 1.0)
         if self.backdrop != (backdrop := (recording, needs_pass(features.data))):
             self.backdrop, width = backdrop, self.points(self.ax)[0]
@@ -133,6 +135,10 @@ class Overview(Picture):
             bars = targets and Bars.of(targets.tier(), targets.vocabulary, whole, width)
             self._labels.show(bars.blocks(0, 0.17) if bars else [])
         self._frame.set_path(rectangles(max(span[0], 0), min(span[1], whole[1]), 0, 1))
+
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Describe a time."""
+        return readout(self._recording, x)
 
 
 def _level(recording: Recording, columns: int) -> Path:

@@ -182,6 +182,7 @@ class Histograms(Picture):
             raise DataError(f"dim must be below {field.dims}, not {dim}.")
         if normalizer is not None:
             normalizer.require(field.dims)
+        self._shown = field, normalizer
         parts = _overlays(field, {s: x[name] for s, x in (against or {}).items() if name in x})
         own = "this split" if against else shorten(name, 30) if len(summary) > 1 else "all"
         keys = [(own, self.theme.rule), *((shorten(n, 16), c) for n, (c, _, _) in parts.items())]
@@ -215,6 +216,15 @@ class Histograms(Picture):
                 self.title(one.ax, titles[side], overhang=overhang)
             if shown and lower:
                 every.update(field, dim, sides[side])
+
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Describe a dimension, or name a field."""
+        if region.startswith("field "):
+            return [f"{region}: click to enlarge"]
+        field, normalizer = self._shown
+        dim = min(int(x), field.dims - 1)
+        mean, std = field.moments(normalizer if region == "normalized" else None)
+        return [f"dimension {dim}", f"mean {np.round(mean[dim], 6):.4g}", f"std {std[dim]:.4g}"]
 
 
 def _overlays(

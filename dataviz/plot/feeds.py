@@ -2,7 +2,6 @@
 
 import html
 from abc import ABC, abstractmethod
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,19 +59,9 @@ class Feed(ABC):
         """Return HTML that says where a row came from."""
         return ""
 
-    def add_details(self, sheet: Sheet, top: int) -> Any:
-        """Add its own pictures to a sheet, and return them."""
+    def draw_details(self, sheet: Sheet, top: int, batch: Batch, row: int) -> None:
+        """Put its own pictures on a sheet."""
         return None
-
-    def draw_details(self, details: Any, batch: Batch, row: int) -> None:
-        """Bring its own pictures up to date."""
-        return None
-
-    def readout(
-        self, details: Any, batch: Batch, row: int, region: str, x: float, y: float
-    ) -> list[str]:
-        """Describe a place in its own pictures."""
-        return []
 
 
 class _BatcherFeed(Feed):
@@ -132,33 +121,15 @@ class ContextFeed(_BatcherFeed):
             phrases.append(f"unlabelled at taps {listing(offsets[ignored], 8)}")
         return dots(phrases)
 
-    def add_details(self, sheet: Sheet, top: int) -> tuple[Timeline, PatchPicture]:
-        """Add the row's source and its patch."""
-        source = sheet.add(partial(Timeline, name="source"), top + 62, 138, (0, 0.72))
-        return source, sheet.add(PatchPicture, top + 62, 138, (0.70, 1))
-
-    def draw_details(self, details: tuple[Timeline, PatchPicture], batch: Batch, row: int) -> None:
-        """Show a row."""
-        (source, patch), context = details, self._context
+    def draw_details(self, sheet: Sheet, top: int, batch: Batch, row: int) -> None:
+        """Show a row's source and its patch."""
+        context = self._context
         recording, frame = self.place(batch, row)
         span = span_about(recording, frame, max(context.back, context.ahead))
         view = View(recording, span, self._corpus, taps=(frame, context.offsets), compact=True)
+        source = sheet.add(Timeline, top + 62, 138, (0, 0.72), name="source")
         source.update(view, "in its recording, with the taps marked")
-        patch.update(batch, self._corpus, row)
-
-    def readout(
-        self,
-        details: tuple[Timeline, PatchPicture],
-        batch: Batch,
-        row: int,
-        region: str,
-        x: float,
-        y: float,
-    ) -> list[str]:
-        """Describe a place in the source or the patch."""
-        if region == "patch":
-            return details[1].readout(x, y)
-        return readout(self.place(batch, row)[0], x, y)
+        sheet.add(PatchPicture, top + 62, 138, (0.70, 1)).update(batch, self._corpus, row)
 
 
 class SequenceFeed(_BatcherFeed):
@@ -169,6 +140,7 @@ class SequenceFeed(_BatcherFeed):
     def __init__(self, batches: SequenceBatches) -> None:
         super().__init__(batches)
         self.batches, self.shares = batches, Shares(batches.class_shares(), batches.classes)
+        self.longest = int(batches.lengths.max(initial=1))
         if isinstance(batches.inputs, str):
             values, ignored = (
                 as_steps(batches.examples[batches.inputs]).values,
@@ -199,26 +171,16 @@ class SequenceFeed(_BatcherFeed):
             words.append(f"<b>{word}</b>" if first <= step < first + kept else f"<s>{word}</s>")
         return f"{text}<br>{' '.join(words)}{' …' if stop < len(ids) else ''}"
 
-    def add_details(self, sheet: Sheet, top: int) -> LengthPicture:
-        """Add the histogram of lengths."""
-        return sheet.add(LengthPicture, top + 65, 78)
-
-    def draw_details(self, details: LengthPicture, batch: Batch, row: int) -> None:
+    def draw_details(self, sheet: Sheet, top: int, batch: Batch, row: int) -> None:
         """Show what the maximum length cuts and pads."""
         cut, padded = percent(self.coverage.cut_share), percent(self.coverage.padded_share)
         cost = f"{cut} of examples cut short, {padded} padding in inputs"
-        details.update(
+        sheet.add(LengthPicture, top + 65, 78).update(
             self.batches.lengths,
             self.batches.max_length,
             f"{self.batches.padding}: {cost}",
             self.batches.padding,
         )
-
-    def readout(
-        self, details: LengthPicture, batch: Batch, row: int, region: str, x: float, y: float
-    ) -> list[str]:
-        """Say what a click on the histogram does."""
-        return [f"click or drag to set the maximum length to {max(round(x), 1):,}"]
 
 
 class BlockFeed(_BatcherFeed):
@@ -243,17 +205,10 @@ class BlockFeed(_BatcherFeed):
         targets = counted(batch["mask"][row].sum(), "target")
         return dots([f"user {batch.about.ids[0][user]}", trained, targets])
 
-    def add_details(self, sheet: Sheet, top: int) -> list[CountPicture]:
-        """Add the two histograms."""
-        halves = {"user": (0, 0.5), "item": (0.48, 0.96)}
-        return [
-            sheet.add(partial(CountPicture, noun=k), top + 77, 80, x) for k, x in halves.items()
-        ]
-
-    def draw_details(self, details: list[CountPicture], batch: Batch, row: int) -> None:
+    def draw_details(self, sheet: Sheet, top: int, batch: Batch, row: int) -> None:
         """Show the counts."""
-        for picture, counts in zip(details, self._counts, strict=True):
-            picture.update(counts)
+        sheet.add(CountPicture, top + 77, 80, (0, 0.5), noun="user").update(self._counts[0])
+        sheet.add(CountPicture, top + 77, 80, (0.48, 0.96), noun="item").update(self._counts[1])
 
 
 def feed_of(batches: Batches) -> Feed:
@@ -302,23 +257,10 @@ class LoaderFeed(Feed):
             phrases.append(f"target {rows.targets[row]:g}")
         return dots([*phrases, *(f"{name}: {texts[row]}" for name, texts in rows.texts.items())])
 
-    def add_details(self, sheet: Sheet, top: int) -> Timeline | None:
-        """Add the row, if it has time and dimensions."""
-        return (
-            sheet.add(partial(Timeline, name="source"), top + 62, 133)
-            if self.DETAILS > 45
-            else None
-        )
-
-    def draw_details(self, details: Timeline | None, batch: Batch, row: int) -> None:
+    def draw_details(self, sheet: Sheet, top: int, batch: Batch, row: int) -> None:
         """Show a row."""
         recording = self._recordings[row]
-        if details is not None and self.scale is not None:
+        if self.DETAILS > 45 and self.scale is not None:
             view = View(recording, (0, recording.end or 1), self.scale, compact=True)
-            details.update(view, f"row {row}, without its padding")
-
-    def readout(
-        self, details: Timeline, batch: Batch, row: int, region: str, x: float, y: float
-    ) -> list[str]:
-        """Describe a place in the row."""
-        return readout(self._recordings[row], x, y)
+            source = sheet.add(Timeline, top + 62, 133, name="source")
+            source.update(view, f"row {row}, without its padding")

@@ -108,9 +108,9 @@ class Picture:
         words = "".join(text for artist in captions for _, _, text in artist.captions)
         return list(dict.fromkeys(undrawable(words)))
 
-    def show(self, shown: bool) -> None:
-        """Show or hide the whole picture."""
-        self.ax.set_visible(shown)
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Describe a place in one of its regions, in phrases."""
+        return []
 
     def points(self, ax: Axes) -> tuple[float, float]:
         """Return the size of an Axes in points."""

@@ -8,7 +8,6 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.recording import Recording
 from dataviz.core.wording import shorten
 from dataviz.plot.ticks import clock
-from dataviz.plot.timeline import View
 
 _NEAR = 0.006  # the share of the span within which a click hits a point
 
@@ -45,10 +44,12 @@ def readout(
     return [*phrases, *(shorten(text, 60) for text in texts if text not in ("", target))]
 
 
-def label_at(view: View, region: str, time: float, height: float) -> tuple[str, Span] | None:
+def label_at(
+    recording: Recording, span: Span, region: str, time: float, height: float
+) -> tuple[str, Span] | None:
     """Return the tier and the span of the label at a place: in a lane, or a box over the features."""
-    labels, hertz = view.recording.labels, view.recording.features.frequencies
-    slack, first_row = _NEAR * (view.span[1] - view.span[0]), 0
+    labels, hertz = recording.labels, recording.features.frequencies
+    slack, first_row = _NEAR * (span[1] - span[0]), 0
     for tier in () if labels is None else labels.tiers:
         reach = slack * (tier.start == tier.end)
         hit = (tier.start - reach <= time) & (time < tier.end + reach)

@@ -1,11 +1,10 @@
 """A private figure that holds pictures and redraws only what moves."""
 
 import io
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, cast
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.patches import PathPatch
 from PIL import Image
@@ -24,30 +23,50 @@ class Sheet:
 
     def __init__(self, width: int, height: int, density: float = 1, dark: bool = False) -> None:
         self.width, self.height = width, height
-        face = (DARK if dark else LIGHT).face
+        theme = DARK if dark else LIGHT
+        self.panel = theme.panel  # the colour behind data
         size = ((width + 0.01) / _DPI, (height + 0.01) / _DPI)
-        self.figure = FixedFigure(size, _DPI * density, facecolor=face)
+        self.figure = FixedFigure(size, _DPI * density, facecolor=theme.face)
         self.figure.set_layout_engine("none")
         self._canvas = FigureCanvasAgg(self.figure)
-        self._pictures: list[Picture] = []
+        self._pictures: dict[Hashable, Picture] = {}
+        self._added: set[Hashable] = set()  # since the last rendering
         self._kept: tuple[Any, Any] = (None, None)
         self.pixels = np.zeros((1, 1, 4), np.uint8)
 
     def add[P: Picture](
-        self, kind: Callable[[Axes], P], top: int, height: int, across: tuple[float, float] = (0, 1)
+        self,
+        kind: Callable[..., P],
+        top: int,
+        height: int,
+        across: tuple[float, float] = (0, 1),
+        **options: Hashable,
     ) -> P:
-        """Add a picture at a height and over a share of the width."""
-        left, right = across[0] * self.width + _LEFT, across[1] * self.width - _RIGHT
-        box = np.array([left, self.height - top - height, right - left, height])
-        picture = kind(self.figure.add_axes(tuple(box / ([self.width, self.height] * 2))))
-        self._pictures.append(picture)
-        return picture
+        """Return a picture for the next rendering, at a height and over a share of the width.
+
+        One that was in the last rendering too is the same object, so its artists are made once.
+        """
+        key = kind, top, height, across, *options.items()
+        self._added.add(key)
+        if key not in self._pictures:
+            left, right = across[0] * self.width + _LEFT, across[1] * self.width - _RIGHT
+            box = np.array([left, self.height - top - height, right - left, height])
+            ax = self.figure.add_axes(tuple(box / ([self.width, self.height] * 2)))
+            self._pictures[key] = kind(ax, **options)
+        return cast(P, self._pictures[key])
+
+    def picture_of(self, region: str) -> Picture | None:
+        """Return the picture that has a region."""
+        return next((each for each in self._pictures.values() if region in each.regions), None)
 
     def render(self) -> None:
         """Draw what moves over the rest, which is kept for as long as it stays the same."""
-        shown = [picture for picture in self._pictures if picture.ax.get_visible()]
+        for gone in self._pictures.keys() - self._added:
+            self._pictures.pop(gone).ax.remove()
+        self._added.clear()
+        shown = list(self._pictures.values())
         moving = [artist for picture in shown for artist in picture.moving if _shows(artist)]
-        key = [(id(picture), picture.backdrop) for picture in shown], self.figure.bbox.bounds
+        key = [(picture, picture.backdrop) for picture in shown], self.figure.bbox.bounds
         if key == self._kept[0]:
             self._canvas.restore_region(self._kept[1])
         else:
@@ -92,9 +111,9 @@ class Sheet:
     def regions(self) -> dict[str, dict[str, list[float]]]:
         """Return each region's box, as shares of the sheet from its top left, and its limits."""
         found = {}
-        for picture in self._pictures:
+        for picture in self._pictures.values():
             for name, ax in picture.regions.items():
-                if ax.get_visible() and picture.ax.get_visible():
+                if ax.get_visible():
                     left, bottom, right, top = map(float, ax.get_position().extents)
                     x, y = (list(map(float, lim)) for lim in (ax.get_xlim(), ax.get_ylim()))
                     found[name] = {"box": [left, 1 - top, right, 1 - bottom], "x": x, "y": y}

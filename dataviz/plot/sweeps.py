@@ -54,7 +54,7 @@ class SweepPicture(Picture):
     def update(self, sweep: Sweep, chosen: Any = None) -> None:
         """Show a sweep, and mark one of its settings."""
         if self.backdrop != (sweep, self.size):
-            self.backdrop = sweep, self.size
+            self.backdrop, self.sweep = (sweep, self.size), sweep
             pairs = {i: pair for i, s in enumerate(sweep.settings) if (pair := _coordinates(s))}
             self._arrange(bool(pairs))
             self._draw_map(sweep, pairs)
@@ -150,6 +150,15 @@ class SweepPicture(Picture):
             return self._cells.get((int(x), int(y)))
         pixels = self._chart.transData.transform([(x, y), *self._points])
         return int(np.hypot(*(pixels[1:] - pixels[0]).T).argmin())
+
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Describe the setting at a place."""
+        if (i := self.setting_at(region, x, y)) is None:
+            return []
+        sweep = self.sweep
+        auc = "AUC {:.3f} ({:.3f} to {:.3f})".format(sweep.auc[i], *sweep.intervals[:, i])
+        tie = "ties with the best" if sweep.tied[i] else "below the best"
+        return [str(sweep.settings[i]), f"{sweep.taps[i]} taps", auc, tie]
 
 
 def sweep(sweep: Sweep, *, ax: Axes | None = None) -> Axes:

@@ -32,6 +32,7 @@ from dataviz.plot.fonts import fit
 from dataviz.plot.lanes import ROW, Lanes, Overlay, row_count
 from dataviz.plot.picture import Picture
 from dataviz.plot.pooling import Pooled, peaks
+from dataviz.plot.readout import readout
 from dataviz.plot.scale import NORMALIZED, ScaleSource, ignored_frames, scale_of
 from dataviz.plot.static import axes_for, keep_updated
 from dataviz.plot.style import DIVERGING, UNLABELLED
@@ -97,6 +98,7 @@ class Timeline(Picture):
 
     def update(self, view: View, title: str = "") -> None:
         """Show a view."""
+        self.view = view
         recording, span, features = view.recording, view.span, view.recording.features
         labels = recording.labels
         tiers = [] if labels is None or view.compact else list(labels.tiers)
@@ -128,6 +130,15 @@ class Timeline(Picture):
             curve = self._scores.update(view.scores, view.threshold, features, span)
         self._draw_taps(view)
         self.backdrop = self._layout, title, unit, colouring, lanes, wave, curve
+
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Describe a place: time, frame, frequency, value, labels and score."""
+        view, height = self.view, y if self.regions[region] is self.ax else None
+        phrases = readout(view.recording, x, height, view.normalizer)
+        frame = view.recording.features.clock.seconds_to_frames(x)
+        if view.scores is not None and 0 <= frame < len(view.scores):
+            phrases.append(f"score {view.scores[frame]:.3g}")
+        return phrases
 
     def _arrange(self, features: Features, wave: bool, rows: int, scores: bool, band: bool) -> None:
         centres = None if features.frequencies is None else features.frequencies.tobytes()

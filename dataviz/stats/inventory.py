@@ -1,16 +1,19 @@
 """A row of figures for each recording. Ignored frames count only towards its length."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dataviz.core.corpus import Corpus
 from dataviz.core.pieces import Piece, tasks
-from dataviz.core.wording import shorten
+from dataviz.core.wording import duration, shorten
 from dataviz.core.work import run
 
 if TYPE_CHECKING:
     import pandas as pd
+
+type Formats = dict[str, Callable[[float], str]]  # for each column of numbers
 
 _MOST_CLASSES = 6
 
@@ -37,7 +40,7 @@ def _sums(pieces: list[Piece]) -> list[tuple[str, float, int]]:
     return found
 
 
-def table(corpus: Corpus, measured: np.ndarray | None) -> pd.DataFrame:
+def table(corpus: Corpus, measured: np.ndarray | None) -> tuple[pd.DataFrame, Formats]:
     """Return name, length, the share of the most frequent classes, and the level if it is known."""
     import pandas as pd
 
@@ -56,6 +59,7 @@ def table(corpus: Corpus, measured: np.ndarray | None) -> pd.DataFrame:
         for k, share in zip(classes, shares.T, strict=True)
     }
     level = "mean value" if corpus[0].audio is None else "level (dBFS)"
-    return pd.DataFrame(
-        {"name": corpus.names, **length, **columns, level: np.nan if measured is None else measured}
-    )
+    figures = {**length, **columns, level: np.nan if measured is None else measured}
+    formats: Formats = {"length": duration, "frames": "{:,}".format, level: "{:.1f}".format}
+    formats |= dict.fromkeys(columns, "{:.1%}".format)
+    return pd.DataFrame({"name": corpus.names, **figures}), formats

@@ -17,9 +17,9 @@ from dataviz.widgets.controls import close_all
 from dataviz.widgets.header import Header
 from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.notebook import Still, close_with_cell
+from dataviz.widgets.results import Jobs
 from dataviz.widgets.script import Script
 from dataviz.widgets.session import Session
-from dataviz.widgets.settings import Jobs
 
 if TYPE_CHECKING:
     from dataviz.widgets.page import Page
@@ -60,51 +60,40 @@ class App[S: Session](w.VBox):
 
     def _draw(self) -> None:
         session = self.session
-        session.start(self.page.needs())
-        session.drawing = {}
-        try:
-            session.results.keep(session.jobs())
-            self._header.refresh()
-            self.page.refresh()
-            for job in filter(None, self._in_the_background()):
-                session.results.start(job)
-        finally:
-            session.drawing = None
+        session.start(lambda: self.page.needs())
+        self._header.refresh()
+        self.page.refresh()
+        checking = session.checking() if "Findings" in session.tabs else None
+        for job in filter(None, [session.opening, checking]):
+            session.results.start(job)  # only now, so that the picture is out first
         self._header.show_progress()
         self._still.follow()
 
-    def _in_the_background(self) -> Jobs:
-        """Yield the jobs that start once the picture is out."""
-        return self.session.for_data()
-
     @property
     def page(self) -> Page:
-        """The tab on screen."""
-        raise NotImplementedError
+        """The tab on screen. A page that stands alone is its own."""
+        return cast("Page", self)
 
     @property
     def pictured(self) -> Page:
         """The tab whose picture stands for this app."""
         return self.page
 
-    def _when[T](self, read: Callable[[], T | None], *needs: Callable[[], Jobs]) -> T:
-        """Wait for the jobs that `read` needs, then return its value."""
-        while True:
-            self.session.finish(*needs)
-            with self.session.lock:
-                if self.session.has(*needs):  # or else a setting has just changed
-                    return cast(T, read())
+    def _when[T](self, read: Callable[[], T | None], needs: Callable[[], Jobs] = list) -> T:
+        """Wait for all files and for the other jobs that `read` needs, then return its value."""
+        with self.session.lock:
+            self.session.finish(lambda: [self.session.opening, *needs()])
+            return cast(T, read())
 
     @property
     def splits(self) -> dict[str, Corpus | Examples | Ratings]:
         """The data set of each split; one with no splits is under the empty name."""
-        return self._when(lambda: dict(self.session.splits), self.session.for_data)
+        return self._when(lambda: dict(self.session.splits))
 
     @property
     def normalizer(self) -> Normalizer | None:
         """The normalizer in use. It can be set to another, or to a path."""
-        session = self.session
-        return self._when(lambda: session.normalizer, session.for_data, session.for_normalizer)
+        return self._when(lambda: self.session.normalizer, self.session.for_normalizer)
 
     @normalizer.setter
     def normalizer(self, value: Normalizer | str | None) -> None:
@@ -113,14 +102,14 @@ class App[S: Session](w.VBox):
     @property
     def batches(self) -> Batches:
         """The batcher as it is set here, ready to train with."""
-        session = self.session
-        return self._when(lambda: session.batches, session.for_data, session.for_batches)
+        return self._when(lambda: self.session.batches, self.session.for_batches)
 
     @property
     def figure(self) -> Figure:
         """The matplotlib figure on screen, once all that it shows is there."""
-        page = self.pictured
-        return self._when(lambda: page.sheet().figure, page.for_figure)
+        with self.session.lock:
+            self.session.finish(lambda: self.pictured.for_figure())
+            return self.pictured.sheet().figure
 
     def code(self) -> str:
         """Return the Python that rebuilds what is on screen. It waits for nothing."""
@@ -128,28 +117,23 @@ class App[S: Session](w.VBox):
             script = Script(self.session)
             if isinstance(self.session, LoaderSession):
                 self.session.write(script, self.page.TITLE)
-            else:
-                self._write(script)
+                return script.text()
+            if "Batches" in self.session.tabs:
+                script.batches(self.session.split)
+            self.page._write(script)
             return script.text()
-
-    def _write(self, script: Script) -> None:
-        raise NotImplementedError
 
     def wait(self) -> None:
         """Wait for all work in the background, and for the picture of its results."""
-        while True:
-            with self.session.lock:
-                self.session.catch_up()
-                pending = self.session.results.having("pending")
-            if not pending:
-                return
-            pending[0].wait()
+        with self.session.lock:
+            self.session.wait()
 
     def close(self) -> None:
         """Stop background work, and free the widgets and figures."""
-        if self.comm is not None:
-            self.session.clear()
-            close_all(self)
+        with self.session.lock:
+            if self.comm is not None:
+                self.session.clear()
+                close_all(self)
 
     def __del__(self) -> None:
         pass  # an open widget is never collected, and one that failed to open has nothing to close
@@ -167,10 +151,12 @@ class App[S: Session](w.VBox):
     def _ipython_display_(self) -> None:
         if self.comm is not None:
             display(w.VBox._repr_mimebundle_(self), raw=True)
-        for result in self.session.results.having("pending"):
-            if result.due.is_set():  # the picture waits for it, and a notebook may be saved soon
-                result.wait(0.5)
-        self.session.catch_up()
+        with self.session.lock:
+            for result in self.session.results.having("pending"):
+                if (
+                    result.due.is_set()
+                ):  # the picture waits for it, and a notebook may be saved soon
+                    self.session.results.wait(result, 0.5)
         self._still.show()
 
     def __repr__(self) -> str:

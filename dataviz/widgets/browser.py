@@ -1,7 +1,6 @@
 """BatchBrowser: the batches of an epoch, each row traced to its source."""
 
 from functools import partial
-from typing import Any, NamedTuple
 
 import ipywidgets as w
 
@@ -12,25 +11,20 @@ from dataviz.plot.batches import PICTURES
 from dataviz.plot.batches.epoch import EpochStrip
 from dataviz.plot.batches.parts import BatchPicture
 from dataviz.plot.feeds import ContextFeed, Fed, Feed
+from dataviz.plot.picture import Picture
 from dataviz.plot.sheet import Sheet
-from dataviz.widgets.batcher_controls import BatcherControls
+from dataviz.widgets.batcher_controls import batcher_controls
 from dataviz.widgets.controls import bar, visible
 from dataviz.widgets.page import Frame, Page
+from dataviz.widgets.results import Jobs
 from dataviz.widgets.script import Script
 from dataviz.widgets.session import Session
-from dataviz.widgets.settings import Jobs
 from dataviz.widgets.speech import SpeechSession
 
 _STRIP = 52  # pixels
 
 
-class _Pictures(NamedTuple):
-    strip: EpochStrip | None
-    batch: BatchPicture
-    details: object  # the feed's own
-
-
-class BatchBrowser(Page[Session, _Pictures]):
+class BatchBrowser(Page[Session]):
     """Step through the batches of an epoch, and click a row to see where it came from.
 
     ``browser.batches`` is the batcher on screen, ready to train with.
@@ -56,7 +50,7 @@ class BatchBrowser(Page[Session, _Pictures]):
     @property
     def batch(self) -> Batch:
         """The batch on screen."""
-        return self._when(lambda: self._fed().given, self.for_figure)
+        return self._when(lambda: self._fed().given, self.needs)
 
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
         controls = self.controls
@@ -66,29 +60,29 @@ class BatchBrowser(Page[Session, _Pictures]):
             "ArrowUp": partial(self._step_row, -1),
             "ArrowDown": partial(self._step_row, 1),
         }
-        self._slider = controls.bind(w.IntSlider(description="batch").add_class("dv-grow"), "index")
-        self._player = controls.bind(w.Play(interval=250, show_repeat=False), "index")
-        self._augmented = controls.checkbox("augmented", "augmented")
+        slider = w.IntSlider(description="batch").add_class("dv-grow")
+        augmented = controls.checkbox("augmented", "augmented")
         stepping = bar(
             controls.button("‹", self._keys["ArrowLeft"], "Previous batch"),
             controls.button("›", self._keys["ArrowRight"], "Next batch"),
-            self._player,
-            self._slider,
+            controls.bind(w.Play(interval=250, show_repeat=False), "index", max=self._last),
+            controls.bind(slider, "index", max=self._last),
             controls.number("epoch", "epoch", 0, 105),
             controls.checkbox("shuffle", "shuffle"),
-            self._augmented,
+            controls.follow(augmented, shown=self._is_augmented),
         )
-        self._options = BatcherControls(self.session, controls)
+        above, below = batcher_controls(self.session, controls)
         self._account, self._trace = self._line(), self._line().add_class("dv-grow")
         opener = controls.button("Open in viewer", self._open_row, "Show this row in its recording")
         visible(opener, "Recordings" in self.session.tabs)
-        above = [stepping, *self._options.above, self._account]
-        return above, [*self._options.below, bar(self._trace, opener)]
+        return [stepping, *above, self._account], [*below, bar(self._trace, opener)]
+
+    def _is_augmented(self) -> bool:
+        return isinstance(self.session.batches, Batches) and bool(self.session.batches.augment)
 
     def needs(self) -> Jobs:
-        """Yield the jobs whose results the page shows."""
-        yield from self.session.for_batches()
-        yield self.session.counting()
+        """Return the jobs whose results the page shows."""
+        return [*self.session.for_batches(), self.session.counting()]
 
     def _feed(self) -> Feed:
         return self._done(self.session.feed)
@@ -119,67 +113,52 @@ class BatchBrowser(Page[Session, _Pictures]):
         elif row is not None:
             session.change(tab="Recordings", recording=row)
 
-    def _update_controls(self) -> None:
-        session, feed = self.session, self.session.feed
-        self._options.refresh()
-        visible(self._augmented, isinstance(session.batches, Batches) and session.batches.augment)
-        last = feed.count - 1 if feed and feed.count else session.index + 20
-        for control in (self._slider, self._player):
-            self.controls.set(control, max=max(last, 0))
+    def _last(self) -> int:
+        """Return the last batch that can be stepped to. A loader need not say how many it has."""
+        feed = self.session.feed
+        return feed.count - 1 if feed and feed.count else max(self.session.index + 20, 0)
 
     def _kind(self) -> type[BatchPicture]:
         return PICTURES[type(self._fed().drawn.about)]
 
-    def _shape(self) -> tuple[object, int]:
-        feed, kind = self._feed(), self._kind()
-        top = 0 if feed.shares is None else _STRIP
-        return (type(feed), kind, self._rows() > 0), top + kind.HEIGHT + feed.DETAILS
+    def _height(self) -> int:
+        feed = self._feed()
+        return (0 if feed.shares is None else _STRIP) + self._kind().HEIGHT + feed.DETAILS
 
-    def _add_pictures(self, sheet: Sheet) -> _Pictures:
-        feed, kind = self._feed(), self._kind()
-        strip = None if feed.shares is None else sheet.add(EpochStrip, 4, 24)
-        top = 0 if strip is None else _STRIP
-        details = feed.add_details(sheet, top + kind.HEIGHT) if self._rows() else None
-        return _Pictures(strip, sheet.add(kind, top, kind.HEIGHT), details)
-
-    def _update(self, pictures: _Pictures) -> Frame:
-        session, feed, row = self.session, self._feed(), self._row()
+    def _update(self, sheet: Sheet) -> Frame:
+        session, feed, kind, row = self.session, self._feed(), self._kind(), self._row()
         given, batch = self._fed()
         facts = list(feed.facts)
         if session.normalizes and session.normalization == "recomputed" and not session.normalizer:
             facts.append("raw values until the normalizer is ready")
         self._texts[self._account] = f"<b>Epoch {session.epoch}</b> · {dots(facts)}"
-        if pictures.strip and feed.shares:
-            pictures.strip.update(feed.shares, session.index)
-        pictures.batch.update(batch, feed.scale, row)
+        if feed.shares:
+            sheet.add(EpochStrip, 4, 24).update(feed.shares, session.index)
+        details = sheet.height - feed.DETAILS
+        sheet.add(kind, details - kind.HEIGHT, kind.HEIGHT).update(batch, feed.scale, row)
         if row is None:
             self._texts[self._trace] = "This batch has no rows."
         else:
-            feed.draw_details(pictures.details, batch, row)
+            feed.draw_details(sheet, details, batch, row)
             self._texts[self._trace] = f"<b>Row {row}</b> · {feed.describe(batch, row)}"
         if given is not batch:
             return {"hint": "Shown before the transform or augment, which changes shapes or rows."}
-        return {"hint": f"Click {pictures.batch.ROW} to trace it · ← →: batch · ↑ ↓: row"}
+        return {"hint": f"Click {kind.ROW} to trace it · ← →: batch · ↑ ↓: row"}
 
     def _point(self, kind: str, region: str, x: float, y: float) -> list[str]:
-        (strip, picture, details), row = self._held()[1], self._row()
-        settings: dict[str, Any] = {}
-        if strip and region in strip.regions:
-            phrases, settings["index"] = strip.readout(x), strip.index_at(x)
-        elif row is None:
-            return []
-        elif region in picture.regions:
-            phrases, under = picture.readout(region, x, y), picture.row_at(region, x, y)
-            settings["row"] = row if under is None else under
-        else:
-            phrases = self._feed().readout(details, picture.batch, row, region, x, y)
-        if region == "lengths" and self.session.offers("max_length"):
-            settings["max_length"] = max(round(x), 1)
-        if kind != "hover" and settings:
-            self.session.change(**settings)
-        if kind == "click" and region == "source" and "Recordings" in self.session.tabs:
+        return super()._point(kind, region, x, y) if self._rows() or region == "epoch" else []
+
+    def _press(self, kind: str, picture: Picture, region: str, x: float, y: float) -> None:
+        if isinstance(picture, EpochStrip):
+            self.session.change(index=picture.index_at(x))
+        elif (
+            isinstance(picture, BatchPicture) and (row := picture.row_at(region, x, y)) is not None
+        ):
+            self.session.change(row=row)
+        elif region == "lengths" and self.session.offers("max_length"):
+            self.session.change(max_length=max(round(x), 1))
+        elif kind == "click" and region == "source" and "Recordings" in self.session.tabs:
             self._open_row()
-        return phrases
 
     def _write(self, script: Script) -> None:
         session = self.session

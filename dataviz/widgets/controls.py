@@ -48,7 +48,7 @@ class Controls:
 
     def __init__(self, session: Settings) -> None:
         self._session = session
-        self._bound: list[tuple[w.Widget, str]] = []
+        self.updates: list[Callable[[], None]] = []  # what each drawing does to the controls
         self._syncing = False
 
     def guard(self, action: Callable[[], str | None]) -> str | None:
@@ -80,10 +80,15 @@ class Controls:
         control.observe(changed, "value")
         return control
 
-    def bind[W: w.Widget](self, control: W, setting: str) -> W:
+    def follow[W: w.Widget](self, control: W, **traits: Callable[[], Any]) -> W:
+        """Have each drawing `set` some traits of a control to what their functions return."""
+        self.updates.append(lambda: self.set(control, **{k: read() for k, read in traits.items()}))
+        return control
+
+    def bind[W: w.Widget](self, control: W, setting: str, **traits: Callable[[], Any]) -> W:
         """Tie a control to a setting, both ways. It is hidden if there is no such setting."""
         if self._session.offers(setting):
-            self._bound.append((control, setting))
+            self.follow(control, **traits, value=lambda: self._session.get(setting))
         else:
             visible(control, False)
         return self.on(control, lambda value: self._session.change(**{setting: value}))
@@ -97,9 +102,11 @@ class Controls:
         button = w.ToggleButton(description=text, icon=text.lower(), tooltip=tooltip)
         return self.bind(button, setting)
 
-    def choice(self, text: str, setting: str, options: Any, pixels: int) -> w.Dropdown:
-        """Return a dropdown for a setting."""
-        return self.bind(w.Dropdown(description=text, options=options, **width(pixels)), setting)
+    def choice(self, text: str, setting: str, options: Any, pixels: int, **traits: Any) -> w.Widget:
+        """Return a dropdown for a setting. Its options are a list, or a function that gives one."""
+        listed = options if callable(options) else lambda: options
+        dropdown = w.Dropdown(description=text, **width(pixels))
+        return self.bind(dropdown, setting, options=lambda: tuple(listed()), **traits)
 
     def number(self, text: str, setting: str, least: int, pixels: int) -> w.BoundedIntText:
         """Return a box for a whole-number setting."""
@@ -107,11 +114,13 @@ class Controls:
         return self.bind(box, setting)
 
     def set(self, control: w.Widget, **traits: Any) -> None:
-        """Change a control without that counting as the user's doing."""
+        """Change a control without that counting as the user's doing. ``shown`` shows or hides it."""
         before, self._syncing = self._syncing, True
         try:
             for name, value in traits.items():
-                if name == "value" and isinstance(control, w.Dropdown):
+                if name == "shown":
+                    visible(control, value)
+                elif name == "value" and isinstance(control, w.Dropdown):
                     values = control._options_values
                     control.index = values.index(value) if value in values else None
                 elif getattr(control, name) != value:
@@ -120,6 +129,6 @@ class Controls:
             self._syncing = before
 
     def sync(self) -> None:
-        """Make each tied control show its setting."""
-        for control, setting in self._bound:
-            self.set(control, value=self._session.get(setting))
+        """Make the controls show the session as it is."""
+        for update in self.updates:
+            update()

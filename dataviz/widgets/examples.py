@@ -1,6 +1,7 @@
 """The sessions on examples and on ratings."""
 
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import Any
 
 from dataviz.batches.block import BlockBatches
 from dataviz.batches.sequence import SequenceBatches
@@ -9,7 +10,6 @@ from dataviz.core.examples import Examples
 from dataviz.core.ratings import SPLITS, Ratings
 from dataviz.core.recipe import with_recipe
 from dataviz.widgets.session import Opened, Session
-from dataviz.widgets.settings import derived
 from dataviz.widgets.state import RatingsReading, Reading, View
 
 
@@ -36,7 +36,7 @@ class ExamplesSession(Session[Examples]):
         numeric = [name for name, kind in kinds.items() if kind in "biuf"]
         return sorted(numeric, key=lambda name: kinds[name] != "f")
 
-    @derived
+    @cached_property
     def normalizes(self) -> bool:
         """Integers are most often ids, so only a normalizer that the user gave applies to them."""
         fed = self.options.get("inputs")
@@ -51,13 +51,16 @@ class RatingsSession(Session[Ratings]):
 
     BATCHER = BlockBatches
     NOUN = "ratings"
-    DEFAULTS: ClassVar[dict[str, object]] = {"shuffle": True}
+    normalizes = False  # targets are scaled by the rating range instead
     reading: RatingsReading
 
     def __init__(self, opened: Opened[Ratings]) -> None:
         super().__init__(opened, RatingsReading(), View())
 
-    @derived
+    def _default_options(self) -> dict[str, Any]:
+        return super()._default_options() | {"shuffle": True}
+
+    @cached_property
     def splits(self) -> dict[str, Ratings]:
         """The splits within the training part, and those that were read apart."""
         shares: tuple[Any, float] = self.reading.valid or 0.0, self.reading.test or 0.0
@@ -76,15 +79,10 @@ class RatingsSession(Session[Ratings]):
 
         return self.memo("splits", (shares, any(shares) and self.options["seed"]), split)
 
-    @derived
+    @cached_property
     def home(self) -> str:
         """The split that the user's batcher takes its targets from, or else the training one."""
         return self.given.split if isinstance(self.given, BlockBatches) else self.training
-
-    @derived
-    def normalizes(self) -> bool:
-        """Targets are scaled by the rating range instead."""
-        return False
 
     def arguments(self, split: str, normalizer: object) -> dict[str, Any]:
         """Return the arguments of a split's batcher, after the data."""

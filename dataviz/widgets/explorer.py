@@ -2,6 +2,7 @@
 
 import html
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -22,19 +23,11 @@ from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.normalization import NormalizationViewer
 from dataviz.widgets.opening import Refused, open_session
 from dataviz.widgets.page import Page
-from dataviz.widgets.script import Script
 from dataviz.widgets.session import Session
-from dataviz.widgets.settings import Jobs
 from dataviz.widgets.tuner import WindowTuner
 from dataviz.widgets.viewer import FeatureViewer
 
-_PAGES: list[type[Page]] = [
-    FeatureViewer,
-    BatchBrowser,
-    NormalizationViewer,
-    WindowTuner,
-    FindingsList,
-]
+_PAGES = FeatureViewer, BatchBrowser, NormalizationViewer, WindowTuner, FindingsList
 
 
 class Explorer(App[Session]):
@@ -53,13 +46,9 @@ class Explorer(App[Session]):
     def _draw(self) -> None:
         super()._draw()
         session = self.session
-        findings = session.results.value(session.checking())
-        counts = {} if findings is None else {"Findings": f" ({len(findings)})"}
+        counts = {} if session.findings is None else {"Findings": f" ({len(session.findings)})"}
         self._tabs.titles = [title + counts.get(title, "") for title in self._pages]
         self._tabs.selected_index = session.tabs.index(session.view.tab)
-
-    def _in_the_background(self) -> Jobs:
-        return self.session.for_findings() if "Findings" in self._pages else self.session.for_data()
 
     def _switch(self, change: dict[str, Any]) -> None:
         session = self.session
@@ -84,19 +73,13 @@ class Explorer(App[Session]):
         """What `check` finds in every split, with the normalizer and the batcher in use."""
         session = self.session
         if isinstance(session, LoaderSession):
-            session.read_all()
-        return self._when(lambda: session.results.value(session.checking()), session.for_findings)
+            session.read_on(math.inf)
+        return self._when(lambda: session.findings, lambda: [session.checking()])
 
     @property
     def data(self) -> Corpus | Examples | Ratings:
         """The data set on screen, with the chosen features."""
-        session = self.session
-        return self._when(lambda: session.source(session.split), session.for_data)()
-
-    def _write(self, script: Script) -> None:
-        if "Batches" in self._pages:
-            script.batches(self.session.split)
-        self.page._write(script)
+        return self._when(lambda: self.session.source(self.session.split))()
 
 
 class Refusal(w.VBox):
@@ -105,9 +88,7 @@ class Refusal(w.VBox):
     A button for each of some `readings` opens an app in its place, which it then stands for.
     """
 
-    def __init__(
-        self, error: DataError, readings: Mapping[str, Callable[[], w.Widget]] = {}
-    ) -> None:
+    def __init__(self, error: DataError, readings: Mapping[str, Callable[[], Any]] = {}) -> None:
         self._error = error
         self._chosen: w.Widget | None = None
         head = w.HTML("<b>This data cannot be opened as it is.</b>").add_class("dv-line")
@@ -128,16 +109,7 @@ class Refusal(w.VBox):
     def __getattr__(self, name: str) -> Any:
         if vars(self).get("_chosen") is not None and name[0] != "_":
             return getattr(self._chosen, name)
-        if name in (
-            "batches",
-            "code",
-            "data",
-            "figure",
-            "findings",
-            "normalizer",
-            "splits",
-            "wait",
-        ):
+        if hasattr(Explorer, name) and not hasattr(w.VBox, name):
             raise self._error
         raise AttributeError(name)
 
@@ -182,10 +154,6 @@ def explore(data: Any = None, **settings: Any) -> Explorer | Refusal:
     except Ambiguous as error:
         if isinstance(data, Iterator):
             data = itertools.chain([vars(error)["batch"]], data)
-        return Refusal(
-            error,
-            {
-                f"{error.option}={x!r}": partial(explore, data, **settings, **{error.option: x})
-                for x in error.choices
-            },
-        )
+        again = partial(explore, data, **settings)
+        options = {f"{error.option}={x!r}": {error.option: x} for x in error.choices}
+        return Refusal(error, {text: partial(again, **each) for text, each in options.items()})

@@ -10,41 +10,37 @@ from dataviz.core.errors import SEVERITIES
 from dataviz.core.wording import dots
 from dataviz.widgets.controls import visible
 from dataviz.widgets.page import Page
+from dataviz.widgets.results import Jobs
 from dataviz.widgets.script import Script
 from dataviz.widgets.session import Session
-from dataviz.widgets.settings import Jobs
 from dataviz.widgets.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class FindingsList(Page[Session, None]):
+class FindingsList(Page[Session]):
     """What `check` finds. A click opens the place in its tab."""
 
     TITLE = "Findings"
 
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
-        self._table = Table(
-            self.controls, lambda number: self.session.show(self._findings()[number])
-        )
+        self._table = Table(self.controls, self._open_place)
         return [], [self._table]
 
-    def needs(self) -> Jobs:
-        """Yield the jobs whose results the page shows."""
-        return self.session.for_findings()
+    def _open_place(self, number: int) -> None:
+        self.session.show(self._done(self.session.findings)[number])
 
-    def _findings(self) -> Findings:
-        return self._done(self.session.results.value(self.session.checking()))
+    def needs(self) -> Jobs:
+        """Return the jobs whose results the page shows."""
+        return [self.session.opening, self.session.checking()]
 
     def _show(self) -> bool:
-        visible(self._table, self.session.results.value(self.session.checking()))
-        findings = self._findings()
+        visible(self._table, self.session.findings)
+        findings = self._done(self.session.findings)
         self._table.show(self.session.memo("findings", findings, lambda: _table(findings)), {})
-        notes = ["Click one to see it.", *findings.notes] if findings else findings.notes
-        self._texts[self._status] = (
-            f"<b>{findings.headline.capitalize()}.</b> {dots([' '.join(notes)])}"
-        )
+        notes = " ".join(["Click one to see it.", *findings.notes] if findings else findings.notes)
+        self._texts[self._status] = f"<b>{findings.headline.capitalize()}.</b> {dots([notes])}"
         return False
 
     def _write(self, script: Script) -> None:

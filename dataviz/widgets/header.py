@@ -30,23 +30,23 @@ class Header(w.VBox):
         self._session, self._program, self._listing = session, program, _Listing()
         controls = self._controls = Controls(session)
         self._facts, self._notes, self._what = line().add_class("dv-facts"), line(), line()
-        self._split = controls.choice("", "split", [], 95)
+        split = controls.choice("", "split", lambda: session.splits, 95)
+        controls.follow(split, shown=lambda: len(session.splits) > 1)
         self._share = w.FloatProgress(max=1, layout={"width": "120px", "height": "14px"})
         self._stop = controls.button("Stop", self._toggle)
         self._progress = bar(self._what, self._share, self._stop)
-        wanted = controls.toggle("Code", "show_code", "The Python that rebuilds this state")
-        tip = "Read more batches for the findings, for a few seconds"
-        self._read = controls.button("Read on", self._read_on, tip, "forward")
-        top = bar(self._split, self._facts, self._progress, self._read, wanted)
-        super().__init__([top, self._notes, self._listing])
+        top = [split, self._facts, self._progress]
+        if isinstance(session, LoaderSession):
+            tip = "Read more batches for the findings, for a few seconds"
+            read = controls.button("Read on", session.read_on, tip, "forward")
+            top.append(controls.follow(read, shown=lambda: session.can_read_on))
+        code = controls.toggle("Code", "show_code", "The Python that rebuilds this state")
+        super().__init__([bar(*top, code), self._notes, self._listing])
 
     def refresh(self) -> None:
         """Show the session as it is."""
         session = self._session
-        self._controls.set(self._split, options=tuple(session.splits))
         self._controls.sync()
-        visible(self._split, len(session.splits) > 1)
-        visible(self._read, isinstance(session, LoaderSession) and session.can_read_on)
         self._facts.value = f"<b>{html.escape(session.opened.title)}</b> · {dots(session.facts())}"
         notes = session.notes()
         self._notes.value = session.memo("notes", notes, lambda: _noted(notes))
@@ -57,16 +57,11 @@ class Header(w.VBox):
             except Exception as error:  # the tab shows it too
                 self._listing.text = f"# {' '.join(explained(error).split())}"
 
-    def _read_on(self) -> None:
-        assert isinstance(self._session, LoaderSession)
-        self._session.read_on()
-        self._session.change()
-
     def _toggle(self) -> None:
         results = self._session.results
         pending = results.having("pending")
         for result in pending:
-            result.stop()
+            results.stop(result)
         if not pending:
             results.keep([result.job for result in results.having("done", "failed")])
         self._session.change()

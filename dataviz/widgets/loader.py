@@ -1,8 +1,9 @@
 """The session on anybody's loader. It is only ever read in a call of the user's."""
 
+import math
 import time
-from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from dataviz.analysis.checks import audit_splits
@@ -22,21 +23,9 @@ from dataviz.plot.scale import Scale, scale_of
 from dataviz.stats.summary import Summary, summarize_rows
 from dataviz.widgets.results import Job
 from dataviz.widgets.session import Opened
-from dataviz.widgets.settings import Jobs, derived
 from dataviz.widgets.speech import SpeechSession
 
 _PATIENCE = 3.0  # seconds that one action in the app reads for
-_NOT_OFFERED = (
-    "features",
-    "tier",
-    "valid",
-    "normalizer",
-    "normalization",
-    "frame",
-    "scores",
-    "pinned",
-    "comparison",
-)
 
 
 class LoaderSession(SpeechSession):
@@ -47,99 +36,88 @@ class LoaderSession(SpeechSession):
     def __init__(self, loaders: Mapping[str, Any], roles: dict[str, Any]) -> None:
         self.loaders, self.roles = loaders, roles
         self._histories = {name: History(loader, roles) for name, loader in loaders.items()}
-        self._shown = {
-            name: next(iter(history.kept.items())) for name, history in self._histories.items()
-        }
         first = next(iter(loaders.values()))
         title = "one batch" if is_batch(first) else type(getattr(first, "loader", first)).__name__
         self._corpus = lru_cache(len(loaders) + 1)(_corpus)
         super().__init__(Opened(title, self._corpora(), options=roles))
-        self.options = {}
-        self._groups = {name: x for name, x in self._groups.items() if name not in _NOT_OFFERED}
+        del self._groups["scores"]  # a row is gone with its batch
         self.only_labels = False
         self._is_asked = not self.can_read_on
         self._scale = scale_of(self.base)  # of the first batch, so that it holds still
-        found = self._shown[self.split][1].roles
+        found = self.history.rows.roles
         self.has_recordings = found.kind != "tokens" and found.layout != "flat"
+
+    def _default_options(self) -> dict[str, Any]:
+        return {}
 
     def _apply(self, settings: dict[str, Any]) -> None:
         super()._apply(settings)
         if "index" in settings or "epoch" in settings:
-            self._move((settings.get("epoch", self.epoch), settings.get("index", self.index)))
+            wanted = settings.get("epoch", self.epoch), settings.get("index", self.index)
+            self.history.go_to(wanted, _PATIENCE)
         if settings.get("tab") in ("Findings", "Normalization") and not self._is_asked:
-            self.read_on()
+            self._read(_PATIENCE)
+        self._set()
 
-    def _move(self, wanted: Place) -> None:
-        """Read up to a batch, and show it or else the nearest that is kept."""
-        history, until = self._histories[self.split], time.monotonic() + _PATIENCE
-        while history.is_open and history.position < wanted and time.monotonic() < until:
-            history.read()
-        kept = history.kept
-        places = [place for place in kept if place[0] == wanted[0]] or list(kept)
-        before, after = [x for x in places if x <= wanted], [x for x in places if x >= wanted]
-        is_forward = wanted >= self._shown[self.split][0]
-        place = after[0] if after and (is_forward or not before) else before[-1]
-        self._shown[self.split] = place, kept[place]
-
-    def _reading(self) -> Iterator[None]:
-        """Read what the audit still lacks, a batch at each step."""
-        self._is_asked = True
-        while unread := [history for history in self._histories.values() if not history.is_audited]:
-            with self.lock:
-                min(unread, key=lambda history: history.position[0]).read()
-            yield
+    @property
+    def history(self) -> History:
+        """That of the loader on screen."""
+        return self._histories[self.split]
 
     @property
     def can_read_on(self) -> bool:
         """Whether the findings cover less than they could."""
         return not all(history.is_audited for history in self._histories.values())
 
-    def read_on(self) -> None:
-        """Read for a few seconds, since the app does not answer meanwhile."""
-        until = time.monotonic() + _PATIENCE
-        for _ in self._reading():
-            if time.monotonic() > until:
-                break
-
-    def read_all(self) -> None:
-        """Read all that the findings need."""
+    def _read(self, seconds: float) -> None:
+        """Read what the audit still lacks, for at most so long."""
+        self._is_asked = True
+        until = time.monotonic() + seconds
         total = sum(x.total for x in self._histories.values() if not x.is_audited)
-        for _ in progress(self._reading(), max(total, 1), "Reading batches"):
-            pass
+        steps = iter(lambda: self.can_read_on and time.monotonic() < until, False)
+        for _ in (
+            progress(steps, max(total, 1), "Reading batches") if seconds == math.inf else steps
+        ):
+            with self.lock:
+                unread = [history for history in self._histories.values() if not history.is_audited]
+                min(unread, key=lambda history: history.position[0], default=self.history).read()
+
+    def read_on(self, seconds: float = _PATIENCE) -> None:
+        """Read and draw: by default for a few seconds, since the app does not answer meanwhile."""
+        self._read(seconds)
         self.change()
 
     def _corpora(self) -> dict[str, Corpus]:
-        return {name: self._corpus(*shown) for name, shown in self._shown.items()}
+        return {name: self._corpus(x.place, x.rows) for name, x in self._histories.items()}
 
-    @derived
+    @cached_property
     def splits(self) -> dict[str, Corpus]:
         """The rows of each loader's batch on screen."""
         return self._corpora()
 
-    @derived
+    @property
     def epoch(self) -> int:
         """That of the batch on screen."""
-        return self._shown[self.split][0][0]
+        return self.history.place[0]
 
-    @derived
+    @cached_property
     def index(self) -> int:
         """The batch on screen."""
-        return self._shown[self.split][0][1]
+        return self.history.place[1]
 
-    @derived
+    @cached_property
     def batches(self) -> Any:
         """The user's loader."""
         return self.loaders[self.split]
 
-    @derived
+    @cached_property
     def feed(self) -> Feed:
         """The batch on screen."""
-        record, rows = self._histories[self.split].record, self._shown[self.split][1]
+        record, rows = self.history.record, self.history.rows
         seen = record.passes[self.epoch]
         count = seen.batches if seen.is_whole else record.promises.batches
-        return self.memo(
-            "feed", (rows, count), lambda: LoaderFeed(rows, self.base, count, self._scale)
-        )
+        make = partial(LoaderFeed, rows, self.base, count, self._scale)
+        return self.memo("feed", (rows, count), make)
 
     def scale_with(self, features: object) -> Scale:
         """Return the colour scale, which is the same for all batches."""
@@ -147,11 +125,11 @@ class LoaderSession(SpeechSession):
 
     def facts(self) -> list[str]:
         """Return the phrases of the header."""
-        return [f"seen so far: {', '.join(self._histories[self.split].record.facts())}"]
+        return [f"seen so far: {', '.join(self.history.record.facts())}"]
 
     def notes(self) -> list[Finding]:
         """Return what was taken for what."""
-        record = self._histories[self.split].record
+        record = self.history.record
         texts = [*record.said, *record.notes]
         if self.view.tab == "Normalization":
             kept = sum(map(len, record.sample.values()))
@@ -183,26 +161,15 @@ class LoaderSession(SpeechSession):
         if not self._is_asked:
             return None
         seen = tuple(history.position for history in self._histories.values())
-        records = self.memo(
-            "records", seen, lambda: {k: x.record.snapshot() for k, x in self._histories.items()}
-        )
+        snapshots = ((name, x.record.snapshot()) for name, x in self._histories.items())
+        records = self.memo("records", seen, lambda: dict(snapshots))
         return Job("Checking", seen, partial(audit_splits, records))
+
+    def preparing(self) -> None:
+        """Return no job, since the loader is there."""
 
     def counting(self) -> None:
         """Return no job, since the feed needs none."""
-
-    def jobs(self) -> list[Job[Any] | None]:
-        """Return every job that is about the present settings."""
-        return [
-            self.checking(),
-            self.measuring(),
-            self.reading_through(),
-            *map(self.summarizing, self.splits),
-        ]
-
-    def for_batches(self) -> Jobs:
-        """Yield nothing, since the loader is there."""
-        yield from ()
 
     def write(self, script: Program, tab: str) -> None:
         """Write the calls that show or judge the loader as a tab does."""
@@ -210,9 +177,8 @@ class LoaderSession(SpeechSession):
         call: Callable[..., Code] = partial(script.call, **self.roles)
         loader = names[self.split]
         if tab == "Findings":
-            script.define(
-                "findings", call("dv.check", dict_of(names) if len(names) > 1 else loader)
-            )
+            checked = dict_of(names) if len(names) > 1 else loader
+            script.define("findings", call("dv.check", checked))
         elif tab == "Normalization":
             summary = script.define("summary", call("dv.summarize", loader))
             script.add(f"dv.plot.histograms({summary})")

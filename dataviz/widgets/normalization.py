@@ -5,24 +5,24 @@ from pathlib import Path
 import ipywidgets as w
 import numpy as np
 
-from dataviz.analysis.checks.values import misfit
 from dataviz.code import changed, dict_of
 from dataviz.core.errors import DataError
 from dataviz.core.wording import dots, listing
 from dataviz.io.normalizers import format_of, write_normalizer
 from dataviz.io.single import read_normalizer
 from dataviz.plot.distributions import Histograms, histograms
+from dataviz.plot.picture import Picture
 from dataviz.plot.sheet import Sheet
 from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import Summary
-from dataviz.widgets.controls import bar, visible, width
+from dataviz.widgets.controls import bar, line, visible, width
 from dataviz.widgets.page import Frame, Page
+from dataviz.widgets.results import Jobs
 from dataviz.widgets.script import Script
 from dataviz.widgets.session import Session
-from dataviz.widgets.settings import Jobs
 
 
-class NormalizationViewer(Page[Session, Histograms]):
+class NormalizationViewer(Page[Session]):
     """Histograms of each dimension, raw and normalized, against a unit Gaussian.
 
     Parameters
@@ -45,37 +45,39 @@ class NormalizationViewer(Page[Session, Histograms]):
     TITLE = "Normalization"
 
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
-        controls = self.controls
+        session, controls = self.session, self.controls
         self._keys = {"ArrowLeft": lambda: self._step(-1), "ArrowRight": lambda: self._step(1)}
-        self._normalization = controls.choice("normalizer", "normalization", [], 185)
-        self._fields = controls.choice("field", "field", [], 200)
-        self._dims = controls.bind(w.IntSlider(description="dimension").add_class("dv-grow"), "dim")
-        self._overlay = controls.choice("overlay", "overlay", [], 145)
+        normalizer = controls.choice("normalizer", "normalization", session.normalizations, 185)
+        fields = controls.choice("field", "field", lambda: session.summary or (), 200)
+        controls.follow(fields, shown=lambda: len(fields.options) > 1)
+        dims = w.IntSlider(description="dimension").add_class("dv-grow")
+        controls.bind(dims, "dim", max=self._last_dim, shown=self._last_dim)
+        overlay = controls.choice("overlay", "overlay", self._overlays, 145)
+        controls.follow(overlay, shown=session.other_splits)
         log = controls.checkbox("log density", "log_density", "Shows rare values")
-        self._worst = controls.choice("furthest off", "dim", [], 300)
-        self._verdict, self._comparison, self._outcome = self._line(), self._line(), self._line()
+        worst = controls.choice("furthest off", "dim", self._worst, 300)
+        controls.follow(worst, shown=lambda: worst.options)
+        self._verdict, self._comparison = self._line(), self._line()
         default = "normalizer.mat" if self.session.NOUN == "corpus" else "normalizer.ini"
         self._path = w.Text(default, description="file (.mat, .npz or .ini)", **width(340))
         tip = "An .ini file is updated and keeps its other lines; no other file is overwritten"
         save = controls.button("Save recomputed", self._save, tip, "save")
         self._said: tuple[object, str] = (None, "")  # of which statistics, and what came of saving
-        above = [
-            bar(self._normalization, self._fields, self._dims, self._overlay, log),
-            self._verdict,
-        ]
-        saving = bar(self._path, save, self._outcome.add_class("dv-grow"))
+        above = [bar(normalizer, fields, dims, overlay, log), self._verdict]
+        outcome = controls.follow(line().add_class("dv-grow"), value=self._outcome)
+        saving = bar(self._path, save, outcome)
         visible(saving, self.session.NOUN != "loader")  # only a sample of it is summarized
-        return above, [bar(self._worst, self._comparison), saving]
+        return above, [bar(worst, self._comparison), saving]
 
     def _others(self) -> list[str]:
         """Return the splits that are drawn over this one."""
         return self.session.other_splits() if self.session.view.overlay == "splits" else []
 
     def needs(self) -> Jobs:
-        """Yield the jobs whose results the page shows, or saves."""
+        """Return the jobs whose results the page shows, or saves."""
         session = self.session
-        yield from map(session.summarizing, [session.split, session.training, *self._others()])
-        yield from session.for_normalizer()
+        splits = [session.split, session.training, *self._others()]
+        return [*map(session.summarizing, splits), *session.for_normalizer()]
 
     def _summary(self) -> Summary:
         if not (summary := self._done(self.session.summary)):
@@ -88,50 +90,30 @@ class NormalizationViewer(Page[Session, Histograms]):
     def _step(self, by: int) -> None:
         self.session.change(dim=(self.session.dim + by) % self._field().dims)
 
-    def _ranked(self) -> list[int]:
-        """Return the dimensions that the normalizer fits worst, unless it fits them all."""
-        normalizer = self.session.field_normalizer
-        off = misfit(self._field(), normalizer) if normalizer else np.zeros(1)
-        return np.argsort(-off, kind="stable")[:20].tolist() if off.max() > 0.005 else []
+    def _last_dim(self) -> int:
+        return self._field().dims - 1 if self.session.summary else self.session.dim
 
-    def _update_controls(self) -> None:
-        session, controls = self.session, self.controls
-        summary = session.summary or Summary({})
-        field = self._field() if summary else None
-        controls.set(self._normalization, options=tuple(session.normalizations()))
-        controls.set(self._fields, options=tuple(summary))
-        controls.set(self._dims, max=field.dims - 1 if field else session.dim)
-        plain = "classes" if field and field.by_class else "none"
-        controls.set(self._overlay, options=((plain, "classes"), ("splits", "splits")))
-        worst = []
-        if field and field.dims > 1:
-            mean, std = field.moments(session.field_normalizer)
-            worst = [(f"{d}: mean {mean[d]:+.2f}, std {std[d]:.2f}", d) for d in self._ranked()]
-        controls.set(self._worst, options=tuple(worst))
-        visible(self._fields, len(summary) > 1)
-        visible(self._dims, field and field.dims > 1)
-        visible(self._overlay, session.other_splits())
-        visible(self._worst, worst)
-        if self._said[0] == session.summarizing(session.training):
-            self._texts[self._outcome] = self._said[1]
+    def _overlays(self) -> list[tuple[str, str]]:
+        has_classes = self.session.summary and self._field().by_class
+        return [("classes" if has_classes else "none", "classes"), ("splits", "splits")]
 
-    def _shape(self) -> tuple[object, int]:
-        return None, 480 if self._field().dims > 1 or len(self._summary()) > 1 else 300
+    def _worst(self) -> list[tuple[str, int]]:
+        if not self.session.summary or self._field().dims == 1:
+            return []
+        mean, std = self._field().moments(self.session.field_normalizer)
+        return [(f"{d}: mean {mean[d]:+.2f}, std {std[d]:.2f}", d) for d in self.session.worst_dims]
 
-    def _add_pictures(self, sheet: Sheet) -> Histograms:
-        return sheet.add(Histograms, 2, sheet.height - 44)
+    def _height(self) -> int:
+        return 480 if self._field().dims > 1 or len(self._summary()) > 1 else 300
 
-    def _update(self, picture: Histograms) -> Frame:
+    def _update(self, sheet: Sheet) -> Frame:
         session, field, dim = self.session, self._field(), self.session.dim
         normalizer = session.field_normalizer
-        summaries = {
-            name: session.results.value(session.summarizing(name)) for name in self._others()
-        }
+        summaries = {x: session.results.value(session.summarizing(x)) for x in self._others()}
         others = {name: summary for name, summary in summaries.items() if summary}
-        whole = normalizer and session.normalizer
-        picture.update(
-            self._summary(), str(session.field), whole, dim, session.view.log_density, others
-        )
+        whole, log = normalizer and session.normalizer, session.view.log_density
+        picture = sheet.add(Histograms, 2, sheet.height - 44)
+        picture.update(self._summary(), str(session.field), whole, dim, log, others)
         phrases = [field.facts()[0], f"raw: {', '.join(field.ranges())}"]
         if normalizer is not None:
             phrases.append(f"normalized: {', '.join(field.ranges(normalizer))}")
@@ -139,7 +121,7 @@ class NormalizationViewer(Page[Session, Histograms]):
             misfits = f"has nothing for the {field.dims} dims of {session.field}"
             phrases.append(f"the {session.normalization} normalizer {misfits}")
         self._texts[self._verdict] = dots([*phrases, *field.notes])
-        if normalizer is not None and self._ranked():
+        if normalizer is not None and session.worst_dims:
             used = [np.broadcast_to(x, field.dims)[dim] for x in (normalizer.mean, normalizer.std)]
             own = [x[dim] for x in field.moments()]
             pairs = {f"{session.normalization} normalizer": used, "this data": own}
@@ -149,17 +131,15 @@ class NormalizationViewer(Page[Session, Histograms]):
         hint = "Click a column of the lower pictures to pick its dimension"
         return {"hint": hint if field.dims > 1 else ""}
 
-    def _point(self, kind: str, region: str, x: float, y: float) -> list[str]:
-        session, field = self.session, self._field()
-        if region.startswith("field "):
-            if kind == "click":
-                session.change(field=region.removeprefix("field "))
-            return [f"{region}: click to enlarge"]
-        dim = min(int(x), field.dims - 1)
-        if kind != "hover":
-            session.change(dim=dim)
-        mean, std = field.moments(session.field_normalizer if region == "normalized" else None)
-        return [f"dimension {dim}", f"mean {np.round(mean[dim], 6):.4g}", f"std {std[dim]:.4g}"]
+    def _press(self, kind: str, picture: Picture, region: str, x: float, y: float) -> None:
+        if not region.startswith("field "):
+            self.session.change(dim=min(int(x), self._field().dims - 1))
+        elif kind == "click":
+            self.session.change(field=region.removeprefix("field "))
+
+    def _outcome(self) -> str:
+        fitted_on, text = self._said
+        return text if fitted_on == self.session.summarizing(self.session.training) else ""
 
     def _save(self) -> None:
         fitted_on = self.session.summarizing(self.session.training)
@@ -178,10 +158,8 @@ class NormalizationViewer(Page[Session, Histograms]):
             raise DataError("The statistics are not ready yet.")
         if format_of(path) != ".ini" and path.exists():
             raise DataError(f"{path} exists. Type another name.")
-        text, chosen = (
-            f"{'Updated' if path.exists() else 'Wrote'} {path}",
-            summary.floats() or summary,
-        )
+        text = f"{'Updated' if path.exists() else 'Wrote'} {path}"
+        chosen = summary.floats() or summary
         write_normalizer(path, chosen.normalizer())
         if session.offers("normalization"):
             session.saved = job, read_normalizer(path.absolute())
@@ -194,19 +172,13 @@ class NormalizationViewer(Page[Session, Histograms]):
 
     def _write(self, script: Script) -> None:
         session = self.session
-        summary, lacking = (
-            script.summary(session.split),
-            session.normalizer and not session.field_normalizer,
-        )
+        summary = script.summary(session.split)
+        lacking = session.normalizer and not session.field_normalizer
         several = session.summary is None or len(session.summary) > 1
-        options = {
-            "dim": session.dim,
-            "field": session.field if several else None,
-            "log": session.view.log_density,
-        }
+        field = session.field if several else None
+        options = {"dim": session.dim, "field": field, "log": session.view.log_density}
         if others := {name: script.summary(name) for name in self._others()}:
             options["against"] = dict_of(others)
         normalizer = None if lacking else script.normalizer()
-        script.add(
-            script.call("dv.plot.histograms", summary, normalizer, **changed(histograms, options))
-        )
+        given = changed(histograms, options)
+        script.add(script.call("dv.plot.histograms", summary, normalizer, **given))

@@ -60,10 +60,8 @@ class _Cells:
     def _close_old(self, result: Any) -> None:
         if result is None:
             return
-        cell, named = (
-            result.info.cell_id or result.info.raw_cell,
-            set(map(id, variables().values())),
-        )
+        cell = result.info.cell_id or result.info.raw_cell
+        named = set(map(id, variables().values()))
         old = self._apps.get(cell, [])
         self._apps[cell] = self.new + [app for app in old if id(app) in named]
         for app in old:

@@ -2,14 +2,17 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from dataviz.core.errors import DataError
 from dataviz.core.work import Threads, exiting, reporting_to
 
-Status = Literal["pending", "done", "failed", "stopped"]
+type Status = Literal["pending", "done", "failed", "stopped"]
+type Jobs = Sequence[Job[Any] | None]  # in order: each may depend on the results of those before
+
 _HEAD_START = 1.0  # seconds that the picture gets before work that nobody waits for takes the cores
 
 
@@ -23,107 +26,99 @@ class Job[T]:
     patience: float = 0.2  # seconds that a picture waits for it, sooner than be drawn twice
 
 
+class Result[T]:
+    """A job that has been started."""
+
+    def __init__(self, job: Job[T]) -> None:
+        self.job = job
+        self.status: Status = "pending"
+        self.value: T | None = None
+        self.error: Exception = DataError(f"{job.name} was stopped. Press Start again.")
+        self.progress = job.name, 0.0
+        self.due = threading.Event()  # set once somebody waits for it
+
+
 class _Stopped(Exception):
     pass
 
 
-class Result[T]:
-    """A job that has been started. Its outcome only shows once it has been collected."""
-
-    def __init__(self, job: Job[T], on_progress: Callable[[], None]) -> None:
-        self.job, self._on_progress = job, on_progress
-        self.status: Status = "pending"
-        self.value: T | None = None
-        self.error: Exception = DataError(f"{job.name} was stopped. Press Start again.")
-        self.progress, self._reported = (job.name, 0.0), time.monotonic()
-        self.due, self._ended = threading.Event(), threading.Event()
-        self._outcome: tuple[Status, T | None, Exception] = ("stopped", None, self.error)
-
-    def run(self, on_end: Callable[[], None]) -> None:
-        """Do the work, once it is due."""
-        self.due.wait(_HEAD_START)
-        try:
-            with reporting_to(self._report):
-                self._report(*self.progress)
-                self._outcome = "done", self.job.work(), self.error
-        except _Stopped:
-            pass
-        except Exception as error:  # shown wherever the result is wanted
-            self._outcome = "failed", None, error
-        self._ended.set()
-        if not exiting():
-            on_end()
-
-    def collect(self) -> bool:
-        """Take in the outcome, if the work has just ended."""
-        if self.status != "pending" or not self._ended.is_set():
-            return False
-        self.status, self.value, self.error = self._outcome
-        return True
-
-    def _report(self, what: str, share: float) -> None:
-        if self.status == "stopped" or exiting():
-            raise _Stopped
-        self.progress = what, share
-        if time.monotonic() - self._reported > 0.25:
-            self._reported = time.monotonic()
-            self._on_progress()
-
-    def wait(self, seconds: float | None = None) -> None:
-        """Wait until it is no longer pending."""
-        self.due.set()
-        self._ended.wait(seconds)
-
-    def stop(self) -> None:
-        """Give up on it, if it is pending. The work ends when it next reports."""
-        if self.status == "pending":
-            self.status = "stopped"
-            self.due.set()
-            self._ended.set()
-
-
 class Results:
-    """The results of an app. The caller holds the session's lock."""
+    """The results of an app. They change only under `lock`, which the caller holds.
+
+    Waiting lets go of the lock, so the settings may have changed afterwards.
+    """
 
     def __init__(self, on_progress: Callable[[], None], on_end: Callable[[], None]) -> None:
+        self.lock = threading.Condition()
         self._on_progress, self._on_end = on_progress, on_end
         self._results: list[Result[Any]] = []
-        self.undrawn = False  # whether something has ended since the screen was drawn
+        self._reported = 0.0
 
-    def _find[T](self, job: Job[T] | None) -> Result[T] | None:
+    def find[T](self, job: Job[T] | None) -> Result[T] | None:
+        """Return a job's result, if it has been started."""
         return next((result for result in self._results if result.job == job), None)
-
-    def start[T](self, job: Job[T]) -> Result[T]:
-        """Return a job's result, which is started if there is none."""
-        result = self._find(job)
-        if result is None:
-            result = Result(job, self._on_progress)
-            self._results.append(result)
-            Threads(1).submit(result.run, self._on_end)
-        return result
-
-    def collect(self) -> None:
-        """Take in what has ended. Between two calls, all that is read of the results holds still."""
-        for result in self._results:
-            self.undrawn |= result.collect()
 
     def value[T](self, job: Job[T] | None) -> T | None:
         """Return what a job made, if it is done."""
-        result = self._find(job)
+        result = self.find(job)
         return None if result is None else result.value
 
-    def failure(self, job: Job[Any] | None) -> Exception | None:
-        """Return why a job will give nothing, if it has failed or been stopped."""
-        result = self._find(job)
-        return result.error if result and result.status in ("failed", "stopped") else None
+    def failures(self, jobs: Jobs) -> list[Exception]:
+        """Return why some jobs will give nothing: they have failed or been stopped."""
+        return [result.error for result in self.having("failed", "stopped") if result.job in jobs]
 
     def having(self, *statuses: Status) -> list[Result[Any]]:
         """Return the results with some status."""
         return [result for result in self._results if result.status in statuses]
 
-    def keep(self, jobs: list[Job[Any] | None]) -> None:
+    def start[T](self, job: Job[T]) -> Result[T]:
+        """Return a job's result, which is started if there is none."""
+        result = self.find(job)
+        if result is None:
+            result = Result(job)
+            self._results.append(result)
+            Threads(1).submit(self._run, result)
+        return result
+
+    def wait(self, result: Result[Any], seconds: float | None = None) -> None:
+        """Wait until a result is no longer pending."""
+        result.due.set()
+        self.lock.wait_for(lambda: result.status != "pending", seconds)
+
+    def stop(self, result: Result[Any]) -> None:
+        """Give up on a result, if it is pending. The work ends when it next reports."""
+        if result.status == "pending":
+            result.status = "stopped"
+            result.due.set()
+            self.lock.notify_all()
+
+    def keep(self, jobs: Jobs) -> None:
         """Stop and forget the results of all other jobs."""
-        for result in self._results:
-            if result.job not in jobs:
-                result.stop()
-        self._results = [result for result in self._results if result.job in jobs]
+        for result in [result for result in self._results if result.job not in jobs]:
+            self.stop(result)
+            self._results.remove(result)
+
+    def _run(self, result: Result[Any]) -> None:
+        result.due.wait(_HEAD_START)
+        try:
+            with reporting_to(partial(self._report, result)):
+                self._report(result, *result.progress)
+                outcome: tuple[Status, Any, Exception] = "done", result.job.work(), result.error
+        except Exception as error:  # shown wherever the result is wanted
+            outcome = "failed", None, error
+        with self.lock:
+            if result.status == "pending":
+                result.status, result.value, result.error = outcome
+                self.lock.notify_all()
+                self._on_end()
+
+    def _report(self, result: Result[Any], what: str, share: float) -> None:
+        if result.status == "stopped" or exiting():
+            raise _Stopped
+        result.progress = what, share
+        if time.monotonic() - self._reported > 0.25 and self.lock.acquire(blocking=False):
+            try:
+                self._reported = time.monotonic()
+                self._on_progress()
+            finally:
+                self.lock.release()

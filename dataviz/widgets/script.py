@@ -16,12 +16,11 @@ class Script(Program):
     def __init__(self, session: Session) -> None:
         self._session = session
         held = {f"splits[{name!r}]": data for name, data in session.splits.items()}
-        held |= session.options | {"features": session.features}
+        held |= session.options | {"features": session.reading.features}
         held["scores.given"] = getattr(getattr(session.view, "scores", None), "given", None)
+        widgets = {name: vars(x) for name, x in variables().items() if isinstance(x, Widget)}
         apps = [
-            k
-            for k, x in variables().items()
-            if isinstance(x, Widget) and vars(x).get("session") is session
+            name for name, attributes in widgets.items() if attributes.get("session") is session
         ]
         places = {f"{app}.{name}": value for app in apps[:1] for name, value in held.items()}
         super().__init__([x for x in session.opened.splits.values() if not x.recipe], places)
@@ -41,8 +40,8 @@ class Script(Program):
         session = self._session
         name = self._name(split, session.NOUN)
         source = self.literal(session.splits[split], name)
-        if session.features is not None:
-            source = self.call(f"{source}.with_features", session.features)
+        if session.reading.features is not None:
+            source = self.call(f"{source}.with_features", session.reading.features)
         return self.define(name, source)
 
     def summary(self, split: str) -> Code:
@@ -54,14 +53,7 @@ class Script(Program):
         session, chosen = self._session, self._session.normalizer
         if session.normalization == "recomputed":
             return self.define("normalizer", f"{self.summary(session.training)}.normalizer()")
-        if chosen is None:
-            return None
-        if chosen.recipe or self.knows(chosen):
-            return self.define("normalizer", self.literal(chosen, "normalizer"))
-        moments = [(chosen[f].mean.tolist(), chosen[f].std.tolist(), f) for f in chosen.fields]
-        parts = [self.call("dv.Normalizer", *each) for each in moments]
-        joined = parts[0] if len(parts) == 1 else f"dv.Normalizer.join([{', '.join(parts)}])"
-        return self.define("normalizer", joined)
+        return self.define("normalizer", self.literal(chosen, "normalizer")) if chosen else None
 
     def batches(self, split: str) -> Code:
         """Return the variable of a split's batcher."""
@@ -72,16 +64,13 @@ class Script(Program):
         else:
             data, normalizer = self.data(split), self.normalizer() if session.normalizes else None
             options = changed(session.BATCHER, session.arguments(split, normalizer))
-            name = (
-                f"dv.{kind.__name__}" if kind is session.BATCHER else self.borrow(kind, "Batches")
-            )
-            shard = (
-                f".shard{given.position[1:]}" if given is not None and given.position[2] > 1 else ""
-            )
-            made, first = Code(self.call(name, data, **options) + shard), 0
+            is_ours = kind is session.BATCHER
+            name = f"dv.{kind.__name__}" if is_ours else self.borrow(kind, "Batches")
+            made, first = self.call(name, data, **options), 0
+            if given is not None and given.position[2] > 1:
+                made = Code(f"{made}.shard{given.position[1:]}")
         later = f".from_epoch({epoch})" if epoch != first else ""
         if session.is_one_epoch:
             later = f".epoch({epoch})"
-        return self.define(
-            "batches" if split == session.split else f"{session.NOUN}_batches", made + later
-        )
+        name = "batches" if split == session.split else f"{session.NOUN}_batches"
+        return self.define(name, made + later)

@@ -1,29 +1,28 @@
 """What the tabs of an app share: the splits, the normalizer and the batcher under its settings."""
 
+import copy
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, ClassVar
 
-from traitlets import HasTraits
-
 from dataviz.analysis.checks import check
-from dataviz.analysis.checks.values import misfit
+from dataviz.analysis.checks.values import worst_fitted
 from dataviz.analysis.findings import Findings
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding, one_of
+from dataviz.core.errors import DataError, Finding, assumed, one_of
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
-from dataviz.core.recipe import with_recipe
+from dataviz.core.recipe import Recipe, with_recipe
 from dataviz.io.splits import kind_of_split
 from dataviz.plot.feeds import Feed, feed_of
 from dataviz.stats.summary import Summary, summarize
-from dataviz.widgets.results import Job
-from dataviz.widgets.settings import Jobs, Settings, derived
+from dataviz.widgets.results import Job, Jobs
+from dataviz.widgets.settings import Settings
 from dataviz.widgets.state import Batching, Reading, View
 
 _SET_BY_THE_APP = ("normalizer", "like", "split")
@@ -47,55 +46,50 @@ class Session[D: Corpus | Examples | Ratings](Settings):
 
     BATCHER: ClassVar[type[Batches]]
     NOUN: ClassVar[str]  # the data's name in generated code
-    DEFAULTS: ClassVar[dict[str, object]] = {}  # where the app's differ from the batcher's
     only_labels = has_recordings = False
 
     def __init__(self, opened: Opened[D], reading: Reading, view: View) -> None:
         self._first: Opened[D] = opened
         self.reading, self.batching, self.view = reading, Batching(), view
+        self.opening: Job[Opened[D]] | None = None  # of the files after the first
         self.saved: tuple[Job[Summary], Normalizer] | None = None  # and what it was fitted on
         self.tabs: list[str] = []
         self.is_shown = False
         given = self.given = opened.given
         self.is_one_epoch = given is not None and given.is_one_epoch
         self.batcher_type = self.BATCHER if given is None else type(given)
-        parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
-        options = {p.name: p.default for p in parameters if p.name not in _SET_BY_THE_APP}
-        options |= self.DEFAULTS
-        groups: dict[str, HasTraits] = dict.fromkeys(view.trait_names(), view)
-        groups["epoch"] = self.batching
+        options = self._default_options()
         if given is not None:
             options = {name: getattr(given, name) for name in options if given.can_be_remade}
             self.batching.epoch = given.position[0]
             self.batching.normalizer = getattr(given, "normalizer", None)
             self.batching.normalization = "none" if self.batching.normalizer is None else "given"
-        if options:
-            groups |= {name: g for g in (reading, self.batching) for name in g.trait_names()}
-        super().__init__(groups, options)
+        offered = (view, reading, self.batching) if options else (view,)
+        groups = {name: group for group in offered for name in group.trait_names()}
+        super().__init__({"epoch": self.batching, **groups}, options)
 
-    def change(self, **settings: Any) -> None:
-        """Change some settings and draw, or refuse them all."""
+    def _default_options(self) -> dict[str, Any]:
+        """Return the batcher's options that are settings of the app."""
+        parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
+        return {p.name: p.default for p in parameters if p.name not in _SET_BY_THE_APP}
+
+    def _apply(self, settings: dict[str, Any]) -> None:
         for name in settings:
             if name in self._first.options and not self.offers(name):
                 raise DataError(f"{name} is for reading the files. Open them again with {name}=.")
-        if self._concerns_all_files(settings):
-            self.finish(self.for_data)
-        super().change(**settings)
-
-    def _concerns_all_files(self, settings: dict[str, Any]) -> bool:
-        return bool(settings.get("valid"))
-
-    def _apply(self, settings: dict[str, Any]) -> None:
         if "normalizer" in settings:
             choice = "none" if settings["normalizer"] is None else "given"
             settings = {"normalization": choice} | settings
         options = self.options
-        super()._apply(settings)
+        self._set(**settings)
+        if rest := self.opened.rest:
+            share = self.reading.valid, self.reading.valid and self.options["seed"]
+            self.opening = Job("Opening the files", share, partial(_open, rest, *share), patience=0)
         names = list(self.splits)  # shaping the data checks the settings for that
         if settings.get("split") not in (None, *names):
             kind = kind_of_split(str(settings["split"]))
             alike = [name for name in names if kind_of_split(name or "train") == kind]
-            self.view.split = alike[0] if alike else one_of("split", settings["split"], names)
+            self._set(split=alike[0] if alike else one_of("split", settings["split"], names))
         if self.tabs:
             one_of("tab", self.view.tab, self.tabs)
         if "normalization" in settings:
@@ -105,7 +99,7 @@ class Session[D: Corpus | Examples | Ratings](Settings):
             is_known = self.is_shown and self.normalization != "recomputed"
             normalizer = self.normalizer if is_known else Normalizer(0, 1)
             tried = self.batcher_type(self._sample(), **self.arguments(self.home, normalizer))
-            self.options = {name: getattr(tried, name) for name in options}
+            self._set(**{name: getattr(tried, name) for name in options})
 
     def _sample(self) -> D:
         """Return a little of the data, for a batcher to check its options on."""
@@ -113,44 +107,39 @@ class Session[D: Corpus | Examples | Ratings](Settings):
 
     # The data
 
-    @derived
+    @cached_property
     def opened(self) -> Opened[D]:
         """All of the data or, until that is open, its first files."""
-        return self.results.value(self.opening()) or self._first
+        return self.results.value(self.opening) or self._first
 
-    @derived
+    @cached_property
     def splits(self) -> dict[str, D]:
         """The splits, with any part held out, and with the features that they came with."""
         return self._held_out(self.opened.splits)
 
     def _held_out(self, splits: dict[str, D]) -> dict[str, D]:
-        def split() -> dict[str, D]:
-            traced: dict[str, Any] = {name: with_recipe(data) for name, data in splits.items()}
-            (name, whole), *others = traced.items()
-            train, held = whole.split(valid, self.options["seed"])
-            parts = {name or "train": train, "held out" if "valid" in splits else "valid": held}
-            return parts | {name: data.numbered_like(train) for name, data in others}
+        if not self.reading.valid:
+            return splits
+        arguments = splits, self.reading.valid, self.options["seed"], bool(self.opened.rest)
+        return self.memo("held", arguments, lambda: _hold_out(*arguments))
 
-        valid = self.reading.valid
-        return self.memo("held", (splits, valid, self.options["seed"]), split) if valid else splits
-
-    @derived
+    @cached_property
     def training(self) -> str:
         """The split that statistics are fitted on."""
         return next(iter(self.splits))
 
-    @derived
+    @cached_property
     def home(self) -> str:
         """The split that the user gave. It is judged with its batcher, and the others as data."""
         return self._first.home or self.training
 
-    @derived
+    @cached_property
     def split(self) -> str:
         """The name of the split on screen."""
         chosen = self.view.split
         return chosen if chosen is not None and chosen in self.splits else self.home
 
-    @derived
+    @cached_property
     def base(self) -> D:
         """The split on screen, with the features that it came with."""
         return self.splits[self.split]
@@ -159,15 +148,10 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         """Return the splits that hold other data than the one on screen."""
         return [name for name, data in self.splits.items() if data is not self.base]
 
-    @derived
-    def features(self) -> Callable[..., Any] | None:
-        """What computes other features than those that the data came with."""
-        return None
-
     def source(self, split: str) -> Callable[[], D]:
         """Return what gives a split with the chosen features. It stays the same while they do."""
         data: Any = self.splits[split]
-        features = self.features
+        features = self.reading.features
         make = (lambda: data) if features is None else partial(data.with_features, features)
         return self.memo(("source", split), (data, features), lambda: cache(make))
 
@@ -178,9 +162,11 @@ class Session[D: Corpus | Examples | Ratings](Settings):
 
     def notes(self) -> list[Finding]:
         """Return what was assumed or went wrong in reading."""
-        errors = [x.error for x in self.results.having("failed") if x.job == self.opening()]
-        failed = [error.finding for error in errors if isinstance(error, DataError)]
-        return [*failed, *self.opened.failures, *self.base.notes]
+        errors = [x.error for x in self.results.having("failed") if x.job == self.opening]
+        notes = [error.finding for error in errors if isinstance(error, DataError)]
+        if self.reading.valid and self.opened.rest:
+            notes.append(assumed("nothing is held out until all files are open"))
+        return [*notes, *self.opened.failures, *self.base.notes]
 
     # The normalizer and the batcher
 
@@ -195,21 +181,21 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         ready = [name for name, found in self._normalizers().items() if found is not None]
         return [*ready, "recomputed", "none"]
 
-    @derived
+    @cached_property
     def normalization(self) -> str:
         """The choice in effect. One that no longer fits the data gives way to a recomputed one."""
         choices = self.normalizations()
         chosen = self.batching.normalization or choices[0]
         return chosen if chosen in choices else "recomputed"
 
-    @derived
+    @cached_property
     def normalizer(self) -> Normalizer | None:
         """The chosen normalizer; None also while it is being fitted."""
         if self.normalization == "recomputed":
             return self.results.value(self.fitting())
         return self._normalizers().get(self.normalization)
 
-    @derived
+    @cached_property
     def normalizes(self) -> bool:
         """Whether the batcher takes a normalizer for this data."""
         return bool(self.options)
@@ -224,12 +210,12 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         if self.given is None or not self.options:
             return self.given is not None
         refitted = self.normalizes and self.normalization == "recomputed"
-        if refitted or self.features or self.splits[split] is not self.given.data:
+        if refitted or self.reading.features or self.splits[split] is not self.given.data:
             return False
         arguments = self.arguments(split, self.normalizer)
         return all(getattr(self.given, name) == value for name, value in arguments.items())
 
-    @derived
+    @cached_property
     def batches(self) -> Batches | None:
         """The batcher as it is set, from the epoch on screen on, once it is prepared."""
         whole, epoch = self.results.value(self.preparing()), self.batching.epoch
@@ -238,30 +224,35 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         move = whole.epoch if self.is_one_epoch else whole.from_epoch
         return self.memo("batches", (whole, epoch), lambda: move(epoch))
 
-    @derived
+    @cached_property
     def feed(self) -> Feed | None:
         """What the Batches tab shows, once the epoch is counted."""
         return self.results.value(self.counting())
 
     # What else is on screen
 
-    @derived
+    @property
     def epoch(self) -> int:
         """The epoch on screen."""
         return self.batching.epoch
 
-    @derived
+    @cached_property
     def index(self) -> int:
         """The batch on screen."""
         feed = self.feed
         return self.view.index if feed is None else feed.nearest(self.view.index)
 
-    @derived
+    @cached_property
     def summary(self) -> Summary | None:
         """That of the split on screen, once it is made."""
         return self.results.value(self.summarizing(self.split))
 
-    @derived
+    @property
+    def findings(self) -> Findings | None:
+        """What `check` finds, once it has run."""
+        return self.results.value(self.checking())
+
+    @cached_property
     def field(self) -> str | None:
         """The field on screen: the chosen one, or the one that is fed, or the first."""
         if not (summary := self.summary):
@@ -269,7 +260,7 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         wanted = (self.view.field, self.options.get("inputs"), *summary)
         return next(name for name in wanted if isinstance(name, str) and name in summary)
 
-    @derived
+    @cached_property
     def field_normalizer(self) -> Normalizer | None:
         """The chosen normalizer's part for the field on screen, if it has one."""
         if not self.normalizer or not self.summary:
@@ -281,15 +272,18 @@ class Session[D: Corpus | Examples | Ratings](Settings):
             return None
         return part
 
-    @derived
+    @cached_property
+    def worst_dims(self) -> list[int]:
+        """The dimensions that the normalizer fits worst, unless it fits them all."""
+        if not self.summary or not self.field_normalizer:
+            return []
+        return worst_fitted(self.summary[str(self.field)], self.field_normalizer)
+
+    @cached_property
     def dim(self) -> int:
         """The dimension on screen: the chosen one, or the one that the normalizer fits worst."""
-        if not (summary := self.summary):
-            return self.view.dim or 0
-        shown, normalizer = summary[str(self.field)], self.field_normalizer
-        if self.view.dim is not None or normalizer is None:
-            return min(self.view.dim or 0, shown.dims - 1)
-        return int(misfit(shown, normalizer).round(2).argmax())
+        chosen = next(iter(self.worst_dims), 0) if self.view.dim is None else self.view.dim
+        return min(chosen, self.summary[str(self.field)].dims - 1) if self.summary else chosen
 
     def show(self, finding: Finding) -> None:
         """Open the place of a finding."""
@@ -304,10 +298,6 @@ class Session[D: Corpus | Examples | Ratings](Settings):
 
     # The jobs. Each is None as long as there is nothing to make it from.
 
-    def opening(self) -> Job[Opened[D]] | None:
-        """Return the job that opens the files after the first."""
-        return self._first.rest and Job("Opening the files", (), self._first.rest, patience=0)
-
     def summarizing(self, split: str) -> Job[Summary]:
         """Return the job that summarizes a split."""
         source = self.source(split)
@@ -319,7 +309,7 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         summary = self.results.value(job)
         return None if summary is None else Job("Fitting", (job,), summary.normalizer)
 
-    def preparing(self) -> Job[Batches]:
+    def preparing(self) -> Job[Batches] | None:
         """Return the job that makes the batcher. It has raw values until the normalizer is fitted."""
         return self._batcher(self.split, self.normalizer)
 
@@ -362,30 +352,39 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         """Return what the findings depend on, of the batcher."""
         return batcher
 
-    def jobs(self) -> list[Job[Any] | None]:
+    def jobs(self) -> Jobs:
         """Return every job that is about the present settings."""
-        jobs = [self.opening(), self.fitting(), self.preparing(), self.counting(), self.checking()]
+        jobs = [self.opening, self.fitting(), self.preparing(), self.counting(), self.checking()]
         return [*jobs, *map(self.summarizing, self.splits)]
 
-    def for_data(self) -> Jobs:
-        """Yield what it takes to have all of the files."""
-        yield self.opening()
-
     def for_normalizer(self) -> Jobs:
-        """Yield what it takes to have the normalizer."""
-        if self.normalization == "recomputed":
-            yield self.summarizing(self.training)
-            yield self.fitting()
+        """Return what it takes to have the normalizer."""
+        is_fitted = self.normalization == "recomputed"
+        return [self.summarizing(self.training), self.fitting()] if is_fitted else []
 
     def for_batches(self) -> Jobs:
-        """Yield what it takes to have the batcher."""
+        """Return what it takes to have the batcher."""
         if self.only_labels:
             raise DataError("There are no batches, since no audio and no features were found.")
-        if self.normalizes:
-            yield from self.for_normalizer()
-        yield self.preparing()
+        return [*(self.for_normalizer() if self.normalizes else []), self.preparing()]
 
-    def for_findings(self) -> Jobs:
-        """Yield what it takes to have the findings."""
-        yield self.opening()
-        yield self.checking()
+
+def _open(rest: Callable[[], Opened], valid: float | str | None, seed: Any) -> Opened:
+    """Open all files. A part that was asked for meanwhile and cannot be held out fails this."""
+    opened = rest()
+    if valid:
+        _hold_out(opened.splits, valid, seed)
+    return opened
+
+
+def _hold_out(
+    splits: dict[str, Any], valid: float | str, seed: int, is_preview: bool = False
+) -> dict[str, Any]:
+    """Split the training part. The first files stand in for both halves, with their recipes."""
+    (name, whole), *others = ((name, with_recipe(data)) for name, data in splits.items())
+    train, held = (copy.copy(whole), copy.copy(whole)) if is_preview else whole.split(valid, seed)
+    for number, half in enumerate((train, held)):
+        arguments = {"valid": valid, "seed": seed}
+        half.recipe = Recipe(type(whole).split, arguments, whole.recipe, part=number)
+    parts = {name or "train": train, "held out" if "valid" in splits else "valid": held}
+    return parts | {name: data.numbered_like(train) for name, data in others}

@@ -1,51 +1,37 @@
 """Changing an app's settings, and running the jobs that they call for."""
 
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
-from typing import Any, cast
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any
 
 from traitlets import HasTraits
 
 from dataviz.core.errors import DataError
 from dataviz.core.wording import listing
-from dataviz.widgets.results import Job, Results
-
-Jobs = Iterator[Job[Any] | None]  # in order: each may depend on the results of those before
-
-
-class derived[T]:
-    """A property that is worked out once for each drawing, during which nothing changes."""
-
-    def __init__(self, read: Callable[[Any], T]) -> None:
-        self._read, self.__doc__ = read, read.__doc__
-
-    def __get__(self, session: Settings | None, _: object) -> T:
-        if session is None:
-            return cast(T, self)
-        if session.drawing is None:
-            return self._read(session)
-        if self not in session.drawing:
-            session.drawing[self] = self._read(session)
-        return session.drawing[self]
+from dataviz.core.work import exiting
+from dataviz.widgets.results import Jobs, Results
 
 
 class Settings(ABC):
-    """Only `change` sets anything, and only `start` and `finish` start work. All else reads."""
+    """Only `change` sets anything, and only `start` and `finish` start work. All else reads.
+
+    A subclass's cached properties hold until a setting changes or a job ends.
+    """
 
     def __init__(self, groups: dict[str, HasTraits], options: dict[str, Any]) -> None:
         self._groups = groups  # the one that declares each setting
         self.options = options  # the batcher's, which it declares and checks itself
-        self.lock = threading.RLock()  # callbacks, cells and jobs each run on their own thread
-        self.results = Results(self._report, self.catch_up)
         self.draw: Callable[[], None] = lambda: None
         self.draw_progress: Callable[[], None] = lambda: None
+        self.results = Results(lambda: self.draw_progress(), self._draw_result)
+        self.lock = self.results.lock  # callbacks, cells and jobs each run on their own thread
         self.error = ""  # what came of the user's last action, until the next
-        self.drawing: dict[object, Any] | None = None  # what has been derived for this drawing
+        self._drawings = 0  # that are waiting for a job
         self._memo: dict[Hashable, tuple[object, Any]] = {}
 
     @abstractmethod
-    def jobs(self) -> list[Job[Any] | None]:
+    def jobs(self) -> Jobs:
         """Return every job that is about the present settings."""
 
     def offers(self, name: str) -> bool:
@@ -60,30 +46,35 @@ class Settings(ABC):
 
     def change(self, **settings: Any) -> None:
         """Change some settings and draw, or refuse them all."""
-        for name in settings:
-            if not self.offers(name):
-                known = listing([*self.options, *self._groups], 50)
-                raise DataError(f"There is no setting {name!r}. There are {known}.")
         with self.lock:
-            options = self.options
-            before = {name: getattr(group, name) for name, group in self._groups.items()}
+            attributes = dict(vars(self))
+            traits = {name: getattr(group, name) for name, group in self._groups.items()}
             try:
                 self._apply(settings)
             except BaseException:
-                self.options = options
-                for name, value in before.items():
-                    setattr(self._groups[name], name, value)
+                vars(self).update(attributes)
+                self._set(**traits)
                 raise
             self.error = ""
             self.draw()
 
+    @abstractmethod
     def _apply(self, settings: dict[str, Any]) -> None:
-        """Set some settings. A subclass adds the checks that take the data."""
+        """Set some settings, and raise if the data does not take them."""
+
+    def _set(self, **settings: Any) -> None:
+        """Set some settings, and forget all that was derived."""
         for name, value in settings.items():
             if name in self.options:
                 self.options = self.options | {name: value}
-            else:
+            elif name in self._groups:
                 setattr(self._groups[name], name, value)
+            else:
+                known = listing([*self.options, *self._groups], 50)
+                raise DataError(f"There is no setting {name!r}. There are {known}.")
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
 
     def memo[T](self, slot: Hashable, key: object, make: Callable[[], T]) -> T:
         """Return what was made for this key last time, or make it now."""
@@ -91,52 +82,42 @@ class Settings(ABC):
             self._memo[slot] = key, make()
         return self._memo[slot][1]
 
-    def start(self, jobs: Jobs) -> None:
-        """Start what a picture needs, and wait a little for it."""
-        self.results.undrawn = False
-        for job in filter(None, jobs):
-            result = self.results.start(job)
-            if job.patience and not result.due.is_set():
-                self.results.keep(self.jobs())  # so that old work leaves it the cores
-                result.wait(job.patience)
-            result.collect()
+    def start(self, needs: Callable[[], Jobs]) -> None:
+        """Stop what is out of date, start what a picture needs, and wait a little for it."""
+        self.results.keep(self.jobs())
+        for result in map(self.results.start, filter(None, needs())):
+            if result.job.patience and not result.due.is_set():
+                self._drawings += 1
+                try:
+                    self.results.wait(result, result.job.patience)
+                finally:
+                    self._drawings -= 1
+                    self.lock.notify_all()
+                return self.start(needs)
 
-    def finish(self, *needs: Callable[[], Jobs]) -> None:
+    def finish(self, needs: Callable[[], Jobs]) -> None:
         """Wait for some jobs, and raise the error of one that fails or is stopped."""
-        while True:
-            with self.lock:
-                self.results.collect()
-                results = (self.results.start(job) for need in needs for job in need() if job)
-                undone = next((result for result in results if result.status != "done"), None)
+        for result in map(self.results.start, filter(None, needs())):
+            if result.status == "pending":
                 self.draw_progress()
-                if undone is None:
-                    return
-                if undone.status != "pending":
-                    raise undone.error
-            undone.wait()
+                self.results.wait(result)
+                return self.finish(needs)
+            if result.status != "done":
+                raise result.error
 
-    def has(self, *needs: Callable[[], Jobs]) -> bool:
-        """Whether some jobs are all done."""
-        done = [result.job for result in self.results.having("done")]
-        return all(job is None or job in done for need in needs for job in need())
+    def wait(self) -> None:
+        """Wait for all jobs, and for the picture of their results."""
+        while self.lock.wait_for(lambda: not self._drawings) and self.results.having("pending"):
+            self.results.wait(self.results.having("pending")[0])
 
-    def catch_up(self) -> None:
-        """Draw the results that have come in, if any have."""
-        with self.lock:
-            self.results.collect()
-            if self.results.undrawn:
-                self.draw()
-
-    def _report(self) -> None:
-        if self.lock.acquire(blocking=False):  # a job that cannot report now will do so later
-            try:
-                self.draw_progress()
-            finally:
-                self.lock.release()
+    def _draw_result(self) -> None:
+        self._set()
+        if not self._drawings and not exiting():  # one that waits will show it
+            self.draw()
 
     def clear(self) -> None:
         """Stop all work and drawing, and let go of what was made."""
-        with self.lock:
-            self.draw = self.draw_progress = lambda: None
-            self.results.keep([])
-            self._memo.clear()
+        self.draw = self.draw_progress = lambda: None
+        self.results.keep([])
+        self._memo.clear()
+        self._set()

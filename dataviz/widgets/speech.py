@@ -1,7 +1,7 @@
 """The session on a speech corpus."""
 
-from functools import lru_cache, partial
-from typing import Any, ClassVar
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +20,8 @@ from dataviz.core.recording import Recording
 from dataviz.plot import pooling
 from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.stats import inventory
-from dataviz.widgets.results import Job
+from dataviz.widgets.results import Job, Jobs
 from dataviz.widgets.session import Opened, Session
-from dataviz.widgets.settings import derived
 from dataviz.widgets.state import SpeechReading, SpeechView
 
 _WHOLE, _FIRST = 3100, 1000  # frames: a longer recording opens on its start
@@ -34,7 +33,6 @@ class SpeechSession(Session[Corpus]):
     BATCHER = ContextBatches
     NOUN = "corpus"
     has_recordings = True
-    DEFAULTS: ClassVar[dict[str, object]] = {"context": Context.bdnn()}
     reading: SpeechReading
     view: SpeechView
 
@@ -44,34 +42,39 @@ class SpeechSession(Session[Corpus]):
         self.only_labels = not any(self.base.frames)
         self._given_for = self._kind_of_features()
 
-    def _concerns_all_files(self, settings: dict[str, Any]) -> bool:
-        wanted = settings.get("recording", 0)
-        is_open = wanted in self.base or wanted in range(len(self.base))
-        return super()._concerns_all_files(settings) or "scores" in settings or not is_open
+    def _default_options(self) -> dict[str, Any]:
+        return super()._default_options() | {"context": Context.bdnn()}
+
+    def change(self, **settings: Any) -> None:
+        """Change some settings, after waiting for any files that they name."""
+        with self.lock:
+            wanted = settings.get("recording", 0)
+            if "scores" in settings or not (wanted in self.base or wanted in range(len(self.base))):
+                self.finish(lambda: [self.opening])
+            super().change(**settings)
 
     def _apply(self, settings: dict[str, Any]) -> None:
-        view, rest = self.view, dict(settings)
+        rest = dict(settings)
         shown, swept = (self.split, self.recording_name), self.comparing()
         recording, scores = rest.pop("recording", None), rest.pop("scores", None)
         if "normalizer" in settings:  # it is for the features that come with it
-            super()._apply({name: rest[name] for name in ("features", "split") if name in rest})
+            self._set(**{name: rest[name] for name in rest.keys() & {"features"}})
             self._given_for = self._kind_of_features()
         super()._apply(rest)
         if recording is not None:
-            view.recording = self.base[recording].name
+            self._set(recording=self.base[recording].name)
         if (self.split, self.recording_name) != shown:
-            for name in {"span", "selection", "lane", "frame"} - settings.keys():
-                setattr(view, name, None)
+            self._set(**dict.fromkeys({"span", "selection", "lane", "frame"} - settings.keys()))
         if "features" in settings:
             self.recording_with(self.features)  # refuses what cannot be computed
-            view.frame = settings.get("frame")
+            self._set(frame=settings.get("frame"))
         if scores is not None:
             others = [self.source(name)() for name in self.other_splits()]
-            view.scores = GivenScores(scores, self.source(self.split)(), others)
-        elif "scores" in settings:
-            view.scores = None
+            scores = GivenScores(scores, self.source(self.split)(), others)
+        if "scores" in settings:
+            self._set(scores=scores)
         if "comparison" not in settings and self.comparing() != swept:
-            view.comparison = None
+            self._set(comparison=None)
 
     def _sample(self) -> Corpus:
         return self._part_with(self.base, (self.recording,), self.features)
@@ -80,7 +83,7 @@ class SpeechSession(Session[Corpus]):
         features = self._part_with(self.splits[self.training], (0,), self.features)[0].features
         return features.name, features.dims, features.grid
 
-    @derived
+    @cached_property
     def splits(self) -> dict[str, Corpus]:
         """The splits with the chosen tier, and with any part held out."""
         opened, tier = self.opened.splits, self.reading.tier or ""
@@ -92,31 +95,30 @@ class SpeechSession(Session[Corpus]):
 
         return self._held_out(self.memo("tier", (opened, tier), with_tier) if tier else opened)
 
-    @derived
+    @cached_property
     def tier(self) -> str | None:
         """The tier that targets come from."""
         return self.base.numbering.tier
 
-    @derived
+    @cached_property
     def features(self) -> Extractor | None:
         """What computes other features than those that the corpus came with."""
         return self.reading.features
 
-    @derived
+    @cached_property
     def extractor(self) -> Extractor | None:
         """What computes the features on screen from the audio, if anything does."""
         return self.features or self.base.extractor
 
-    @derived
+    @cached_property
     def context(self) -> Context:
         """The offsets of the batcher's taps."""
         return self.options["context"] if self.options else vars(self.given)["context"]
 
     def _normalizers(self) -> dict[str, Normalizer | None]:
         train = self.splits[self.training]
-        fits = (
-            train.stored and self.features is None and np.size(train.stored.mean) in (1, train.dims)
-        )
+        is_as_wide = train.stored and np.size(train.stored.mean) in (1, train.dims)
+        fits = is_as_wide and self.features is None
         found = super()._normalizers() | {"stored": train.stored if fits else None}
         if found["given"] and self._given_for != self._kind_of_features():
             found["given"] = None
@@ -140,13 +142,13 @@ class SpeechSession(Session[Corpus]):
 
     # The recording on screen
 
-    @derived
+    @cached_property
     def recording_name(self) -> str:
         """The chosen recording if this split has it, or else the first."""
         chosen = self.view.recording
         return chosen if chosen is not None and chosen in self.base else self.base.names[0]
 
-    @derived
+    @cached_property
     def recording(self) -> int:
         """The number of the recording on screen."""
         return self.base.index(self.recording_name)
@@ -163,12 +165,12 @@ class SpeechSession(Session[Corpus]):
             return scale_of(self.base)
         return scale_of(self._part_with(self.base, sampled(self.base), features))
 
-    @derived
+    @cached_property
     def current(self) -> Recording:
         """The recording on screen."""
         return self.recording_with(self.features)
 
-    @derived
+    @cached_property
     def span(self) -> Span:
         """The span on screen, kept within the recording."""
         chosen, end = self.view.span, self.current.end or 1.0
@@ -180,13 +182,13 @@ class SpeechSession(Session[Corpus]):
         start = max(min(chosen[0], end - length), 0.0)
         return start, start + length
 
-    @derived
+    @cached_property
     def hop(self) -> float:
         """The time from one frame to the next."""
         clock = self.current.features.clock
         return clock.hop / clock.rate
 
-    @derived
+    @cached_property
     def scores(self) -> Scores | None:
         """Those of the split on screen, if it has any and its frames are still theirs."""
         given, source = self.view.scores, self.source(self.split)
@@ -194,7 +196,7 @@ class SpeechSession(Session[Corpus]):
             return None
         return self.memo("scores", (given, source), lambda: given.of(source()))
 
-    @derived
+    @cached_property
     def threshold(self) -> float:
         """The score from which a frame counts as detected: by default 0.5, or 0 for logits."""
         if self.view.threshold is not None:
@@ -251,15 +253,12 @@ class SpeechSession(Session[Corpus]):
         """Return the job after which any view of a long recording is exact and quick."""
         recording = self.current
         signals = [recording.features] + ([] if recording.audio is None else [recording.audio])
-        arrays = self.memo(
-            "long", recording, lambda: [x.data for x in signals if pooling.needs_pass(x.data)]
-        )
+        long = (signal.data for signal in signals if pooling.needs_pass(signal.data))
+        arrays = self.memo("long", recording, lambda: list(long))
         work = partial(pooling.prepare, *arrays)
-        return (
-            Job("Reading the whole recording", (recording,), work, patience=0) if arrays else None
-        )
+        return Job("Reading the whole recording", (recording,), work, 0) if arrays else None
 
-    def jobs(self) -> list[Job[Any] | None]:
+    def jobs(self) -> Jobs:
         """Return every job that is about the present settings."""
         return [*super().jobs(), self.comparing(), self.measuring(), self.reading_through()]
 

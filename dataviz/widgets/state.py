@@ -10,7 +10,7 @@ from traitlets import HasTraits, TraitType
 
 from dataviz.analysis.scores import GivenScores
 from dataviz.core.context import Context
-from dataviz.core.errors import DataError, one_of, whole
+from dataviz.core.errors import DataError, flag, one_of, whole
 from dataviz.core.extraction import Extractor
 from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
@@ -71,13 +71,13 @@ def _selection(_: str, value: Any) -> Span:
 
 
 _count = partial(whole, least=0)
-_flag = partial(one_of, choices=(False, True))
 
 
 class Reading(HasTraits):
     """How the data that was opened is shaped. The data's own methods check these."""
 
     valid = Setting[float | str | None](None, _number)
+    features: Any = None  # only a corpus can have others than it came with
 
 
 class RatingsReading(Reading):
@@ -108,13 +108,13 @@ class View(HasTraits):
     split = Setting[str | None](None)
     tab = Setting("")
     screen = Setting(Screen(), lambda _, value: Screen(*value))
-    show_code = Setting(False, _flag)
+    show_code = Setting(False, flag)
     index = Setting(0, partial(whole, least=-math.inf))
     row = Setting(0, _count)
-    augmented = Setting(True, _flag)
+    augmented = Setting(True, flag)
     field = Setting[str | None](None)
     dim = Setting[int | None](None, _count)
-    log_density = Setting(False, _flag)
+    log_density = Setting(False, flag)
     overlay = Setting("classes", partial(one_of, choices=("classes", "splits")))
 
 
@@ -126,10 +126,10 @@ class SpeechView(View):
     selection = Setting[Span | None](None, _selection)
     lane = Setting[str | None](None)  # the tier that the keys step through
     frame = Setting[int | None](None, _count)  # the centre that the taps are drawn about
-    normalized = Setting(False, _flag)
+    normalized = Setting(False, flag)
     colours = Setting("", partial(one_of, choices=("", *COLOURMAPS)))
-    shade = Setting(False, _flag)
-    show_table = Setting(False, _flag)
+    shade = Setting(False, flag)
+    show_table = Setting(False, flag)
     scores = Setting[GivenScores | None](None)
     threshold = Setting[float | None](None, _number)
     pinned = Setting[Extractor | None](None, _extractor)

@@ -1,6 +1,6 @@
 """A table that sorts, filters and pages in the kernel, so its length does not matter."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import anywidget
@@ -8,6 +8,7 @@ import ipywidgets as w
 import traitlets
 
 from dataviz.core.wording import natural
+from dataviz.stats.inventory import Formats
 from dataviz.widgets.controls import Controls, bar, line, visible, width
 from dataviz.widgets.surface import asset
 
@@ -27,26 +28,19 @@ class Table(w.VBox):
 
     def __init__(self, controls: Controls, choose: Callable[[Any], None]) -> None:
         self._frame: Any = None
-        self._formats: Mapping[str, Callable[[Any], str]] = {}
+        self._formats: Formats = {}
         self._sort, self._descending, self._first, self._chosen = -1, False, 0, None
         self._order: Any = None
         self._choose, self._view, self._count = choose, _Page(), line()
         self._view.on_msg(lambda _, event, __: controls.guard(lambda: self._receive(event)))
-        self._filter = controls.on(
-            w.Text(placeholder="filter", **width(220)), lambda _: self._arrange()
-        )
+        self._filter = w.Text(placeholder="filter", **width(220))
+        controls.on(self._filter, lambda _: self._arrange())
         back = controls.button("‹", lambda: self._turn(-_PAGE), "Previous page")
-        self._bar = bar(
-            self._filter,
-            back,
-            controls.button("›", lambda: self._turn(_PAGE), "Next page"),
-            self._count,
-        )
+        ahead = controls.button("›", lambda: self._turn(_PAGE), "Next page")
+        self._bar = bar(self._filter, back, ahead, self._count)
         super().__init__([self._bar, self._view])
 
-    def show(
-        self, frame: pd.DataFrame, formats: Mapping[str, Callable[[Any], str]], chosen: Any = None
-    ) -> None:
+    def show(self, frame: pd.DataFrame, formats: Formats, chosen: Any = None) -> None:
         """Set the rows. Columns with a format are numbers, and the others are filtered on."""
         self._formats, self._chosen = formats, chosen
         if frame is not self._frame:
@@ -65,20 +59,13 @@ class Table(w.VBox):
     def _arrange(self, first: int = 0) -> None:
         frame, words = self._frame, self._filter.value.casefold().split()
         if words:
-            texts = [
-                frame[name].astype(str).tolist() for name in frame if name not in self._formats
-            ]
-            rows = (" ".join(cells).casefold() for cells in zip(*texts, strict=True))
+            texts = frame.drop(columns=list(self._formats), errors="ignore").astype(str)
+            rows = (" ".join(map(str, cells)).casefold() for cells in texts.to_numpy())
             frame = frame.loc[[all(word in row for word in words) for row in rows]]
         if 0 <= self._sort < len(frame.columns):
             name = frame.columns[self._sort]
-            if name in self._formats or frame[name].dtype == "category":
-                frame = frame.sort_values(name, ascending=not self._descending, kind="stable")
-            else:
-                keys = [natural(str(cell)) for cell in frame[name].tolist()]
-                frame = frame.iloc[
-                    sorted(range(len(keys)), key=keys.__getitem__, reverse=self._descending)
-                ]
+            key = (lambda texts: texts.map(natural)) if frame[name].dtype == "str" else None
+            frame = frame.sort_values(name, ascending=not self._descending, kind="stable", key=key)
         self._order, self._first = frame, first
         self._turn(0)
 
@@ -86,17 +73,14 @@ class Table(w.VBox):
         total = len(self._order)
         self._first = max(min(self._first + by, (total - 1) // _PAGE * _PAGE), 0)
         page = self._order.iloc[self._first : self._first + _PAGE]
-        columns = [
-            ["–" if x != x else self._formats.get(name, str)(x) for x in page[name]]
-            for name in page
-        ]
-        self._count.value = (
-            f"{self._first + bool(total):,}–{self._first + len(page):,} of {total:,}"
-        )
+        formats = [self._formats.get(name, str) for name in page]
+        rows = [zip(formats, cells, strict=True) for cells in page.itertuples(index=False)]
+        first, last = self._first + bool(total), self._first + len(page)
+        self._count.value = f"{first:,}–{last:,} of {total:,}"
         self._view.page = {
             "columns": list(page),
             "numeric": [name in self._formats for name in page],
-            "rows": [list(row) for row in zip(*columns, strict=True)],
+            "rows": [["–" if x != x else spell(x) for spell, x in row] for row in rows],
             "ids": page.index.tolist(),
             "chosen": self._chosen,
             "sort": self._sort,

@@ -2,46 +2,44 @@
 
 import ipywidgets as w
 
+from dataviz.code import Code
 from dataviz.plot.timeline import Timeline
-from dataviz.widgets.controls import visible
 from dataviz.widgets.page import Frame, Page
-from dataviz.widgets.settings import Jobs
+from dataviz.widgets.results import Jobs
+from dataviz.widgets.script import Script
 from dataviz.widgets.speech import SpeechSession
 
 _LISTED = 500  # recordings in the dropdown at a time
 
 
-class TimelinePage[Pictures](Page[SpeechSession, Pictures]):
+class TimelinePage(Page[SpeechSession]):
     """A page with one recording on screen, which can be zoomed and panned."""
 
-    SESSION = SpeechSession
     _estimated = False  # whether the picture rests on a sample of a long recording
 
-    def needs(self) -> Jobs:
-        """Yield the jobs whose results the page shows."""
-        yield self.session.reading_through()
-
     def for_figure(self) -> Jobs:
-        """Yield the jobs after which the picture is final. It needs no other recordings."""
-        for job in self.needs():
-            if job != self.session.reading_through() or (self.sheet() and self._estimated):
-                yield job
+        """Return the jobs after which the picture is final. It needs no other recordings."""
+        long = self.session.reading_through()
+        is_exact = long is None or (self.sheet() and not self._estimated)
+        return [job for job in self.needs() if job != long or not is_exact]
 
     def _chooser(self) -> list[w.Widget]:
         """Return the controls for the recording and for the tier that targets come from."""
         session, controls = self.session, self.controls
-        self._names = controls.choice("", "recording", [], 210)
-        self._tiers = controls.choice("targets", "tier", [], 160)
+        names = controls.choice("", "recording", self._names, 210)
+        tiers = controls.choice(
+            "targets", "tier", self._tiers, 160, shown=lambda: self._tiers()[1:]
+        )
         self._keys |= {"[": lambda: self._step(-1), "]": lambda: self._step(1)}
         self._keys["0"] = lambda: session.change(span=(0, session.current.end or 1))
         back = controls.button("‹", self._keys["["], "Previous recording ([)")
         ahead = controls.button("›", self._keys["]"], "Next recording (])")
-        return [back, self._names, ahead, self._tiers]
+        return [back, names, ahead, tiers]
 
     def _step(self, by: int) -> None:
         self.session.change(recording=(self.session.recording + by) % len(self.session.base))
 
-    def _update_controls(self) -> None:
+    def _names(self) -> list[tuple[str, int]]:
         session, names = self.session, self.session.base.names
         first = session.recording // _LISTED * _LISTED
         stop = min(first + _LISTED, len(names))
@@ -50,11 +48,11 @@ class TimelinePage[Pictures](Page[SpeechSession, Pictures]):
             options.insert(0, (f"… {first:,} before these", first - 1))
         if stop < len(names):
             options.append((f"… {len(names) - stop:,} more", stop))
-        self.controls.set(self._names, options=tuple(options))
-        labels = session.current.labels
-        tiers = () if labels is None else tuple(tier.name for tier in labels.tiers)
-        self.controls.set(self._tiers, options=tiers)
-        visible(self._tiers, len(tiers) > 1 and session.offers("tier") and not session.only_labels)
+        return options
+
+    def _tiers(self) -> list[str]:
+        labels = self.session.current.labels
+        return [] if labels is None or self.session.only_labels else [x.name for x in labels.tiers]
 
     def _frame(self, hint: str, timeline: Timeline) -> Frame:
         """Return what gestures need."""
@@ -67,3 +65,10 @@ class TimelinePage[Pictures](Page[SpeechSession, Pictures]):
             "sound": [session.split, session.recording_name],
             "hint": hint,
         }
+
+    def _span(self) -> tuple[float, ...]:
+        return tuple(round(time, 6) for time in self.session.span)
+
+    def _write_recording(self, script: Script, **options: object) -> None:
+        recording = Code(f"{script.data(self.session.split)}[{self.session.recording_name!r}]")
+        script.add(script.call("dv.plot.spectrogram", recording, span=self._span(), **options))

@@ -32,6 +32,7 @@ class GridControls:
         for name, part in self._parts.items():
             controls.on(part, partial(self._change, name))
         self.bar = bar(*self._parts.values())
+        controls.updates.append(self._refresh)
 
     def settings(self) -> dict[str, Any]:
         """Return the feature function in use as "kind", and what can be set of it."""
@@ -43,30 +44,24 @@ class GridControls:
     def _change(self, name: str, value: Any) -> None:
         settings, grid = self.settings() | {name: value}, self._session.current.features.clock
         if name in ("window", "hop"):
-            seconds = {
-                "window": grid.window / grid.rate,
-                "hop": grid.hop / grid.rate,
-                name: value / 1e3,
-            }
+            seconds = {"window": grid.window / grid.rate, "hop": grid.hop / grid.rate}
+            seconds[name] = value / 1e3
             settings["grid"] = FrameGrid.from_seconds(grid.rate, centred=grid.centred, **seconds)
         function = settings["kind"]
         kept = {key: settings[key] for key in _defaults(function) if key in settings}
         self._session.change(features=partial(function, **changed(function, kept)))
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         """Show the features as they are set."""
-        values, recording = (
-            self.settings() | {"kind": self.settings().get("kind")},
-            self._session.current,
-        )
+        values = {"kind": None} | self.settings()
+        recording = self._session.current
         grid = recording.features.clock
         if "grid" in values:
             values["window"] = round(1e3 * grid.window / grid.rate)
             values["hop"] = round(1e3 * grid.hop / grid.rate)
         visible(self.bar, recording.audio is not None)
         for name, part in self._parts.items():
-            visible(part, name in values)
-            self._controls.set(part, value=values.get(name, part.value))
+            self._controls.set(part, shown=name in values, value=values.get(name, part.value))
 
 
 @lru_cache(8)
@@ -91,6 +86,7 @@ class ContextControls:
             controls.on(control, partial(self._move, control))
         controls.on(self._typed, self._type)
         self.bar = bar(self._mode, self._w, self._u, self._typed)
+        controls.updates.append(self._refresh)
 
     def _context(self, reach: int, step: int) -> Context:
         if self._mode.value == "dense":
@@ -112,7 +108,7 @@ class ContextControls:
             raise DataError(f"{strays[0]!r} is not an offset. Type whole numbers, such as -4 -2 0.")
         self._session.change(context=Context(map(int, words)))
 
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         """Show the context as it is set, whoever set it."""
         context, controls = self._session.context, self._controls
         if context.wu and (self._mode.value != "typed" or context is not self._shown):
@@ -123,8 +119,6 @@ class ContextControls:
             controls.set(self._mode, value="typed")
         self._shown, mode = context, self._mode.value
         is_off_step = mode == "dense" or (self._w.value - 1) % self._u.value
-        controls.set(self._w, step=1 if is_off_step else self._u.value)
-        controls.set(self._typed, value=" ".join(map(str, context.offsets)))
-        visible(self._w, mode != "typed")
-        visible(self._u, mode in ("bDNN", "causal"))
-        visible(self._typed, mode == "typed")
+        controls.set(self._w, shown=mode != "typed", step=1 if is_off_step else self._u.value)
+        controls.set(self._u, shown=mode in ("bDNN", "causal"))
+        controls.set(self._typed, shown=mode == "typed", value=" ".join(map(str, context.offsets)))

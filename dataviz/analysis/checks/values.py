@@ -116,6 +116,12 @@ def misfit(field: FieldSummary, normalizer: Normalizer | None) -> np.ndarray:
     return np.nan_to_num(np.maximum(np.abs(mean), np.abs(np.log(np.where(std > 0, std, 1)))))
 
 
+def worst_fitted(field: FieldSummary, normalizer: Normalizer) -> list[int]:
+    """Return the 20 dimensions that a normalizer fits worst, or none if it fits them all."""
+    off = misfit(field, normalizer)
+    return np.argsort(-off, kind="stable")[:20].tolist() if off.max() > 0.005 else []
+
+
 def normalization(
     name: str, field: FieldSummary, normalizer: Normalizer, file_stds: np.ndarray | None = None
 ) -> Iterator[Finding]:

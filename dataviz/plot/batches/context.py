@@ -220,6 +220,6 @@ class PatchPicture(Picture):
         self.title(self.ax, "what the model gets", "the input", overhang=20)
         self.backdrop = offsets, dims
 
-    def readout(self, x: float, y: float) -> list[str]:
+    def readout(self, region: str, x: float, y: float) -> list[str]:
         """Describe a place, in phrases."""
         return _value_at(*self._row, x, y)

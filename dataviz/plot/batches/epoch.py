@@ -98,7 +98,7 @@ class EpochStrip(Picture):
         """Return the batch at a place."""
         return cell(x, len(self._shares.values))
 
-    def readout(self, x: float) -> list[str]:
+    def readout(self, region: str, x: float, y: float) -> list[str]:
         """Describe the batch at a place, in phrases."""
         index = self.index_at(x)
         return [f"batch {index:,}", *self._shares.describe(index)]

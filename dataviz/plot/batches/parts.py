@@ -33,10 +33,6 @@ class BatchPicture[L: Layout](Picture, ABC):
     def row_at(self, region: str, x: float, y: float) -> int | None:
         """Return the row of the batch that a place belongs to."""
 
-    @abstractmethod
-    def readout(self, region: str, x: float, y: float) -> list[str]:
-        """Describe a place, in phrases."""
-
 
 def cell(place: float, count: int) -> int:
     """Return which of so many cells of width 1 is nearest to a place."""

@@ -312,3 +312,7 @@ class LengthPicture(Picture):
         self.ax.set(xlim=(0, max(longest, limit) * 1.03 + 1), ylim=(0, top))
         self._text.show([(1, 1.02, first_fitting(accounts, self.points(self.ax)[0] + 55))])
         self.backdrop = counts.tobytes(), self.ax.get_xlim()
+
+    def readout(self, region: str, x: float, y: float) -> list[str]:
+        """Say what a click on the histogram does."""
+        return [f"click or drag to set the maximum length to {max(round(x), 1):,}"]
