@@ -1,7 +1,6 @@
 """Writing recipes and settings as Python. Users' text only ever appears in it as a literal."""
 
 import ast
-import inspect
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,7 +13,7 @@ from dataviz import demo
 from dataviz.core.context import Context
 from dataviz.core.grid import FrameGrid
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.recipe import Recipe, Traced, in_memory
+from dataviz.core.recipe import Recipe, Traced, defaults, in_memory
 
 _WIDTH = 76
 _UNNAMED = ("path", "extractor", "train", "tier_name")  # these read best without their name
@@ -29,11 +28,11 @@ class Code(str):
 
 def changed(function: Callable[..., object], options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options that differ from a function's defaults."""
-    defaults = {name: p.default for name, p in inspect.signature(function).parameters.items()}
+    usual = defaults(function)
     return {
         name: value
         for name, value in options.items()
-        if type(value) is not type(defaults[name]) or value != defaults[name]
+        if name not in usual or type(value) is not type(usual[name]) or value != usual[name]
     }
 
 

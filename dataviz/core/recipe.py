@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -29,6 +30,12 @@ def require_unchanged(path: Path, before: Stamp) -> None:
         raise DataError(f"{path} cannot be read: {error.strerror}. Read the data again.") from error
     if now != before:
         raise DataError(f"{path} has changed since it was opened. Read the data again.")
+
+
+def defaults(function: Callable[..., object]) -> dict[str, Any]:
+    """Return a function's optional arguments, with their defaults."""
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
 
 
 class _Unrepeatable(Exception):

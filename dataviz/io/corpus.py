@@ -22,7 +22,7 @@ from dataviz.io.folder import Folder
 from dataviz.io.matrices import bdnn
 from dataviz.io.options import CorpusOptions
 from dataviz.io.pairing import Row
-from dataviz.io.recordings import Opener
+from dataviz.io.recordings import Opener, labels_alone, only_labels
 from dataviz.io.single import read_normalizer
 from dataviz.io.splits import Splits
 from dataviz.stats.summary import summarize
@@ -134,6 +134,15 @@ class CorpusReader(CorpusOptions):
         options = {each.name: getattr(self, each.name) for each in fields(self)}
         names = [row.split for row in rows]
         return Splits(read_corpus, options, stamps, names, partial(self._read, first))
+
+    def labels_alone(self) -> Corpus:
+        """Return the labels under a path that has no audio and no features."""
+        recordings, faults = labels_alone(self.folder.items("labels"), self.unit)
+        if not recordings:
+            raise faults[0]
+        files = [file for file in self.folder.files if file.role == "unused" and file.reason]
+        problems = inventory.account(self.path, files, [error.finding for error in faults], "skip")
+        return only_labels(recordings, problems)
 
     def _read(self, first: int | None, splits: list[str], like: Corpus | None) -> Corpus:
         rows = [row for row in self.folder.rows if row.split in splits]

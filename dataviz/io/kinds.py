@@ -1,12 +1,12 @@
 """What kind of data a path holds, for the callers that take any."""
 
-import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from dataviz.core.errors import DataError
+from dataviz.core.recipe import defaults
 from dataviz.core.wording import listing
 from dataviz.io import audio, datasets, formats, ratings
 from dataviz.io.corpus import CorpusReader, read_corpus
@@ -85,10 +85,10 @@ def splits_of(path: Path, kind: str = "", **options: Any) -> Splits[Any]:
     """Return the splits under a path, whatever their kind. Options that are None are left out."""
     kind = kind or kind_of(path)
     given = {name: value for name, value in options.items() if value is not None}
-    parameters = inspect.signature(READERS[kind]).parameters
+    parameters = defaults(READERS[kind])
     if strays := given.keys() - parameters.keys():
         raise DataError(f"{path} holds {kind}, to which {listing(strays)} does not apply.")
     if kind == "corpus":
         return CorpusReader(path, **given).splits()
-    given = {name: each.default for name, each in parameters.items()} | given | {"path": path}
+    given = parameters | given | {"path": path}
     return datasets.example_splits(given) if kind == "examples" else datasets.rating_splits(given)

@@ -5,6 +5,7 @@ from statistics import mode
 
 import numpy as np
 
+from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, assumed, refused
 from dataviz.core.extraction import Extraction
 from dataviz.core.grid import FrameGrid
@@ -244,6 +245,12 @@ def bare_recording(name: str, labels: Labels) -> Recording:
     # With no targets to make, each text stands for itself, whatever the other files hold.
     labels = replace(labels, tiers=tuple(replace(tier, implied={}) for tier in labels.tiers))
     return Recording(name, features, labels, notes=labels.notes)
+
+
+def only_labels(recordings: list[Recording], faults: list[Finding]) -> Corpus:
+    """Return a corpus of recordings that have no frames."""
+    notes = [assumed("no audio and no features were found, so only labels are shown"), *faults]
+    return Corpus(recordings, tier="*", notes=notes)
 
 
 def labels_alone(items: list[Item], unit: str | None) -> tuple[list[Recording], list[DataError]]:

@@ -1,7 +1,8 @@
 """One notion of splits: which files make each, which is for training, and which the user gets."""
 
+import copy
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError, Finding, one_of
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import Ratings
-from dataviz.core.recipe import Recipe, Stamp
+from dataviz.core.recipe import Recipe, Stamp, with_recipe
 from dataviz.core.wording import listing, natural
 from dataviz.io.schema import words
 
@@ -78,10 +79,37 @@ def common_start(folders: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     return first[: next(differ, len(first))]
 
 
+def _rank(name: object) -> int:
+    return ["train", "", "valid", "test"].index(kind_of_split(str(name)))
+
+
 def ordered(names: Iterable[str]) -> list[str]:
     """Return the names of splits with training first, or [""] if there are none."""
-    kinds, named = list(_WORDS), set(names) - {""}
-    return sorted(named, key=lambda name: (kinds.index(kind_of_split(name)), natural(name))) or [""]
+    return sorted(set(names) - {""}, key=lambda name: (_rank(name), natural(name))) or [""]
+
+
+def training_first[T](parts: Mapping[str, T]) -> dict[str, T]:
+    """Return the splits that a user has named, with training first."""
+    return {name: parts[name] for name in sorted(parts, key=_rank)}
+
+
+def numbered_alike(parts: Mapping[str, Any]) -> dict[str, Any]:
+    """Return some splits, all numbered like the first."""
+    (first, train), *others = parts.items()
+    return {first: train} | {name: part.numbered_like(train) for name, part in others}
+
+
+def hold_out(
+    parts: Mapping[str, Any], valid: float | str, seed: int, is_preview: bool = False
+) -> dict[str, Any]:
+    """Split the first of some splits. A preview of its files stands in for both halves."""
+    (name, whole), *others = ((name, with_recipe(data)) for name, data in parts.items())
+    train, held = (copy.copy(whole), copy.copy(whole)) if is_preview else whole.split(valid, seed)
+    for number, half in enumerate((train, held)):
+        arguments = {"valid": valid, "seed": seed}
+        half.recipe = Recipe(type(whole).split, arguments, whole.recipe, part=number)
+    halves = {name or "train": train, "held out" if "valid" in parts else "valid": held}
+    return numbered_alike(halves | dict(others))
 
 
 @dataclass

@@ -1,13 +1,24 @@
-"""Telling a batch, a loader and a dict of splits apart."""
+"""Telling a batch, a loader, a dict of splits and a data set apart."""
 
 import re
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any
 
+import numpy as np
+
+from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError
+from dataviz.core.examples import Examples
+from dataviz.core.labels import Labels
+from dataviz.core.ratings import Ratings
+from dataviz.core.recording import Recording
+from dataviz.core.signals import Audio, Features
 from dataviz.loaders.arrays import Contents, is_array, leaves, members
 from dataviz.loaders.candidates import has_usual_names
 from dataviz.loaders.record import Record
+
+_OURS = (str, PathLike, Corpus, Examples, Ratings, Labels, Recording, Audio, Features)
 
 
 def is_batch(thing: object) -> bool:
@@ -33,6 +44,35 @@ def are_splits(thing: object) -> bool:
     has_parts = any(isinstance(part, tuple | Mapping) for part in thing.values())
     names_a_split = any(re.search("train|val|dev|test", str(key).casefold()) for key in thing)
     return names_a_split or not has_parts
+
+
+def is_loader(data: Any) -> bool:
+    """Whether something is a loader, a batch or a dict of them, and no data set or recording."""
+    if isinstance(data, _OURS):
+        return False
+    if isinstance(data, np.ndarray):
+        return data.ndim > 2
+    if not isinstance(data, list | tuple | dict) or (
+        isinstance(data, dict) and has_usual_names(data)
+    ):
+        return True
+    parts = list(data.values() if isinstance(data, dict) else data)
+    if not all(map(_is_matrix, parts)):
+        return not all(isinstance(part, _OURS) for part in parts)
+    # Recordings share their dims, and the arrays of a batch their rows.
+    rows, dims = ({np.shape(part)[axis] for part in parts if is_array(part)} for axis in (0, 1))
+    return len(rows) == 1 and len(dims) > 1
+
+
+def _is_matrix(part: Any) -> bool:
+    """Whether something is the features of one recording, in whichever form."""
+    if isinstance(part, list) and part and isinstance(part[0], list):
+        return all(isinstance(value, int | float) for value in part[0])
+    return (
+        isinstance(part, Features)
+        or hasattr(part, "columns")
+        or (is_array(part) and len(part.shape) == 2)
+    )
 
 
 def as_loader(thing: Any) -> Iterable[Any]:

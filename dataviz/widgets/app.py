@@ -41,8 +41,10 @@ class App[S: Session](w.VBox):
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_own = name[0] == "_" or hasattr(type(self), name) or name in vars(self)
-        if name == "layout":  # of the widget, or of a batcher's axes
-            is_own = not isinstance(value, str)
+        if name == "normalizer" or (
+            name == "layout" and isinstance(value, str)
+        ):  # not the widget's
+            is_own = False
         if is_own or "_model_id" not in vars(self):  # all other names are given before it opens
             super().__setattr__(name, value)
         else:
@@ -94,10 +96,6 @@ class App[S: Session](w.VBox):
     def normalizer(self) -> Normalizer | None:
         """The normalizer in use. It can be set to another, or to a path."""
         return self._when(lambda: self.session.normalizer, self.session.for_normalizer)
-
-    @normalizer.setter
-    def normalizer(self, value: Normalizer | str | None) -> None:
-        self.session.change(normalizer=value)
 
     @property
     def batches(self) -> Batches:

@@ -131,7 +131,7 @@ class BatchBrowser(Page[Session]):
         facts = list(feed.facts)
         if session.normalizes and session.normalization == "recomputed" and not session.normalizer:
             facts.append("raw values until the normalizer is ready")
-        self._texts[self._account] = f"<b>Epoch {session.epoch}</b> · {dots(facts)}"
+        self._texts[self._account] = f"<b>Epoch {session.get('epoch')}</b> · {dots(facts)}"
         if feed.shares:
             sheet.add(EpochStrip, 4, 24).update(feed.shares, session.index)
         details = sheet.height - feed.DETAILS

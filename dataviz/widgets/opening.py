@@ -1,6 +1,5 @@
 """From whatever a user passes to an app, to a session."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,22 +12,20 @@ import numpy as np
 from dataviz import demo
 from dataviz.batches.protocol import Batches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding, assumed
+from dataviz.core.errors import DataError, Finding
 from dataviz.core.examples import Examples
 from dataviz.core.labels import Labels
 from dataviz.core.ratings import Ratings
+from dataviz.core.recipe import defaults
 from dataviz.core.recording import Recording
-from dataviz.core.signals import Audio, Features
+from dataviz.core.signals import Audio
 from dataviz.features import log_mel
 from dataviz.io.corpus import CorpusReader
 from dataviz.io.files import Unrecognized, existing
-from dataviz.io.inventory import account
 from dataviz.io.kinds import READERS, kind_of, splits_of
-from dataviz.io.recordings import bare_recording, labels_alone
-from dataviz.io.splits import Splits, kind_of_split
-from dataviz.loaders.arrays import is_array
-from dataviz.loaders.candidates import has_usual_names
-from dataviz.loaders.kinds import are_splits
+from dataviz.io.recordings import bare_recording, only_labels
+from dataviz.io.splits import Splits, numbered_alike, training_first
+from dataviz.loaders.kinds import are_splits, is_loader
 from dataviz.loaders.roles import OPTIONS
 from dataviz.widgets.examples import ExamplesSession, RatingsSession
 from dataviz.widgets.loader import LoaderSession
@@ -40,9 +37,7 @@ _SESSIONS: dict[type, Callable[[Opened], Session]] = {
     Examples: ExamplesSession,
     Ratings: RatingsSession,
 }
-_RANKS = {"train": 0, "": 1, "valid": 2, "test": 3}
-_OF_THE_APP = ("path", "split", "valid", "test")  # of the readers' options
-_OURS = (str, PathLike, Corpus, Examples, Ratings, Labels, Recording, Audio, Features)
+_OF_THE_APP = ("split", "valid", "test")  # of the readers' options
 _AT_ONCE, _PREVIEW = 300, 24  # recordings
 
 
@@ -53,71 +48,36 @@ class Refused(DataError):
 def open_session(data: Any, settings: dict[str, Any]) -> Session:
     """Open a path or wrap an object. Settings that the reader knows go to the reader."""
     settings, data = dict(settings), demo.path() if data is None else data
-    if _is_loader(data):
-        splits = _training_first(data) if are_splits(data) else {"": data}
-        session: Session = LoaderSession(
-            splits, {k: settings.pop(k) for k in OPTIONS if k in settings}
-        )
-        session.change(**settings)
-        return session
-    if isinstance(data, str | PathLike):
-        path = existing(data)
-        try:
-            opened = _read(path, settings)
-        except Unrecognized:
-            raise
-        except DataError as error:
-            raise Refused(error.finding) from error
-    elif isinstance(data, Batches):
-        opened = _with_training(replace(_wrapped(data.data, settings), given=data))
+    is_foreign = data.has_own_iteration if isinstance(data, Batches) else is_loader(data)
+    if is_foreign:
+        splits = training_first(data) if are_splits(data) else {"": data}
+        roles = {name: settings.pop(name) for name in OPTIONS if name in settings}
+        session: Session = LoaderSession(splits, roles)
     else:
-        opened = _with_training(_wrapped(data, settings))
-    kind = next(kind for kind in _SESSIONS if isinstance(next(iter(opened.splits.values())), kind))
-    session = _SESSIONS[kind](_with_first_records(opened))
+        opened = _with_first_records(_open(data, settings))
+        train = next(iter(opened.splits.values()))
+        session = next(make for kind, make in _SESSIONS.items() if isinstance(train, kind))(opened)
     session.change(**settings)
     return session
 
 
-def _is_loader(data: Any) -> bool:
-    """Whether something is a loader, a batch or a dict of them, and nothing else that can be shown."""
+def _open(data: Any, settings: dict[str, Any]) -> Opened:
     if isinstance(data, Batches):
-        return data.has_own_iteration
-    if isinstance(data, _OURS):
-        return False
-    if isinstance(data, np.ndarray):
-        return data.ndim > 2
-    if not isinstance(data, list | tuple | dict) or (
-        isinstance(data, dict) and has_usual_names(data)
-    ):
-        return True
-    parts = list(data.values() if isinstance(data, dict) else data)
-    if not all(map(_is_matrix, parts)):
-        return not all(isinstance(part, _OURS) for part in parts)
-    # Recordings share their dims, and the arrays of a batch their rows.
-    rows, dims = ({np.shape(part)[axis] for part in parts if is_array(part)} for axis in (0, 1))
-    return len(rows) == 1 and len(dims) > 1
-
-
-def _is_matrix(part: Any) -> bool:
-    """Whether something is the features of one recording, in whichever form."""
-    if isinstance(part, list) and part and isinstance(part[0], list):
-        return all(isinstance(value, int | float) for value in part[0])
-    return (
-        isinstance(part, Features)
-        or hasattr(part, "columns")
-        or (is_array(part) and len(part.shape) == 2)
-    )
-
-
-def _training_first(splits: dict[str, Any]) -> dict[str, Any]:
-    return dict(sorted(splits.items(), key=lambda item: _RANKS[kind_of_split(str(item[0]))]))
+        return _with_training(replace(_wrapped(data.data, settings), given=data))
+    if not isinstance(data, str | PathLike):
+        return _with_training(_wrapped(data, settings))
+    path = existing(data)
+    try:
+        return _read(path, settings)
+    except Unrecognized:
+        raise
+    except DataError as error:
+        raise Refused(error.finding) from error
 
 
 def _take(settings: dict[str, Any], reader: Callable[..., object]) -> dict[str, Any]:
     """Move a function's options out of the settings, and fill in its defaults."""
-    parameters = inspect.signature(reader).parameters.values()
-    own = [p for p in parameters if p.name not in _OF_THE_APP and p.default is not p.empty]
-    return {p.name: settings.pop(p.name, p.default) for p in own}
+    return {k: settings.pop(k, x) for k, x in defaults(reader).items() if k not in _OF_THE_APP}
 
 
 def _read(path: Path, settings: dict[str, Any]) -> Opened:
@@ -138,12 +98,7 @@ def _read(path: Path, settings: dict[str, Any]) -> Opened:
         return opened(splits_of(path, kind, **options))
     reader = CorpusReader(path, **options)
     if not reader.folder.rows:
-        recordings, faults = labels_alone(reader.folder.items("labels"), reader.unit)
-        if not recordings:
-            raise faults[0]
-        files = [file for file in reader.folder.files if file.role == "unused" and file.reason]
-        labels = _only_labels(recordings, account(path, files, [x.finding for x in faults], "skip"))
-        return Opened(_title(path), labels, options={"path": path} | options)
+        return Opened(_title(path), {"": reader.labels_alone()}, options={"path": path} | options)
     if len(reader.folder.rows) <= _AT_ONCE:
         return opened(reader.splits())
     first = opened(reader.splits(_PREVIEW))
@@ -154,22 +109,17 @@ def _read(path: Path, settings: dict[str, Any]) -> Opened:
     return replace(first, rest=lambda: opened(reader.splits()))
 
 
-def _only_labels(recordings: list[Recording], faults: list[Finding]) -> dict[str, Corpus]:
-    notes = [assumed("no audio and no features were found, so only labels are shown"), *faults]
-    return {"": Corpus(recordings, tier="*", notes=notes)}
-
-
 def _wrapped(data: Any, settings: dict[str, Any]) -> Opened:
     if isinstance(data, Labels):
-        labels = _only_labels([bare_recording("labels", data)], [])
-        return Opened("labels", labels, options={"path": data})
+        labels = only_labels([bare_recording("labels", data)], [])
+        return Opened("labels", {"": labels}, options={"path": data})
     splits = data if isinstance(data, dict) and data else {"": data}
     if any(isinstance(part, str | PathLike) for part in splits.values()):
         raise DataError("A dict of splits holds data sets, not paths. Read each, with like=train.")
     if any(all(isinstance(part, kind) for part in splits.values()) for kind in _SESSIONS):
-        (first, train), *others = _training_first(splits).items()
-        splits = {first: train} | {name: part.numbered_like(train) for name, part in others}
-        path = train.recipe and train.recipe.reading.get("path")
+        splits = numbered_alike(training_first(splits))
+        recipe = next(iter(splits.values())).recipe
+        path = recipe and recipe.reading.get("path")
         return Opened(_title(path) if path else "in memory", splits)
     if not isinstance(data, list | tuple | dict) and settings.get("scores") is not None:
         settings["scores"] = [settings["scores"]]  # one recording, one array

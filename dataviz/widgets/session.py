@@ -1,7 +1,5 @@
 """What the tabs of an app share: the splits, the normalizer and the batcher under its settings."""
 
-import copy
-import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,8 +15,8 @@ from dataviz.core.errors import DataError, Finding, assumed, one_of
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
-from dataviz.core.recipe import Recipe, with_recipe
-from dataviz.io.splits import kind_of_split
+from dataviz.core.recipe import defaults
+from dataviz.io.splits import hold_out, kind_of_split
 from dataviz.plot.feeds import Feed, feed_of
 from dataviz.stats.summary import Summary, summarize
 from dataviz.widgets.results import Job, Jobs
@@ -70,8 +68,7 @@ class Session[D: Corpus | Examples | Ratings](Settings):
 
     def _default_options(self) -> dict[str, Any]:
         """Return the batcher's options that are settings of the app."""
-        parameters = list(inspect.signature(self.BATCHER).parameters.values())[1:]
-        return {p.name: p.default for p in parameters if p.name not in _SET_BY_THE_APP}
+        return {k: value for k, value in defaults(self.BATCHER).items() if k not in _SET_BY_THE_APP}
 
     def _apply(self, settings: dict[str, Any]) -> None:
         for name in settings:
@@ -121,7 +118,7 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         if not self.reading.valid:
             return splits
         arguments = splits, self.reading.valid, self.options["seed"], bool(self.opened.rest)
-        return self.memo("held", arguments, lambda: _hold_out(*arguments))
+        return self.memo("held", arguments, lambda: hold_out(*arguments))
 
     @cached_property
     def training(self) -> str:
@@ -230,11 +227,6 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         return self.results.value(self.counting())
 
     # What else is on screen
-
-    @property
-    def epoch(self) -> int:
-        """The epoch on screen."""
-        return self.batching.epoch
 
     @cached_property
     def index(self) -> int:
@@ -373,18 +365,5 @@ def _open(rest: Callable[[], Opened], valid: float | str | None, seed: Any) -> O
     """Open all files. A part that was asked for meanwhile and cannot be held out fails this."""
     opened = rest()
     if valid:
-        _hold_out(opened.splits, valid, seed)
+        hold_out(opened.splits, valid, seed)
     return opened
-
-
-def _hold_out(
-    splits: dict[str, Any], valid: float | str, seed: int, is_preview: bool = False
-) -> dict[str, Any]:
-    """Split the training part. The first files stand in for both halves, with their recipes."""
-    (name, whole), *others = ((name, with_recipe(data)) for name, data in splits.items())
-    train, held = (copy.copy(whole), copy.copy(whole)) if is_preview else whole.split(valid, seed)
-    for number, half in enumerate((train, held)):
-        arguments = {"valid": valid, "seed": seed}
-        half.recipe = Recipe(type(whole).split, arguments, whole.recipe, part=number)
-    parts = {name or "train": train, "held out" if "valid" in splits else "valid": held}
-    return parts | {name: data.numbered_like(train) for name, data in others}

@@ -17,6 +17,7 @@ from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recipe import with_recipe
 from dataviz.core.recording import Recording
+from dataviz.io.splits import numbered_alike
 from dataviz.plot import pooling
 from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.stats import inventory
@@ -89,9 +90,7 @@ class SpeechSession(Session[Corpus]):
         opened, tier = self.opened.splits, self.reading.tier or ""
 
         def with_tier() -> dict[str, Corpus]:
-            parts = {name: with_recipe(part).with_tier(tier) for name, part in opened.items()}
-            train = next(iter(parts.values()))
-            return {name: part.numbered_like(train) for name, part in parts.items()}
+            return numbered_alike({k: with_recipe(x).with_tier(tier) for k, x in opened.items()})
 
         return self._held_out(self.memo("tier", (opened, tier), with_tier) if tier else opened)
 

@@ -1,6 +1,5 @@
 """The controls that set the features and the context."""
 
-import inspect
 import re
 from functools import lru_cache, partial
 from typing import Any
@@ -11,6 +10,7 @@ from dataviz.code import changed
 from dataviz.core.context import Context
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
+from dataviz.core.recipe import defaults
 from dataviz.features import KINDS
 from dataviz.features.spectral import SHAPES
 from dataviz.widgets.controls import Controls, bar, visible, width
@@ -67,8 +67,7 @@ class GridControls:
 @lru_cache(8)
 def _defaults(function: Any) -> dict[str, Any]:
     """Return the options of a feature function. MRCG is defined on one grid."""
-    parameters = list(inspect.signature(function).parameters.values())[1:]
-    return {} if function is KINDS["mrcg"] else {p.name: p.default for p in parameters}
+    return {} if function is KINDS["mrcg"] else defaults(function)
 
 
 class ContextControls:
