@@ -70,5 +70,8 @@ class TimelinePage(Page[SpeechSession]):
         return tuple(round(time, 6) for time in self.session.span)
 
     def _write_recording(self, script: Script, **options: object) -> None:
-        recording = Code(f"{script.data(self.session.split)}[{self.session.recording_name!r}]")
+        session = self.session
+        # Until all files are open, it is not known which of them are held out.
+        key = 0 if session.reading.valid and session.opened.rest else session.recording_name
+        recording = Code(f"{script.data(session.split)}[{key!r}]")
         script.add(script.call("dv.plot.spectrogram", recording, span=self._span(), **options))
