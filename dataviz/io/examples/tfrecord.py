@@ -1,11 +1,10 @@
 """TFRecord files: plain, GZIP or ZLIB, with both checksums of each record verified."""
 
-import gzip
+import io
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,150 +13,119 @@ from google_crc32c import value as crc32c
 
 from dataviz.core.errors import DataError, Finding
 from dataviz.core.examples import Chunk, Examples, Source
-from dataviz.core.recipe import require_unchanged, stamp
+from dataviz.core.recipe import Stamp, require_unchanged, stamp
 from dataviz.io.examples import features
-from dataviz.io.examples.wire import Fields, Malformed
-from dataviz.io.files import File, Unrecognized, first_bytes, reading
+from dataviz.io.examples.wire import Malformed
+from dataviz.io.files import File, Unrecognized, reading
 
 MAX_RECORD = 1_000_000_000
 MAX_EXPANSION = 500  # deflate reaches about 1,030, on nothing but zeros
-_BLOCK = 1 << 22
-_RECORDS = 4096  # parsed at a time, which keeps the work in the processor's cache
-_GLANCE = 64  # records in a first look
-_HEADER = struct.Struct("<QI")
+_BLOCK, _RECORDS = 1 << 22, 4096  # parsed at a time, which keeps the work in the processor's cache
+_PREVIEW = 64  # records in a first look
+_BUFFER = 1 << 16
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-def _masked(crc: Any) -> Any:
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+def _checksum(data: bytes) -> bytes:
+    crc = crc32c(data)
+    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
 @lru_cache(1 << 16)
-def _length_checksum(length: int) -> int:
-    return _masked(crc32c(length.to_bytes(8, "little")))
+def _length(header: bytes) -> int | None:
+    """Return the length that a record's 12 first bytes give, if their checksum is right."""
+    return int.from_bytes(header[:8], "little") if header[8:] == _checksum(header[:8]) else None
 
 
-def _starts_a_record(head: bytes) -> bool:
-    length, checksum = _HEADER.unpack(head[:12].ljust(12))
-    return checksum == _length_checksum(length)
+def _inflated(head: bytes) -> bytes | None:
+    """Return the first 12 bytes of a compressed file, or None if it is not one."""
+    if len(head) < 2 or _length(head[:12]) is not None:  # a length can look like a magic number
+        return None
+    try:
+        return zlib.decompressobj(_GZIP_OR_ZLIB).decompress(head, 12)
+    except zlib.error:
+        return None
 
 
 def is_tfrecord(file: File) -> bool:
     """Whether a file starts like a TFRecord file or, as a damaged one may not, is named like one."""
     if ".tfrec" in file.path.name.lower() and file.suffix not in (".idx", ".index", ".json", ".md"):
         return True
-    if _starts_a_record(file.head):
+    return _length(_inflated(file.head) or file.head[:12]) is not None
+
+
+class _Inflater(io.RawIOBase):
+    """The content of a GZIP or ZLIB file. The standard library opens only the first kind."""
+
+    def __init__(self, file: io.BufferedReader) -> None:
+        self._file = file
+        self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+
+    def readable(self) -> bool:
         return True
-    try:
-        return _starts_a_record(zlib.decompressobj(47).decompress(file.head, 12))
-    except zlib.error:
-        return False
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data:
+            packed = self._stream.unconsumed_tail or self._stream.unused_data
+            packed = packed or self._file.read(_BUFFER)
+            if self._stream.eof and not packed:
+                return 0
+            if self._stream.eof:  # files that were joined
+                self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+            data = self._stream.decompress(packed, len(buffer))
+            if not (packed or data):
+                raise zlib.error("it ends too soon")
+        buffer[: len(data)] = data
+        return len(data)
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
-    head = first_bytes(path, 12)
-    is_plain = _starts_a_record(head) or len(head) < 2  # a length can look like either magic number
-    is_gzip = not is_plain and head[:2] == b"\x1f\x8b"
-    is_zlib = not is_plain and head[0] & 0x8F == 8 and int.from_bytes(head[:2]) % 31 == 0
-    with (gzip.open if is_gzip else open)(path, "rb") as file:
-        if not is_zlib:
-            # One underlying read at a time, so that what precedes a fault is handed over.
-            yield from iter(partial(file.read1, _BLOCK), b"")
-            return
-        inflater = zlib.decompressobj()
-        while data := inflater.unconsumed_tail or file.read(_BLOCK // 8):
-            yield inflater.decompress(data, _BLOCK)
-        yield inflater.flush()
-        if not inflater.eof or inflater.unused_data:
-            raise EOFError("the compressed stream does not end with the file")
-
-
-class _Records:
-    """Walks a file's records a buffer at a time."""
-
-    def __init__(self, path: Path, most: int = _RECORDS) -> None:
-        self.path, self.done, self._most = path, 0, most
-
-    def fail(
-        self, within: int, cause: str, mend: str = "Copy or write the file again."
-    ) -> DataError:
-        return DataError(f"{self.path}, record {self.done + within}: {cause}. {mend}")
-
-    def __iter__(self) -> Iterator[tuple[bytes, np.ndarray, np.ndarray]]:
-        pending, held, needed, total = list[bytes](), 0, _BLOCK, 0
-        limit, fault = max(MAX_EXPANSION * self.path.stat().st_size, 100_000_000), None
-        blocks = _blocks(self.path)
-        while True:
-            try:
-                block = next(blocks, None)
-            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-                block, fault = None, f"the compressed data is damaged ({error})"
-            if block is not None:
-                pending.append(block)
-                held, total = held + len(block), total + len(block)
-                if total > limit:
-                    raise self.fail(
-                        0, f"it expands over {MAX_EXPANSION} times", "Store it uncompressed."
-                    )
-                if held < needed:
-                    continue
-            buffer = b"".join(pending)
-            start, stop, used, needed = self._split(buffer)
-            if block is None and (fault or used < held):
-                raise self.fail(len(start), fault or "the file ends in the middle of it")
-            for at in range(0, len(start), self._most):
-                yield buffer, start[at : at + self._most], stop[at : at + self._most]
-                self.done += len(start[at : at + self._most])
-            pending, held = [buffer[used:]] * (used < held), held - used
-            if block is None:
-                return
-
-    def _split(self, buffer: bytes) -> tuple[np.ndarray, np.ndarray, int, int]:
-        """Return the whole records' ranges, the bytes that they take, and how many to wait for."""
-        at, size, needed, stops, sums = 0, len(buffer), _BLOCK, list[int](), list[int]()
-        unpack = _HEADER.unpack_from
-        while at + 12 <= size:
-            length, checksum = unpack(buffer, at)
-            if checksum != _length_checksum(length):
-                cause = "the checksum of its length is wrong, or this is no TFRecord file"
-                raise self.fail(len(stops), cause)
-            if (end := at + 12 + length) + 4 > size:
-                if length > MAX_RECORD:
-                    raise self.fail(
-                        len(stops), f"it claims {length:,} bytes, over the limit of {MAX_RECORD:,}"
-                    )
-                needed = max(length + 16, _BLOCK)
-                break
-            stops.append(end)
-            sums.append(crc32c(buffer[at + 12 : end]))
-            at = end + 4
-        stop = np.array(stops, np.int64)
-        start = np.append(12, stop[:-1] + 16)[: len(stop)]
-        stored = np.frombuffer(buffer, np.uint8)[stop[:, None] + np.arange(4)].view("<u4")[:, 0]
-        if (wrong := stored != _masked(np.array(sums, np.int64))).any():
-            raise self.fail(int(np.argmax(wrong)), "the checksum of its data is wrong")
-        return start, stop, at, needed
+def _records(path: Path, most: int = _RECORDS) -> Iterator[list[bytes]]:
+    """Yield a file's records, so many at a time, or fewer if they are large."""
+    number, records, held = 0, list[bytes](), 0
+    with reading(path, "TFRecords"), path.open("rb", _BUFFER) as file:
+        allowed = max(MAX_EXPANSION * path.stat().st_size, 100_000_000)
+        is_plain = _inflated(file.peek(12)) is None
+        read = file.read if is_plain else io.BufferedReader(_Inflater(file), _BUFFER).read
+        try:
+            while header := read(12):
+                if (length := _length(header)) is None:
+                    raise ValueError("the checksum of its length is wrong, or it is no TFRecord")
+                allowed -= length + 16
+                if length > MAX_RECORD or allowed < 0:
+                    raise ValueError(f"its {length:,} bytes go over the limits in docs/formats.md")
+                data = read(length)
+                if read(4) != _checksum(data):
+                    raise ValueError("it is cut short, or the checksum of its data is wrong")
+                records.append(data)
+                number, held = number + 1, held + length
+                if held >= _BLOCK or len(records) == most:
+                    yield records
+                    records, held = [], 0
+        except (ValueError, zlib.error) as error:
+            cause = error if isinstance(error, ValueError) else "the compressed data is damaged"
+            raise DataError(f"{path}, record {number}: {cause}. Copy or write it again.") from error
+    if records:
+        yield records
 
 
 def _chunks(
-    path: Path,
-    before: tuple[int, int],
-    widths: dict[str, int],
-    fields: Sequence[str] | None,
-    glance: bool = False,
+    path: Path, before: Stamp, widths: dict[str, int], preview: bool, fields: Sequence[str] | None
 ) -> Iterator[Chunk]:
-    records = _Records(path, _GLANCE if glance else _RECORDS)
     with reading(path, "TFRecords"):
         require_unchanged(path, before)
-        for buffer, start, stop in islice(records, 1 if glance else None):
-            try:
-                columns = features.parse(Fields.at(buffer, start, stop, glance), fields, widths)
-            except Malformed as error:
-                within = min(int(np.searchsorted(stop, error.position)), len(stop) - 1)
-                failure = records.fail(within, str(error), "Convert it to one of those.")
-                if records.done + within == 0:
-                    failure = Unrecognized(failure.finding)
-                raise failure from None
-            yield len(start), columns
+    done = 0
+    for records in _records(path, _PREVIEW if preview else _RECORDS):
+        try:
+            yield len(records), features.parse(records, fields, widths, preview)
+        except Malformed as error:
+            position, cause, *_ = *error.args, "it is not an Example or a SequenceExample"
+            number = done + np.cumsum(list(map(len, records))).searchsorted(position)
+            message = f"{path}, record {number}: {cause}. Check how it was written."
+            raise (DataError if number else Unrecognized)(message) from None
+        if preview:
+            return
+        done += len(records)
 
 
 def without_damaged(files: list[File], problems: list[Finding]) -> list[File]:
@@ -165,9 +133,8 @@ def without_damaged(files: list[File], problems: list[Finding]) -> list[File]:
     sound = []
     for file in files:
         try:
-            with reading(file.path, "TFRecords"):
-                for _ in _Records(file.path):
-                    pass
+            for _ in _records(file.path):
+                pass
             sound.append(file)
         except DataError as error:
             problems.append(error.finding)
@@ -184,13 +151,9 @@ def read(files: list[File]) -> dict[str, Examples]:
     """
     widths: dict[str, int] = {}
     readers = {str(file): partial(_chunks, file.path, stamp(file.path), widths) for file in files}
-    sources = [Source(name, chunks) for name, chunks in readers.items()]
+    sources = [Source(name, partial(chunks, False)) for name, chunks in readers.items()]
     for name, chunks in readers.items():
-        glance = Source(name, partial(chunks, glance=True))
-        for _, columns in glance.chunks(None):
-            if columns:
-                return {"train": Examples.from_sources(sources, glance)}
-            raise DataError(
-                f"{name} holds records with no features, so they are no Examples. Check how it was written."
-            )
+        preview = Source(name, partial(chunks, True))
+        if list(preview.chunks(())):
+            return {"train": Examples.from_sources(sources, preview)}
     raise DataError(f"{files[0]} holds no records. Check how it was written.")

@@ -1,119 +1,121 @@
-"""The protocol buffer wire format, read a level at a time for thousands of messages.
+"""Loops over the bytes of TensorFlow's Example and SequenceExample messages.
 
-The protobuf library hands over one message at a time, which costs more than all else together.
+The protobuf library hands over one feature at a time, which takes three times as long or more.
+The loops also run as plain Python, so that a first look need not wait for the compiler.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from functools import cache
 
 import numpy as np
 
-from dataviz.core.column import ranges
-from dataviz.io.examples import loops
+from dataviz.core.compiling import jit
 
-MAX_FIELDS = 20_000_000  # on one level of the messages that are parsed together
-_PLAIN = 50_000  # fields that plain Python gets through sooner than numba loads
+MAX_ENTRIES = 20_000_000  # in the records that are parsed together
+FIRST, SECOND, THIRD = 10, 18, 26  # the tags of a message's fields, if they have a length
+_VARINT, _FLOAT = 8, 13  # the tags of a list's values, if they are not packed
+BYTES, FLOATS, INTS = FIRST, SECOND, THIRD  # the fields of a Feature
 
 
 class Malformed(Exception):
-    """The bytes at this position are not what they should be."""
-
-    def __init__(
-        self, position: int, cause: str = "it is not an Example or a SequenceExample"
-    ) -> None:
-        super().__init__(cause)
-        self.position = int(position)
+    """Its arguments are the position of bytes that are no Example, and maybe a closer cause."""
 
 
-def tag(number: int, wire: int = loops.BYTES) -> int:
-    """Return the tag of a field."""
-    return number << 3 | wire
+@cache
+def compiled(loop: Callable) -> Callable:
+    """Return one of the loops as machine code."""
+    from numba.extending import register_jitable
+
+    register_jitable(forceinline=True)(_varint)
+    register_jitable(forceinline=True)(_field)
+    return jit(loop)
 
 
-@dataclass(frozen=True)
-class Fields:
-    """Fields in the order of their bytes, each with the number of a message that it lies in."""
+def _varint(data: bytes, at: int, end: int) -> tuple[int, int]:
+    """Return a number and the position after it."""
+    value = 0
+    for n in range(min(end - at, 10)):
+        value |= (data[at + n] & 127) << 7 * n
+        if data[at + n] < (128 if n < 9 else 2):
+            return value, at + n + 1
+    raise Malformed(at)
 
-    buffer: bytes
-    table: np.ndarray  # its rows are the next four
-    glance: bool  # whether to do without the compiler
 
-    owner = property(lambda self: self.table[0])
-    tag = property(lambda self: self.table[1])
-    start = property(lambda self: self.table[2])
-    stop = property(lambda self: self.table[3])
+def _field(data: bytes, at: int, end: int, tags: tuple[int, ...]) -> tuple[int, int, int]:
+    """Return the tag of a field, which must be one of these, and the range of its content."""
+    tag, start, size = data[at], at + 1, 4
+    if tag == _VARINT:
+        size = _varint(data, start, end)[1] - start
+    elif tag != _FLOAT:
+        size, start = _varint(data, start, end)
+    if tag not in tags or not 0 <= size <= end - start:
+        raise Malformed(at)
+    return tag, start, start + size
 
-    @classmethod
-    def at(cls, buffer: bytes, start: np.ndarray, stop: np.ndarray, glance: bool) -> Fields:
-        """Return the messages in these ranges of bytes, each its own owner."""
-        return cls(buffer, np.array([np.arange(len(start)), 0 * start, start, stop]), glance)
 
-    def __len__(self) -> int:
-        return self.table.shape[1]
+def entries(data: bytes, ends: np.ndarray) -> np.ndarray:
+    """List the map entries of records that lie end to end.
 
-    def where(self, keep: np.ndarray) -> Fields:
-        """Return some of the fields."""
-        return Fields(self.buffer, self.table.compress(keep, axis=1), self.glance)
+    A row holds the key's hash, which is odd for a feature list, the key's range, the record, and
+    the value's range.
+    """
+    rows, at = [], 0
+    for record in range(len(ends)):
+        while at < ends[record]:
+            which, at, map_end = _field(data, at, int(ends[record]), (FIRST, SECOND))
+            while at < map_end:
+                _, at, entry_end = _field(data, at, map_end, (FIRST,))
+                key, value, code = (at, at), (at, at), 0
+                while at < entry_end:
+                    tag, start, at = _field(data, at, entry_end, (FIRST, SECOND))
+                    if tag == FIRST:
+                        key = start, at
+                    else:
+                        value = start, at
+                for place in range(key[0], key[1]):
+                    code = (257 * code + data[place] + 1) & (2**53 - 1)
+                rows.append((2 * code + (which == SECOND), *key, record, *value))
+                if len(rows) > MAX_ENTRIES:
+                    raise Malformed(at, "it has more features than docs/formats.md allows")
+    return np.array(rows, np.int64).reshape(-1, 6)
 
-    def owned_by(self, owners: np.ndarray) -> Fields:
-        """Return the same fields with other owners."""
-        table = self.table.copy()
-        table[0] = owners
-        return Fields(self.buffer, table, self.glance)
 
-    def renumbered(self) -> Fields:
-        """Return the same fields, each its own owner."""
-        return self.owned_by(np.arange(len(self)))
+def values(
+    data: bytes, spans: np.ndarray, is_list: bool, numbers: np.ndarray, floats: np.ndarray
+) -> tuple[int, np.ndarray]:
+    """Decode the features or feature lists of one key, given each one's record and range.
 
-    def _loop(self, loop: Callable[..., int], size: int) -> Callable[..., int]:
-        return loop if self.glance and size <= _PLAIN else loops.compiled(loop)
-
-    def children(self, *tags: int, each: int = 2) -> Fields:
-        """Split these messages into their fields, of which `each` are expected. Refuse other tags."""
-        allowed, room = sum(1 << tag for tag in tags), each * len(self) + 1
-        while True:
-            out = np.empty((4, min(room, MAX_FIELDS + 1)), np.int64)
-            count = self._loop(loops.split, room)(self.buffer, self.table, allowed, out)
-            if count < 0:
-                raise Malformed(~count)
-            if count < out.shape[1]:
-                return Fields(self.buffer, out[:, :count].copy(), self.glance)
-            if count > MAX_FIELDS:
-                raise Malformed(out[2, -1], f"it is over the limit of {MAX_FIELDS:,} parts")
-            room *= 8
-
-    def distinct(self) -> tuple[Fields, np.ndarray]:
-        """Return the first field with each content, and which of those each field equals."""
-        numbers, firsts = np.empty((2, len(self)), np.int64)
-        count = self._loop(loops.group, len(self))(self.buffer, self.table, numbers, firsts)
-        return Fields(self.buffer, self.table.take(firsts[:count], 1), self.glance), numbers
-
-    def pieces(self, view: Callable[[bytes], Any] = bytes) -> list[Any]:
-        """Return the bytes of each field."""
-        buffer, (starts, stops) = view(self.buffer), self.table[2:].tolist()
-        return [buffer[a:b] for a, b in zip(starts, stops, strict=True)]
-
-    def packed(self) -> np.ndarray:
-        """Return the bytes of all fields, end to end."""
-        sizes = self.stop - self.start
-        if sizes.sum() < 64 * len(sizes):  # a slice costs as much as picking so many bytes
-            return np.frombuffer(self.buffer, np.uint8)[ranges(self.start, sizes)]
-        return np.frombuffer(b"".join(self.pieces(memoryview)), np.uint8)
-
-    def integers(self) -> tuple[np.ndarray, np.ndarray]:
-        """Decode fields of varints. Return all values, and how many each field has."""
-        data, sizes = self.packed(), self.stop - self.start
-        if data.max(initial=0) < 128:
-            return data.astype(np.int64), sizes
-        edges = np.r_[0, np.cumsum(sizes)]
-        if (open_ended := (data[edges[1:] - 1] > 127) & (sizes > 0)).any():
-            raise Malformed(self.start[np.argmax(open_ended)])
-        ends = np.flatnonzero(data < 128)
-        values, lengths = data[ends].astype(np.int64), np.diff(ends, prepend=-1)
-        if lengths.max() > 10:
-            raise Malformed(self.start[edges.searchsorted(ends[lengths.argmax()], "right") - 1])
-        for back in range(1, lengths.max()):  # from the last byte, which has the highest bits
-            more = values << 7 | data.take(ends - back, mode="clip") & 127
-            values = np.where(lengths > back, more, values)
-        return values, np.diff(ends.searchsorted(edges))
+    The bytes of floats go to `floats`; integers, and the range of each text, go to `numbers`.
+    Return their kind and, for each step, its record, its end, and the count of values so far.
+    """
+    steps, kind, count = [], 0, 0
+    for row in range(len(spans)):
+        record, at, end = int(spans[row, 0]), int(spans[row, 1]), int(spans[row, 2])
+        while at < end:
+            step_end = end
+            if is_list:
+                _, at, step_end = _field(data, at, end, (FIRST,))
+            while at < step_end:
+                tag, at, list_end = _field(data, at, step_end, (BYTES, FLOATS, INTS))
+                if kind and tag != kind:
+                    raise Malformed(at, "a feature changes its type there")
+                kind = tag
+                unpacked = _FLOAT if kind == FLOATS else _VARINT if kind == INTS else FIRST
+                while at < list_end:
+                    _, start, at = _field(data, at, list_end, (FIRST, unpacked))
+                    if kind == BYTES:
+                        numbers[2 * count], numbers[2 * count + 1] = start, at
+                        count += 1
+                    elif kind == INTS:
+                        while start < at:
+                            numbers[count], start = _varint(data, start, at)
+                            count += 1
+                    elif (at - start) % 4:
+                        raise Malformed(at)
+                    else:
+                        source, target = data[start:at], floats[4 * count :]
+                        for i in range(len(source)):  # numba's own copy is far slower
+                            target[i] = source[i]
+                        count += (at - start) // 4
+            steps.append((record, at, count))
+    return kind, np.array(steps, np.int64).reshape(-1, 3)
