@@ -47,15 +47,19 @@ def holds_statistics(arrays: dict[str, Stored]) -> bool:
     first = next(iter(arrays.values())).data
     if len(first.shape) != 2 or len(first) != 2:
         return False
-    sums, squares = first[:]
-    is_cmvn = sums[-1] >= 1 and squares[-1] == 0 and (squares[:-1] > 0).any()
-    return bool((squares >= 0).all() and (is_cmvn or (len(sums) >= 8 and squares.all())))
+    matrix = first[:]
+    is_pair = matrix.shape[1] >= 8 and matrix[1].all()
+    return bool((matrix[1] >= 0).all() and (is_pair or (_is_cmvn(matrix) and matrix[1].any())))
+
+
+def _is_cmvn(matrix: np.ndarray) -> bool:
+    return matrix.ndim == 2 and matrix.size > 2 and matrix[0, -1] >= 1 and matrix[1, -1] == 0
 
 
 def of_arrays(path: Path, arrays: dict[str, Stored]) -> Normalizer:
     """Return the normalizer in a file's arrays."""
     pairs = _pairs(arrays)
-    if not pairs and all(array.data.shape[0] == 2 for array in arrays.values()):
+    if not pairs and {len(array.data) for array in arrays.values()} == {2}:
         return _read_cmvn(path, arrays)
     if not pairs:
         raise DataError(f"{path} has no global_mean and global_std. It has: {listing(arrays)}.")
@@ -73,17 +77,13 @@ def of_arrays(path: Path, arrays: dict[str, Stored]) -> Normalizer:
 
 def _read_cmvn(path: Path, arrays: dict[str, Stored]) -> Normalizer:
     """Kaldi's statistics are a row of sums with the count, and a row of summed squares."""
-    shapes = [array.data.shape for array in arrays.values()]
-    if len(shapes) != 1 or len(shapes[0]) != 2 or shapes[0][0] != 2 or shapes[0][1] < 2:
+    matrix = next(iter(arrays.values())).data[:].astype(float)
+    if len(arrays) > 1 or not _is_cmvn(matrix):
         raise DataError(
-            f"{path} holds shapes {listing(shapes, 3)}, not one set of CMVN statistics, 2 × (dims + 1)."
+            f"{path} is not one set of CMVN statistics: two rows that end in a count and a 0. For "
+            "rows of means and stds, use dv.Normalizer(mean, std)."
         )
-    sums, squares = next(iter(arrays.values())).data[:].astype(float)
-    if not sums[-1] >= 1 or squares[-1]:
-        raise DataError(
-            f"{path} does not end its rows with a count and a 0, as CMVN statistics do. For rows "
-            "of means and stds, use dv.Normalizer(mean, std)."
-        )
+    sums, squares = matrix
     with np.errstate(all="ignore"):  # Normalizer refuses what is not finite
         mean = sums[:-1] / sums[-1]
         return Normalizer(mean, np.sqrt(np.maximum(squares[:-1] / sums[-1] - mean**2, 0)))

@@ -1,6 +1,7 @@
 """Numeric sequences in text: a CSV file each, or all in one .ts file."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +15,12 @@ from dataviz.io.schema import Schema
 from dataviz.io.table import is_number
 
 SCHEMA = Schema("a row of numbers for each step", lambda row: all(map(is_number, row)))
+_TAG = re.compile(r"(?m)^[ \t]*@(\S+)(.*)")
 
 
 def is_sequence(file: File) -> bool:
     """Whether most of a file's rows are numbers alone, or it has no rows."""
     return not file.columns and (not file.text.strip() or SCHEMA.test(file))
-
-
-def _matrix(file: File) -> np.ndarray:
-    table = SCHEMA.read(file)
-    width = table.widths[0] if len(table) else 0
-    table.require(table.widths == width, f"the first row has {width} values.")
-    columns = [table.numbers(i, "each value") for i in range(width)]
-    return np.array(columns).T.reshape(len(table), width)
 
 
 def _by_number(files: list[File]) -> dict[str, dict[int, File]]:
@@ -51,7 +45,7 @@ def read(files: list[File]) -> dict[str, Examples]:
     A first line of text is skipped.
     """
     groups = _by_number(files)
-    series = {name: _stack(list(group.values())) for name, group in groups.items()}
+    series = {name: _matrices(group.values()) for name, group in groups.items()}
     whole = {name: all((x == np.rint(x)).all() for x in own) for name, own in series.items()}
     inputs = [name for name, own in series.items() if own[0].shape[1] > 1 or not whole[name]]
     short = {name: "/".join(Path(name).parts[-2:]) for name in series}
@@ -81,62 +75,49 @@ def read(files: list[File]) -> dict[str, Examples]:
     return {"train": examples}
 
 
-def _stack(files: list[File]) -> list[np.ndarray]:
-    matrices: list[np.ndarray] = [_matrix(file) for file in files]
-    width = next((matrix.shape[1] for matrix in matrices if len(matrix)), 0)
+def _matrices(files: Iterable[File]) -> list[np.ndarray]:
+    """Read a series of files, whose rows must all have as many values as the first."""
+    matrices, width = [], 0
+    for table in map(SCHEMA.read, files):
+        if len(table):
+            width = width or table.widths[0]
+        table.require(table.widths == width, f"the rows before it have {counted(width, 'value')}.")
+        matrices.append(np.array([table.numbers(i, "each value") for i in range(width)]).T)
     if not width:
-        raise DataError(f"{files[0].path} has no rows of data.")
-    for file, matrix in zip(files, matrices, strict=True):
-        if len(matrix) and matrix.shape[1] != width:
-            raise DataError(
-                f"{file.path} has {counted(matrix.shape[1], 'column')} where others have {width}."
-            )
+        raise DataError(f"{table.file} has no rows of data.")
     return [matrix.reshape(-1, width) for matrix in matrices]
 
 
 def read_ts(files: list[File]) -> dict[str, Examples]:
     """A case a line, with unequal lengths and `?` for missing values. No time stamps."""
-    path = only_one(files).path
-    tags, cases, labels, places = dict[str, list[str]](), list[np.ndarray](), [], []
-    for number, line in enumerate(map(str.strip, files[0].text.split("\n")), 1):
-        where = f"{path}, line {number} ({shorten(line)!r})"
-        if not line or line.startswith(("#", "%")):
-            continue
-        if "@data" not in tags:
-            if not line.startswith("@"):
-                raise DataError(f"{where}: expected a tag such as @data before the cases.")
-            tag, *values = line.split()
-            tags[tag.lower()] = values
-            if _is_set(tags, "@timestamps"):
-                raise DataError(
-                    f"{where}: series with time stamps are not read. Save the values alone."
-                )
+    file = only_one(files)
+    tags = {tag.lower(): values.split() for tag, values in _TAG.findall(file.text)}
+    flags = {tag for tag, values in tags.items() if "".join(values[:1]).lower() == "true"}
+    if "timestamps" in flags or "data" not in tags:
+        raise DataError(f"{file} must have its cases after @data, and no time stamps in them.")
+    cases, labels = dict[int, np.ndarray](), []
+    for number, line in enumerate(map(str.strip, file.text.split("\n")), 1):
+        if not line or line.startswith(("#", "%", "@")):
             continue
         parts = line.split(":")
-        if _is_set(tags, "@classlabel") or _is_set(tags, "@targetlabel"):
+        if flags & {"classlabel", "targetlabel"}:
             labels.append(parts.pop().strip())
         try:
-            cases.append(np.array([part.replace("?", "nan").split(",") for part in parts], float).T)
-        except ValueError as error:
-            raise DataError(f"{where}: each dimension needs the same count of numbers.") from error
-        if cases[-1].ndim != 2 or cases[-1].shape[1] != cases[0].shape[1]:
+            case = np.array([part.replace("?", "nan").split(",") for part in parts], float).T
+            cases[number] = case.reshape(len(case), next(iter(cases.values()), case).shape[1])
+        except (ValueError, IndexError) as error:
             raise DataError(
-                f"{where}: it has {counted(len(parts), 'dimension')}, unlike the first case."
-            )
-        places.append(number)
+                f"{file}, line {number} ({shorten(line)!r}): expected as many dimensions as in "
+                "the first case, and the same count of numbers in each."
+            ) from error
     if not cases:
-        raise DataError(f"{path} has no cases after @data.")
-    classes = tags.get("@classlabel", [])[1:]
+        raise DataError(f"{file} has no cases after @data.")
+    classes = tags.get("classlabel", [])[1:]
     if all(map(is_number, classes)):
         classes = list(class_order(classes))
     try:
-        targets = np.array(labels, float) if _is_set(tags, "@targetlabel") else labels
-        columns = {"inputs": cases} | ({"targets": targets} if labels else {})
-        examples = Examples(columns, classes=classes)
+        targets = np.array(labels, float) if "targetlabel" in flags else labels
+        columns = {"inputs": list(cases.values())} | ({"targets": targets} if labels else {})
+        return {"train": Examples(columns, classes=classes).located(str(file), list(cases))}
     except ValueError as error:
-        raise DataError(f"{path}: {error}") from error
-    return {"train": examples.located(str(path), places)}
-
-
-def _is_set(tags: dict[str, list[str]], tag: str) -> bool:
-    return [value.lower() for value in tags.get(tag, [])[:1]] == ["true"]
+        raise DataError(f"{file}: {error}") from error

@@ -1,7 +1,8 @@
 """Praat's TextGrid. Its long and short forms are the same values with and without comments."""
 
-import itertools
 import re
+from collections.abc import Callable
+from itertools import compress, islice
 
 import numpy as np
 
@@ -12,59 +13,22 @@ from dataviz.core.wording import shorten
 from dataviz.io.files import File
 from dataviz.io.labels.base import LabelFile
 
-# Skips words, [indices] and ! comments; takes a text, a number, or a stray quote.
+# Skips words, [indices] and ! comments; takes a text, or else what starts like a number or a text.
 _TOKEN = re.compile(
-    r'(?:[\s=]++|\[[^\]\n]*+\]|![^\n]*+|[^\s"=\d.+-][^\s"=\[]*+)*+("(?:[^"]|"")*+"|[^\s"]++|")?'
+    r'[^"\[!0-9.+-]*+(?:(?:\[[^\]\n]*+\]|![^\n]*+)[^"\[!0-9.+-]*+)*+((?:"[^"]*+")++|\S++)?'
 )
 
 
-class _Values:
-    """The file's values, to be taken in turn."""
+def _text(token: str) -> str:
+    if token[0] != '"' or token.count('"') % 2:
+        raise ValueError
+    return token[1:-1].replace('""', '"')
 
-    def __init__(self, file: File) -> None:
-        self._path, self._text = file.path, file.text
-        self._tokens, self.at = [token for token in _TOKEN.findall(self._text) if token], 0
 
-    def __len__(self) -> int:
-        return len(self._tokens) - self.at
-
-    def fail(self, place: int, cause: str) -> DataError:
-        if place >= len(self._tokens):
-            return DataError(f"{self._path} ends before {cause}. It was cut short: save it again.")
-        found = next(itertools.islice(_TOKEN.finditer(self._text), place, None))
-        line = self._text.count("\n", 0, found.start(1)) + 1
-        return DataError(
-            f"{self._path}, line {line} ({shorten(found[1])}): expected {cause}. Save it again in "
-            "Praat."
-        )
-
-    def take(self, form: str, rows: int = 1) -> list[list]:
-        """Return a list for each column of so many rows, where "n" is a number and "t" a text."""
-        start, self.at = self.at, self.at + rows * len(form)
-        if self.at > len(self._tokens):
-            raise self.fail(self.at, "all of the values that it announces")
-        places = [range(start + column, self.at, len(form)) for column in range(len(form))]
-        return [
-            [self._value(i, kind) for i in each] for kind, each in zip(form, places, strict=True)
-        ]
-
-    def _value(self, place: int, kind: str) -> float | str:
-        token = self._tokens[place]
-        if kind == "t":
-            if len(token) < 2 or token[0] != '"':
-                raise self.fail(place, "a text in quotes")
-            return token[1:-1].replace('""', '"')
-        try:
-            if abs(number := float(token.replace(",", "."))) < 1e12:
-                return number
-        except ValueError:
-            pass
-        raise self.fail(place, "a number")
-
-    def count(self) -> int:
-        if (number := self.take("n")[0][0]) < 0 or number != int(number):
-            raise self.fail(self.at - 1, "a count")
-        return int(number)
+def _time(token: str) -> float:
+    if not abs(time := float(token.replace(",", "."))) < 1e12:
+        raise ValueError
+    return time + 0.0  # turns -0 into 0
 
 
 def read(file: File) -> LabelFile:
@@ -73,30 +37,51 @@ def read(file: File) -> LabelFile:
     An interval with no text is a gap. Repeated tier names are numbered.
     """
     if file.head.startswith(b"ooBinaryFile"):
-        raise DataError(f"{file.path} is a binary TextGrid. In Praat, choose Save as text file.")
-    values, tiers = _Values(file), []
-    if not len(values):
+        raise DataError(f"{file} is a binary TextGrid. In Praat, choose Save as text file.")
+    tokens = list(filter(None, _TOKEN.findall(file.text)))
+    if not tokens:
         return LabelFile(file, {"": ()})
-    (kind,), (name,) = values.take("tt") if len(values) > 1 else ([""], [""])
-    if not kind.startswith("ooTextFile") or name != "TextGrid":
-        raise values.fail(0, 'the header "ooTextFile", "TextGrid"')
-    values.take("nn")
-    for _ in range(values.count() if len(values) or "<absent>" not in file.text else 0):
-        (kind,), (name,), _, _ = values.take("ttnn")
-        if kind not in ("IntervalTier", "TextTier"):
-            raise values.fail(values.at - 4, '"IntervalTier" or "TextTier"')
-        count, first = values.count(), values.at
-        *times, texts = values.take("nnt" if kind == "IntervalTier" else "nt", count)
-        start, end = np.array(times[0]) + 0.0, np.array(times[-1]) + 0.0  # turns -0 into 0
+    if not tokens[0].startswith('"ooTextFile') or tokens[1:2] != ['"TextGrid"']:
+        raise _expected(file, 0, 'the header "ooTextFile", "TextGrid"')
+
+    def values[T](
+        convert: Callable[[str], T], start: int, count: int = 1, step: int = 1
+    ) -> list[T]:
+        if start + (count - 1) * step >= len(tokens):
+            raise DataError(f"{file} has fewer values than it announces. It was cut short.")
+        found = list[T]()
+        try:
+            found.extend(map(convert, tokens[start : start + count * step : step]))
+        except ValueError:
+            what = "a text in quotes" if convert is _text else "a number"
+            raise _expected(file, start + len(found) * step, what) from None
+        return found
+
+    tiers, at = [], 5  # after the header, the start, the end and the count of tiers
+    for _ in range(0 if len(tokens) == 4 and "<absent>" in file.text else values(int, 4)[0]):
+        kind, name = values(_text, at, 2)
+        count = values(int, at + 4)[0]
+        if kind not in ("IntervalTier", "TextTier") or count < 0:
+            raise _expected(file, at, '"IntervalTier" or "TextTier", and its size')
+        step = 3 if kind == "IntervalTier" else 2  # a point's one time is its start and its end
+        start = np.array(values(_time, at + 5, count, step))
+        end = np.array(values(_time, at + 3 + step, count, step))
+        texts = values(_text, at + 4 + step, count, step)
         if (end < start).any():
-            raise values.fail(first + 3 * int(np.argmax(end < start)) + 1, "an end after the start")
-        keep = np.array([bool(text) or kind == "TextTier" for text in texts], bool)
-        blank = dict.fromkeys(filter(str.isspace, texts), NONE)
-        tiers.append(
-            Tier.of(
-                name, start[keep], end[keep], list(itertools.compress(texts, keep)), implied=blank
+            raise _expected(
+                file, at + 6 + 3 * int(np.argmax(end < start)), "an end after the start"
             )
-        )
-    if len(values):
-        raise values.fail(values.at, "the end of the file, by the counts above")
+        keep = np.array(texts, object).astype(bool) | (kind == "TextTier")
+        blank = dict.fromkeys(filter(str.isspace, texts), NONE)
+        tiers.append(Tier.of(name, start[keep], end[keep], [*compress(texts, keep)], implied=blank))
+        at += 5 + count * step
+    if at < len(tokens):
+        raise _expected(file, at, "the end of the file, by the counts above")
     return LabelFile(file, {"": tuple(tiers)})
+
+
+def _expected(file: File, place: int, what: str) -> DataError:
+    token = next(islice(_TOKEN.finditer(file.text), place, None))
+    line = file.text.count("\n", 0, token.start(1)) + 1
+    where = f"{file}, line {line} ({shorten(token[1])})"
+    return DataError(f"{where}: expected {what}. Save it again in Praat.")

@@ -19,7 +19,6 @@ from dataviz.io.files import read_later
 Shape = tuple[int, ...]
 MAX_VALUES = 2_000_000_000  # in an array that has to be unpacked whole
 MAX_EXPANSION = 1100  # a little over what deflate can reach
-_READ = 1 << 26  # values in one system call
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,11 @@ def _read(
 ) -> np.ndarray:
     # Plain reads: page faults cost more, and mapped pages would count against the process.
     out = np.empty((stop - start, *shape[1:]), dtype, order="F" if by_column else "C")
-    flat, width = out.ravel("K"), out[0].size
+    pieces = [(start * out[0].size, out.ravel("K"))]
     if by_column and stop - start < shape[0]:
-        pieces = [(start + d * shape[0], part) for d, part in enumerate(flat.reshape(width, -1))]
-    else:
-        pieces = [(start * width + at, flat[at : at + _READ]) for at in range(0, flat.size, _READ)]
-    with path.open("rb", buffering=0) as file:
+        columns = out.ravel("K").reshape(out[0].size, -1)
+        pieces = [(start + number * shape[0], column) for number, column in enumerate(columns)]
+    with path.open("rb", buffering=2) as file:  # with no buffer at all, a read may stop at 2 GB
         for place, part in pieces:
             file.seek(offset + place * dtype.itemsize)
             if file.readinto(part.data) != part.nbytes:
