@@ -9,7 +9,7 @@ import numpy as np
 import dataviz as dv
 from benchmarks.batches import last
 from benchmarks.harness import close, compare, heading, spell, timed
-from dataviz.io.examples.tfrecord import _Records
+from dataviz.io.examples.tfrecord import _records
 
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 import records
@@ -122,7 +122,9 @@ def statistics(folder, files, count, paths, goal=None):
         ]
 
     what = f"Two fields of {files * len(data) / 1e6:.0f} MB of TFRecords, {len(data) // count:,} bytes each"
-    floor = min(timed(lambda: [last(_Records(Path(name)))[1] for name in names]) for _ in range(3))
+    floor = min(
+        timed(lambda: [len(last(_records(Path(name)))) for name in names]) for _ in range(3)
+    )
     what += f" (only reading and checksums: {spell(floor)})"
     compare(what, ours, "batched tf.data", theirs, close(1e-4), goal)
 

@@ -234,10 +234,10 @@ def _numbered(ids: Any, size: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Return each id's number, and the id of each number, in natural order."""
     if size is not None:
         numbers = numeric(ids, "Row and column numbers")
-        if numbers.dtype.kind == "f" or numbers.min() < 0 or not numbers.max() < size <= MAX_SIDE:
-            raise DataError(
-                f"Numbers must be whole and below {size:,}, which is at most {MAX_SIDE:,}."
-            )
+        if size > MAX_SIDE:
+            raise DataError(f"A side of {size:,} is over the limit of {MAX_SIDE:,} users or items.")
+        if numbers.dtype.kind == "f" or numbers.min() < 0 or numbers.max() >= size:
+            raise DataError(f"Row and column numbers must be whole, from 0 and below {size:,}.")
         return numbers.astype(np.int32), np.arange(size)
     import pandas as pd
 

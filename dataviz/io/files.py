@@ -161,11 +161,13 @@ def is_hidden(path: Path, root: Path) -> bool:
 
 @contextmanager
 def reading(path: Path, what: str) -> Iterator[None]:
-    """Turn whatever a library raises on a damaged file into a DataError."""
+    """Turn whatever is raised on a damaged file into a DataError that names the file."""
     try:
         yield
-    except DataError:
-        raise
+    except DataError as error:
+        if str(path) in str(error):
+            raise
+        raise DataError(f"{path}: {error}") from error
     except Exception as error:
         cause = getattr(error, "error_string", None) or getattr(error, "strerror", None) or error
         raise DataError(

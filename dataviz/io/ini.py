@@ -10,7 +10,7 @@ import numpy as np
 
 from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
-from dataviz.io.files import File, decoded, first_bytes
+from dataviz.io.files import File, decoded, first_bytes, reading
 from dataviz.io.writing import atomic
 
 # configparser drops comments and refuses a file for faults in other sections, so it only verifies.
@@ -45,27 +45,24 @@ def read(file: File) -> Normalizer:
         where = f"{file}, line {line}: {entry['key']}"
         # Up to a comment or blank line, after which version 0.1 could leave part of an old value.
         value = re.split(r"\s[;#]|\n\s*\n", entry["value"])[0].strip().strip("\"'")
-        try:
-            values = np.array(re.split(r",?\s+", value), float)
-        except ValueError as error:
-            raise DataError(
-                f"{where} must be numbers with decimal points, parted by spaces, not {value!r}."
-            ) from error
         name, kind = entry["field"], entry["kind"].lower()
         if name not in fields:  # the two keys of a pair may differ in case
             halves = {other.casefold(): other for other in fields if len(fields[other]) < 2}
             name = halves.get(name.casefold(), name)
         if kind in fields.setdefault(name, {}):
             raise DataError(f"{where} is given twice. Keep one.")
-        fields[name][kind] = values.squeeze()
+        try:
+            fields[name][kind] = np.array(re.split(r",?\s+", value), float).squeeze()
+        except ValueError as error:
+            raise DataError(
+                f"{where} must be numbers with decimal points, parted by spaces, not {value!r}."
+            ) from error
     if half := [name for name, pair in fields.items() if len(pair) < 2]:
         raise DataError(f"{file} needs both mean_{half[0]} and std_{half[0]}.")
     if not fields:
         raise DataError(f"{file} has no mean_X and std_X under [Normalization].")
-    try:
+    with reading(file.path, "a normalizer"):
         return Normalizer.join(Normalizer(**pair, field=name) for name, pair in fields.items())
-    except DataError as error:
-        raise DataError(f"{file}: {error}") from error
 
 
 def write(path: Path, normalizer: Normalizer) -> None:

@@ -12,9 +12,9 @@ from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io import ini
-from dataviz.io.files import File, PathLike
+from dataviz.io.files import PathLike, reading
 from dataviz.io.matrices import matlab, npy
-from dataviz.io.matrices.base import Stored
+from dataviz.io.matrices.base import Stored, numeric_arrays
 from dataviz.io.writing import atomic
 
 _PREFIXES = ("global", "train", "temp", "")  # the bDNN toolkit's names for the features' statistics
@@ -66,13 +66,11 @@ def of_arrays(path: Path, arrays: dict[str, Stored]) -> Normalizer:
     own = [pairs[prefix] for prefix in _PREFIXES if prefix in pairs]
     if own and pairs.keys() <= {*_PREFIXES}:
         pairs = {"features": own[0]}
-    try:
+    with reading(path, "a normalizer"):
         return Normalizer.join(
             Normalizer(np.squeeze(arrays[mean].data[:]), np.squeeze(arrays[std].data[:]), field)
             for field, (mean, std) in pairs.items()
         )
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from error
 
 
 def _read_cmvn(path: Path, arrays: dict[str, Stored]) -> Normalizer:
@@ -95,21 +93,14 @@ def require_replaceable(path: PathLike, fields: Collection[str] | None = None) -
     if format_of(path) == ".ini" or not file.is_file() or not file.stat().st_size:
         return
     try:
-        if format_of(path) == ".mat":
-            names, arrays = list(matlab.variables(file)), matlab.read(File(file))
-        else:
-            arrays = npy.read_npz(File(file))
-            with np.load(file, allow_pickle=False) as archive:
-                names = archive.files
-    except ValueError as error:
-        raise DataError(
-            f"{path} is no normalizer, and would be lost. Name another file."
-        ) from error
+        found = (matlab if format_of(path) == ".mat" else npy).variables(file)
+    except DataError as error:
+        raise DataError(f"{path} is no normalizer and would be lost. Name another file.") from error
     statistics: set[str] = set()
-    for prefix, pair in _pairs(arrays).items():
+    for prefix, pair in _pairs(numeric_arrays(found)).items():
         if fields is None or prefix in fields or (prefix in _PREFIXES and "features" in fields):
             statistics.update(pair)
-    if others := [name for name in names if name not in statistics]:
+    if others := [name for name in found if name not in statistics]:
         raise DataError(f"{path} holds {listing(others)}, which would be lost. Name another file.")
 
 

@@ -3,13 +3,12 @@
 import io
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy
 
 from dataviz.core.errors import DataError, Finding
-from dataviz.core.ratings import MAX_SIDE, SPLITS, Ratings
+from dataviz.core.ratings import SPLITS, Ratings
 from dataviz.core.wording import counted, listing
 from dataviz.io.files import File, PathLike, only_one, reading, require_small
 from dataviz.io.schema import Schema, which_column
@@ -81,50 +80,40 @@ def read_market(files: list[File]) -> Ratings:
     """Sparse, with ids from 1."""
     path = only_one(files).path
     with reading(path, "a Matrix Market file"):
-        rows, columns, entries, layout, *_ = scipy.io.mminfo(path)
-        if layout != "coordinate" or max(rows, columns) > MAX_SIDE or entries > path.stat().st_size:
-            raise DataError(
-                f"{path} claims {entries:,} entries in a {layout} matrix of {rows:,} × "
-                f"{columns:,}. It must be sparse, complete and at most {MAX_SIDE:,} on a side."
-            )
-        matrix = scipy.io.mmread(io.BytesIO(File(path).text.encode() + b"\n"))
+        _, _, entries, layout, *_ = scipy.io.mminfo(path)
+        if layout != "coordinate" or entries > path.stat().st_size:
+            raise DataError(f"It must be sparse and hold its {entries:,} entries. Save it again.")
+        matrix = scipy.io.mmread(io.BytesIO(File(path).text.encode() + b"\n"), spmatrix=False)
         ratings = Ratings(matrix.row, matrix.col, matrix.data, matrix.shape)
     ratings.user_ids, ratings.item_ids = ratings.user_ids + 1, ratings.item_ids + 1
     return ratings
 
 
-def _sparse(path: Path) -> Any:
-    with reading(path, "a SciPy sparse matrix"):
-        with zipfile.ZipFile(path) as archive:
-            require_small(path, sum(member.file_size for member in archive.infolist()))
+def _entries(path: Path) -> tuple[np.ndarray, np.ndarray, tuple[int, int]]:
+    """Return a sparse matrix's places in the flattened matrix, its values and its shape."""
+    with reading(path, "a SciPy sparse matrix"), zipfile.ZipFile(path) as archive:
+        require_small(path, sum(member.file_size for member in archive.infolist()))
         matrix = scipy.sparse.load_npz(path)
-        if max(matrix.shape) > MAX_SIDE:
-            raise DataError(
-                f"{path} has shape {matrix.shape}, over the limit of {MAX_SIDE:,} a side."
-            )
         if hasattr(matrix, "check_format"):
             matrix.check_format()  # SciPy's compiled code trusts the indices
-        return matrix.tocoo()
-
-
-def _cells(matrix: Any) -> np.ndarray:
-    return matrix.row.astype(np.int64) * matrix.shape[1] + matrix.col
+        matrix = matrix.tocoo()
+        return np.ravel_multi_index(matrix.coords, matrix.shape), matrix.data, matrix.shape
 
 
 def _masks(path: Path, shape: tuple[int, int]) -> dict[str, np.ndarray]:
     """Return the cells of each mask that lies beside a matrix, by the mask's name."""
     masks: dict[str, np.ndarray] = {}
     for file in filter(Path.exists, map(path.with_name, _MASKS)):
-        if (mask := _sparse(file)).shape != shape:
-            raise DataError(f"{file} has shape {mask.shape}, but {path.name} has {shape}.")
-        cells = np.unique(_cells(mask)[mask.data != 0])
+        cells, values, own_shape = _entries(file)
+        if own_shape != shape:
+            raise DataError(f"{file} has shape {own_shape}, but {path.name} has {shape}.")
         for name, others in masks.items():
-            if len(both := np.intersect1d(cells, others, assume_unique=True)):
+            if len(both := np.intersect1d(cells[values != 0], others)):
                 raise DataError(
                     f"{file} and {name} share {counted(len(both), 'rating')}, such as row and "
                     f"column {divmod(int(both[0]), shape[1])}. Each belongs in one split."
                 )
-        masks[file.name] = cells
+        masks[file.name] = cells[values != 0]
     if masks and _MASKS[0] not in masks:
         raise DataError(f"{path.parent} has {listing(masks)} but no {_MASKS[0]}.")
     return masks
@@ -145,26 +134,23 @@ def read_matrices(files: list[File]) -> Ratings:
     path = only_one(main).path
     if path.name in _MASKS:
         path = path.with_name("rating.npz")
-    matrix = _sparse(path)
-    masks, stored = _masks(path, matrix.shape), _cells(matrix)
-    zeros = np.setdiff1d(np.concatenate([*masks.values(), np.arange(0)]), stored)
-    rows, columns = np.divmod(np.r_[stored, zeros], matrix.shape[1])
+    stored, values, shape = _entries(path)
+    masks = _masks(path, shape)
+    zeros = np.setdiff1d(np.concatenate([stored[:0], *masks.values()]), stored)
+    rows, columns = np.divmod(np.r_[stored, zeros], shape[1])
     with reading(path, "ratings"):
-        ratings = Ratings(rows, columns, np.r_[matrix.data, np.zeros(len(zeros))], matrix.shape)
+        ratings = Ratings(rows, columns, np.r_[values, np.zeros(len(zeros))], shape)
     if masks:
         ratings.parts[:] = SPLITS.index("unused")
-        own = ratings.cells
         for name, cells in masks.items():
-            ratings.parts[np.searchsorted(own, cells)] = _MASKS.index(name)
+            ratings.parts[np.isin(ratings.cells, cells)] = _MASKS.index(name)
         if unused := ratings.splits.get("unused"):
             message = f"{counted(unused, 'rating')} in no mask."
             ratings.notes.append(Finding("unlabelled", "warning", "", message, unused))
     if (file := path.with_name("ids.npz")).exists():
         with reading(file, "ids"), np.load(file, allow_pickle=False) as ids:
             if (len(ids["users"]), len(ids["items"])) != ratings.shape:
-                raise DataError(
-                    f"{file} does not have an id for each row and column of {path.name}."
-                )
+                raise DataError(f"It needs an id for each row and each column of {shape}.")
             ratings.user_ids, ratings.item_ids = ids["users"], ids["items"]
     return ratings
 

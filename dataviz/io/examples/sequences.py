@@ -10,7 +10,7 @@ import numpy as np
 from dataviz.core.errors import DataError, assumed
 from dataviz.core.examples import Examples, class_order
 from dataviz.core.wording import counted, listing, natural, shorten
-from dataviz.io.files import File, only_one
+from dataviz.io.files import File, only_one, reading
 from dataviz.io.schema import Schema
 from dataviz.io.table import is_number
 
@@ -103,9 +103,10 @@ def read_ts(files: list[File]) -> dict[str, Examples]:
         if flags & {"classlabel", "targetlabel"}:
             labels.append(parts.pop().strip())
         try:
-            case = np.array([part.replace("?", "nan").split(",") for part in parts], float).T
+            series = [np.array(part.replace("?", "nan").split(","), float) for part in parts]
+            case = np.column_stack(series)
             cases[number] = case.reshape(len(case), next(iter(cases.values()), case).shape[1])
-        except (ValueError, IndexError) as error:
+        except ValueError as error:
             raise DataError(
                 f"{file}, line {number} ({shorten(line)!r}): expected as many dimensions as in "
                 "the first case, and the same count of numbers in each."
@@ -115,9 +116,7 @@ def read_ts(files: list[File]) -> dict[str, Examples]:
     classes = tags.get("classlabel", [])[1:]
     if all(map(is_number, classes)):
         classes = list(class_order(classes))
-    try:
+    with reading(file.path, "time series"):
         targets = np.array(labels, float) if "targetlabel" in flags else labels
         columns = {"inputs": list(cases.values())} | ({"targets": targets} if labels else {})
         return {"train": Examples(columns, classes=classes).located(str(file), list(cases))}
-    except ValueError as error:
-        raise DataError(f"{file}: {error}") from error

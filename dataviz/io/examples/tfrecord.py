@@ -83,7 +83,7 @@ class _Inflater(io.RawIOBase):
 def _records(path: Path, most: int = _RECORDS) -> Iterator[list[bytes]]:
     """Yield a file's records, so many at a time, or fewer if they are large."""
     number, records, held = 0, list[bytes](), 0
-    with reading(path, "TFRecords"), path.open("rb", _BUFFER) as file:
+    with reading(path, "TFRecords"), io.BufferedReader(io.FileIO(path), _BUFFER) as file:
         allowed = max(MAX_EXPANSION * path.stat().st_size, 100_000_000)
         is_plain = _inflated(file.peek(12)) is None
         read = file.read if is_plain else io.BufferedReader(_Inflater(file), _BUFFER).read

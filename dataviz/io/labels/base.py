@@ -1,6 +1,6 @@
 """What every reader of timed labels returns, and labels that are class numbers in arrays."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,8 +33,8 @@ class LabelFile:
         path, notes = self.file.path, list(self.file.notes)
         if not (unit or self.unit):
             raise DataError(
-                f"{path}: its whole-number times are too long for seconds and too short for "
-                f"HTK's 100 ns. Say which they are: unit= one of {listing(map(repr, UNITS))}."
+                f"{path}: its times do not fit its format's unit. "
+                f"Say which they are in: unit= one of {listing(map(repr, UNITS))}."
             )
         if unit is None and self.unit == "100ns":
             notes.append(assumed("whole-number times in .lab files are HTK's units of 100 ns"))
@@ -58,7 +58,6 @@ def intervals(
     *,
     tier: str | np.ndarray = UNNAMED,
     hertz: np.ndarray | None = None,
-    finish: Callable[[Tier], Tier] = lambda tier: tier,
 ) -> dict[str, tuple[Tier, ...]]:
     """Check a table's times, and sort its rows into tiers by the columns of recording and channel."""
     cause = "it ends before it starts. Mend the times, or name the columns with columns=."
@@ -71,8 +70,8 @@ def intervals(
     found: dict[str, tuple[Tier, ...]] = dict.fromkeys(recordings, ())
     for (key, name), rows in groups.items():
         boxes = hertz[rows] if hertz is not None and np.isfinite(hertz[rows]).any() else None
-        made = Tier.of(name, start[rows], end[rows], [texts[row] for row in rows], hertz=boxes)
-        found[key] += (finish(made),)
+        own = [texts[row] for row in rows]
+        found[key] += (Tier.of(name, start[rows], end[rows], own, hertz=boxes),)
     return found
 
 

@@ -36,8 +36,8 @@ def read_rttm(file: File) -> LabelFile:
     table.require(in_place, f"expected {_RTTM}. Names must have no spaces.")
     start = table.numbers(3, "the start")
     end = start + table.numbers(4, "the duration")
-    turns = intervals(table, start, end, table.column(7), 1, 2, tier="speakers", finish=_as_speech)
-    return LabelFile(file, turns)
+    turns = intervals(table, start, end, table.column(7), 1, 2, tier="speakers")
+    return LabelFile(file, {name: tuple(map(_as_speech, own)) for name, own in turns.items()})
 
 
 def _as_speech(tier: Tier) -> Tier:

@@ -1,11 +1,9 @@
 """Segment lists of speech toolkits: the four kinds of .lab, and TIMIT's."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
-from dataviz.core.errors import assumed
 from dataviz.io.files import File
 from dataviz.io.labels import events
 from dataviz.io.labels.base import LabelFile, intervals
@@ -52,8 +50,6 @@ def read_timit(file: File) -> LabelFile:
     """Start and end in samples: at the audio's rate, or at 16 kHz without audio."""
     table = events.SCHEMA.read(file)
     start, end = table.numbers(0, "the start"), table.numbers(1, "the end")
-    found = LabelFile(file, intervals(table, start, end, table.rest(2), tier=file.suffix[1:]))
-    if (start % 1).any() or (end % 1).any():
-        file.notes.append(assumed(f"fractional times in {file.suffix} files are seconds"))
-        return found
-    return replace(found, unit="samples", rate=16000)
+    tiers = intervals(table, start, end, table.rest(2), tier=file.suffix[1:])
+    in_samples = not (start % 1).any() and not (end % 1).any()
+    return LabelFile(file, tiers, "samples" if in_samples else "", rate=16000)

@@ -1,8 +1,9 @@
 """What every reader of stored arrays returns, and the way from there to features."""
 
+import io
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def _read(
     if by_column and stop - start < shape[0]:
         columns = out.ravel("K").reshape(out[0].size, -1)
         pieces = [(start + number * shape[0], column) for number, column in enumerate(columns)]
-    with path.open("rb", buffering=2) as file:  # with no buffer at all, a read may stop at 2 GB
+    with io.BufferedReader(io.FileIO(path), 1) as file:  # a bare read may stop at 2 GB
         for place, part in pieces:
             file.seek(offset + place * dtype.itemsize)
             if file.readinto(part.data) != part.nbytes:
@@ -97,6 +98,12 @@ def converted(data: Array, convert: Callable, shape: Shape | None = None) -> Laz
 
 def _convert(data: Array, convert: Callable, start: int, stop: int) -> np.ndarray:
     return convert(data[start:stop])
+
+
+def numeric_arrays(variables: dict[str, Stored | str]) -> dict[str, Stored]:
+    """Return the arrays among a file's variables, of which the others are given by their type."""
+    beside = tuple(name for name, x in variables.items() if isinstance(x, str) and x != "char")
+    return {k: replace(x, beside=beside) for k, x in variables.items() if isinstance(x, Stored)}
 
 
 def pick(path: Path, arrays: dict[str, Stored], key: str | None, vector: bool) -> Stored:

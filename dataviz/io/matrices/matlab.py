@@ -1,6 +1,5 @@
 """MATLAB's .mat files."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -11,7 +10,7 @@ import scipy
 from dataviz.core.errors import DataError
 from dataviz.core.lazy import LazyArray
 from dataviz.io.files import File, read_later, reading
-from dataviz.io.matrices.base import Stored, packed, require_plausible
+from dataviz.io.matrices.base import Stored, numeric_arrays, packed, require_plausible
 
 _NUMERIC = set("double single logical int8 int16 int32 int64 uint8 uint16 uint32 uint64".split())
 _OBJECT_DATA = "__function_workspace__"  # SciPy's name for the bytes behind tables and strings
@@ -19,13 +18,11 @@ _OBJECT_DATA = "__function_workspace__"  # SciPy's name for the bytes behind tab
 
 def read(file: File) -> dict[str, Stored]:
     """Versions 4, 5 and 7.3; the last needs `pip install h5py`. `key=` picks one of several arrays."""
-    found = variables(file.path)
-    beside = tuple(name for name, array in found.items() if array is None)
-    return {name: replace(array, beside=beside) for name, array in found.items() if array}
+    return numeric_arrays(variables(file.path))
 
 
-def variables(path: Path) -> dict[str, Stored | None]:
-    """List all variables, with None for those that are not numeric."""
+def variables(path: Path) -> dict[str, Stored | str]:
+    """List all variables, with their class for those that are not numeric."""
     with reading(path, "a MATLAB file"):
         if scipy.io.matlab.matfile_version(path)[0] == 2:
             return _read_hdf5(path)
@@ -35,7 +32,7 @@ def variables(path: Path) -> dict[str, Stored | None]:
             with path.open("rb") as file:
                 listed = [_whos(*variable) for variable in scipy.io.matlab.varmats_from_mat(file)]
     return {
-        name: packed(path, shape, partial(_load, path, name)) if kind in _NUMERIC else None
+        name: packed(path, shape, partial(_load, path, name)) if kind in _NUMERIC else kind
         for name, shape, kind in listed
         if name != _OBJECT_DATA
     }
@@ -52,16 +49,14 @@ def _load(path: Path, name: str) -> np.ndarray:
     return scipy.io.loadmat(path, variable_names=[name])[name]
 
 
-def _read_hdf5(path: Path) -> dict[str, Stored | None]:
+def _read_hdf5(path: Path) -> dict[str, Stored | str]:
     """Version 7.3 is HDF5, with each array stored transposed."""
     try:
         import h5py
     except ImportError:
-        raise DataError(
-            f"{path} is a MATLAB 7.3 file. To read those, run: pip install h5py"
-        ) from None
+        raise DataError("To read MATLAB 7.3 files, run: pip install h5py") from None
     with h5py.File(path, "r") as file:
-        found: dict[str, Stored | None] = dict.fromkeys(file)
+        found: dict[str, Stored | str] = dict.fromkeys(file, "object")
         for name in file:
             item = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
             if not isinstance(item, h5py.Dataset) or item.external or item.is_virtual:

@@ -3,7 +3,6 @@
 import io
 import math
 import zipfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -13,7 +12,7 @@ from numpy.lib import format as npy_format
 
 from dataviz.core.errors import DataError
 from dataviz.io.files import File, reading
-from dataviz.io.matrices.base import Stored, packed, raw, require_plausible
+from dataviz.io.matrices.base import Stored, numeric_arrays, packed, raw, require_plausible
 
 
 def header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -45,19 +44,24 @@ def read_npy(file: File) -> dict[str, Stored]:
 
 def read_npz(file: File) -> dict[str, Stored]:
     """Numeric arrays by name. `key=` picks one of several, and one called `y` or `labels` holds labels."""
-    path, found, beside = file.path, {}, []
+    return numeric_arrays(variables(file.path))
+
+
+def variables(path: Path) -> dict[str, Stored | str]:
+    """List an archive's arrays, with their type for those that are not of real numbers."""
+    found = dict[str, Stored | str]()
     with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             key = member.filename.removesuffix(".npy")
             with archive.open(member) as stream:
                 shape, _, dtype = header(stream)
-            if math.prod(shape) * dtype.itemsize > member.file_size and not dtype.hasobject:
+            if dtype.kind not in "biuf":
+                found[key] = dtype.name if dtype.kind in "cO" else "char"
+            elif math.prod(shape) * dtype.itemsize > member.file_size:
                 raise DataError(f"{path}: {member.filename} is shorter than its shape {shape}.")
-            if dtype.kind in "biuf":
+            else:
                 found[key] = packed(path, shape, partial(_member, path, key))
-            elif dtype.kind in "cO":
-                beside.append(key)
-    return {key: replace(array, beside=tuple(beside)) for key, array in found.items()}
+    return found
 
 
 def _member(path: Path, key: str) -> np.ndarray:
