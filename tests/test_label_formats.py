@@ -86,6 +86,7 @@ def test_every_form_serves_a_corpus_and_an_app(tmp_path, name, text):
         ("a.csv", "label,start,end\nx,1,2\nTotal,1,2", "total"),
         ("a.txt", "1\tnan\tx\n", "line 1"),
         ("a.lab", "0 16000 a\n16000 32000 b\n", "unit="),
+        ("a.phn", "0 0.5 a\n", "unit="),
         (
             "a.rttm",
             "SPEAKER a 1 0 1 x x s NA\nSPEAKER b 1 0 1 x x s NA",

@@ -57,7 +57,7 @@ def is_tfrecord(file: File) -> bool:
 class _Inflater(io.RawIOBase):
     """The content of a GZIP or ZLIB file. The standard library opens only the first kind."""
 
-    def __init__(self, file: io.BufferedReader) -> None:
+    def __init__(self, file: io.BufferedIOBase) -> None:
         self._file = file
         self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
 
