@@ -14,6 +14,7 @@ GROUPS = (
     "features",
     "kinds",
     "loaders",
+    "opening",
     "pictures",
     "calls",
     "scale",

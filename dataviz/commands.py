@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from dataviz.io.splits import Splits
 
 Action = Callable[[argparse.Namespace], int]
+_ROOT = "the folder that a manifest's paths start from"
+_LABELS = "a folder or file of labels, if they lie elsewhere; or 'folders' for a folder a class"
 
 
 def run(name: str, arguments: list[str]) -> int:
@@ -63,6 +65,7 @@ def _stats_command(parser: argparse.ArgumentParser) -> Action:
     add("--fields", nargs="+", help="by default every float field")
     add("--sample", type=int, metavar="N", help="take N TFRecord files of each folder, not all")
     add("--seed", type=int, help="for --sample; by default 0")
+    add("--root", help=_ROOT)
     add("--features", help="for audio: the kind of features; by default log_mel")
     return _stats
 
@@ -78,7 +81,7 @@ def _stats(options: argparse.Namespace) -> int:
     for path in outputs:
         require_replaceable(path)  # refused before the long part
     names = options.fields and [name for field in options.fields for name in field.split(",")]
-    given = {name: getattr(options, name) for name in ("sample", "seed", "features")}
+    given = {name: getattr(options, name) for name in ("sample", "seed", "features", "root")}
     data = (_training(path, **given) for path in paths)
     summary = reduce(dv.Summary.merge, (dv.summarize(part, fields=names) for part in data))
     if not names:
@@ -106,10 +109,11 @@ def _stats(options: argparse.Namespace) -> int:
 def _features_command(parser: argparse.ArgumentParser) -> Action:
     """Compute a corpus's features and write them, with labels and a normalizer, in the bDNN layout."""
     add = parser.add_argument
-    add("path", help="a folder or file of audio")
+    add("path", help="a folder or file of audio, or a manifest")
     add("out", help="a new or empty folder")
     add("--features", default="mrcg", help="mrcg (the default), log_mel, mfcc or spectrogram")
-    add("--labels", help="a folder or file of labels, if they lie elsewhere")
+    add("--labels", help=_LABELS)
+    add("--root", help=_ROOT)
     add("--split", help="which split to write, where there are several")
     add("--tier", help="the tier that frame labels come from")
     add("--rate", type=int, help="resample to this rate")
@@ -117,7 +121,9 @@ def _features_command(parser: argparse.ArgumentParser) -> Action:
 
 
 def _features(options: argparse.Namespace) -> int:
-    given = {name: getattr(options, name) for name in ("features", "labels", "tier", "rate")}
+    given = {
+        name: getattr(options, name) for name in ("features", "labels", "tier", "rate", "root")
+    }
     if len(names := _splits(options.path, **given).names) > 1 and options.split is None:
         raise DataError(f"{options.path} holds {listing(names)}. Write each alone, with --split.")
     corpus = dv.read_corpus(options.path, split=options.split, **given)
@@ -133,19 +139,22 @@ def _check_command(parser: argparse.ArgumentParser) -> Action:
     add("path", help="a folder or file; its splits are checked against each other")
     add("--against", help="another split, to look for shifts and duplicates")
     add("--normalizer", help="a normalizer to hold against the data; by default the stored one")
-    add("--labels", help="a folder or file of labels, if they lie elsewhere")
+    add("--labels", help=_LABELS)
+    add("--root", help=_ROOT)
     add("--json", action="store_true", help="print a list of objects")
     return _check
 
 
 def _check(options: argparse.Namespace) -> int:
     failures: list[Finding] = []
-    parts = _splits(options.path, labels=options.labels, errors="skip").each(None, failures)
+    given = {"root": options.root, "errors": "skip"}
+    parts = _splits(options.path, labels=options.labels, **given).each(None, failures)
     if failures:
         raise DataError(failures[0])
     if options.against:
         train = next(iter(parts.values()))
-        other = _splits(options.against, errors="skip").pick(None, None)
+        labels = options.labels if options.labels == "folders" else None
+        other = _splits(options.against, labels=labels, **given).pick(None, None)
         parts = {"": train, "other": other.numbered_like(train)}
     normalizer = dv.read_normalizer(options.normalizer) if options.normalizer else None
     findings = dv.check(parts, normalizer=normalizer)

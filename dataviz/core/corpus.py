@@ -27,16 +27,19 @@ from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recipe import Traced
 from dataviz.core.recording import Recording, aligned
-from dataviz.core.seeding import deal
+from dataviz.core.seeding import deal, linked, random_state
 from dataviz.core.signals import Features
 from dataviz.core.wording import Described, counted, duration, listing, natural, percent, shorten
 
 if TYPE_CHECKING:
     import pandas as pd
 
+COLUMNS = ("name", "path", "start", "duration", "label", "text", "speaker")
+Member = Recording | Callable[[], Recording]  # or what opens it, when it is first asked for
+
 
 class Corpus(Described, Traced):
-    """Recordings in natural name order. Get one from `read_corpus` or `Corpus.from_arrays`.
+    """Recordings in a manifest's order, or else by name. From `read_corpus` or `Corpus.from_arrays`.
 
     ``corpus[0]`` and ``corpus["name"]`` give a Recording. A slice or a list of either gives a
     smaller corpus with the same class numbers.
@@ -51,18 +54,24 @@ class Corpus(Described, Traced):
 
     def __init__(
         self,
-        recordings: Iterable[Recording],
+        recordings: Iterable[Member],
         *,
         tier: str | None = None,
         classes: ClassSpec = None,
         like: Corpus | None = None,
         voice: bool = False,
         notes: Iterable[Finding] = (),
+        columns: dict[str, np.ndarray] | None = None,
     ) -> None:
-        self._recordings = sorted(recordings, key=lambda recording: natural(recording.name))
-        _check_members(self._recordings)
+        self._recordings = list(recordings)
+        if columns is None:
+            self._recordings = [*sorted(self._opened(), key=lambda x: natural(x.name))]
+            columns = _columns_of(self._opened())
+        self._columns = columns  # of `table`, which tell of a recording without opening it
+        _check_members(self._opened())
+        self._all_compared = len(self._opened()) == len(self)
         self._notes = list(notes)
-        self.inventory: list[tuple[str, str, str]] = []  # the rows of `files`
+        self.inventory: Sequence[tuple[str, str, str]] = []  # the rows of `files`
         self.stored: Normalizer | None = None
         self.refit: Callable[[Corpus], Normalizer] | None = None  # stands in for a stored one
         self.training: Corpus | None = None  # the other corpus that this one is numbered like
@@ -73,11 +82,21 @@ class Corpus(Described, Traced):
         if like is not None:
             self._follow(like, tier)
 
+    def _opened(self) -> list[Recording]:
+        """Return the recordings that are open. All with labels in time are among them."""
+        return [member for member in self._recordings if isinstance(member, Recording)]
+
+    def _recording(self, place: int) -> Recording:
+        member = self._recordings[place]
+        if not isinstance(member, Recording):
+            member = self._recordings[place] = replace(member(), classes=self.numbering)
+        return member
+
     def _annotations(self) -> Annotations:
-        return {r.name: r.annotation for r in self if r.annotation is not None}
+        return {r.name: r.annotation for r in self._opened() if r.annotation is not None}
 
     def _clip_texts(self) -> set[str]:
-        return {r.label for r in self if r.label is not None}
+        return set(self._columns["label"]) - {None}
 
     def _fit(self, tier: str | None, given: ClassSpec, voice: bool = False) -> Classes:
         if labels := self._clip_texts():
@@ -85,7 +104,7 @@ class Corpus(Described, Traced):
         return Classes.fit(self._annotations(), tier, given, voice)
 
     def _number(self, numbering: Classes) -> None:
-        for recording in self:
+        for recording in self._opened():
             if recording.annotation is not None and numbering.clips != (
                 recording.label is not None
             ):
@@ -100,7 +119,9 @@ class Corpus(Described, Traced):
         else:
             self.numbering, self._class_notes = numbering.applied(self._annotations())
         self.classes = numbering.names
-        self._recordings = [replace(r, classes=self.numbering) for r in self]
+        for place, member in enumerate(self._recordings):
+            if isinstance(member, Recording):
+                self._recordings[place] = replace(member, classes=self.numbering)
 
     def _follow(self, train: Corpus, tier: str | None = None) -> None:
         """Take the classes and the normalizer of a training part."""
@@ -121,8 +142,8 @@ class Corpus(Described, Traced):
         if self.numbering.given is None or names == numbering.names:
             return lacking
         known = {names[0]: 0, **numbering.numbers}  # class 0 goes by many names
-        for place, recording in enumerate(self):
-            if isinstance(recording.annotation, np.ndarray):
+        for place, recording in enumerate(self._recordings):
+            if isinstance(recording, Recording) and isinstance(recording.annotation, np.ndarray):
                 labels, own = renumbered(np.asarray(recording.frame_labels), names, known)
                 self._recordings[place] = replace(recording, annotation=labels)
                 lacking.update(own)
@@ -182,10 +203,14 @@ class Corpus(Described, Traced):
         return len(self._recordings)
 
     def __iter__(self) -> Iterator[Recording]:
-        return iter(self._recordings)
+        yield from map(self._recording, range(len(self)))
+        if not self._all_compared:  # only now are all open
+            self._all_compared = True
+            _check_members(self._opened())
+            self.notes = [*self._all_notes(), *(n for n in self.notes if n.kind == "other_splits")]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._places or name in self._recordings
+        return name in (self._recordings if isinstance(name, Recording) else self._places)
 
     @overload
     def __getitem__(self, key: int | str) -> Recording: ...
@@ -193,7 +218,7 @@ class Corpus(Described, Traced):
     def __getitem__(self, key: slice | list[Any] | np.ndarray | pd.Series) -> Corpus: ...
     def __getitem__(self, key: Any) -> Recording | Corpus:
         if not isinstance(key, slice) and not np.ndim(key):
-            return self._recordings[self.index(key)]
+            return self._recording(self.index(key))
         if not isinstance(key, slice) and np.asarray(key).dtype == bool:
             if len(key) != len(self):
                 raise IndexError(f"There are {len(key):,} conditions for {len(self):,} recordings.")
@@ -203,14 +228,19 @@ class Corpus(Described, Traced):
         part.recipe = self._then(Corpus.__getitem__, key=list(part.names))
         return part
 
-    def _part(self, places: Iterable[int]) -> Corpus:
-        part = self._with([self._recordings[place] for place in places])
+    def _part(self, places: list[int] | np.ndarray) -> Corpus:
+        if not len(places):
+            raise DataError("A corpus needs at least one recording.")
+        columns = {name: column[places] for name, column in self._columns.items()}
+        part = self._with([self._recordings[place] for place in places], columns)
         if self.training is None and len(part) < len(self):
             part.stored = None  # it describes the other recordings too
         return part
 
     def split(self, valid: float | str = 0.1, seed: int = 0) -> tuple[Corpus, Corpus]:
         """Hold out whole recordings. Both parts get the classes and normalizer of the first.
+
+        A share keeps each speaker, and the excerpts of each file, on one side, and so may be rough.
 
         Parameters
         ----------
@@ -232,7 +262,7 @@ class Corpus(Described, Traced):
         if isinstance(valid, str):
             held = np.array([fnmatchcase(name, valid) for name in self.names])
         else:
-            held = deal(len(self), seed, valid=valid) > 0
+            held = self._held_out(valid, seed)
         if held.all() or not held.any():
             raise DataError(
                 f"valid={valid!r} holds out {'all' if held.any() else 'none'} of "
@@ -247,6 +277,29 @@ class Corpus(Described, Traced):
                 train._number(train._fit(tier, None, voice))
             rest._follow(train)
         return train, rest
+
+    def _held_out(self, share: float, seed: int) -> np.ndarray:
+        """Choose whole groups of recordings that share a speaker or a file, as near a share as can be."""
+        wanted = np.count_nonzero(deal(len(self), seed, valid=share))
+        groups = linked(list(self.origins.values()))
+        sizes = np.bincount(groups)
+        if len(sizes) == 1 < len(self):
+            raise DataError(
+                "These recordings all hang together by speaker or by file, so no share can be held "
+                "out. Choose by name or by corpus.table, or read with columns={'speaker': None}."
+            )
+        order = np.argsort(-random_state(seed).permutation(len(sizes)))
+        if wanted in (0, len(self)):
+            return np.full(len(self), wanted > 0)
+        count = 1 + np.abs(np.cumsum(sizes[order[:-1]]) - wanted).argmin()
+        return np.isin(groups, order[:count])
+
+    @property
+    def origins(self) -> dict[str, np.ndarray]:
+        """Each recording's "speaker" and sound "file", or None: what two splits should not share."""
+        files = self._columns["path"] if self[0].audio is not None else np.full(len(self), None)
+        sources = self._columns.get("recording_id", files)
+        return {"speaker": self._columns["speaker"], "file": files, "source recording": sources}
 
     def numbered_like(self, train: Corpus) -> Corpus:
         """Return this corpus with the class numbers of another, which are matched by name.
@@ -265,7 +318,7 @@ class Corpus(Described, Traced):
         """
         if isinstance(train, Corpus) and (not self.classes or self.classes == train.classes):
             return self
-        corpus = self._with(list(self))
+        corpus = self._with(self._recordings)
         corpus._follow(train)
         corpus.recipe = self._then(Corpus.numbered_like, train=train)
         return corpus
@@ -327,7 +380,7 @@ class Corpus(Described, Traced):
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each recording."""
-        return tuple(recording.name for recording in self)
+        return tuple(self._columns["name"])
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -375,20 +428,11 @@ class Corpus(Described, Traced):
         """
         import pandas as pd
 
-        rows = [
-            (
-                r.name,
-                r.path and str(r.path),
-                r.start,
-                r.end if r.features.grid else np.nan,
-                r.label,
-                r.text,
-                r.speaker,
-            )
-            for r in self
-        ]
-        columns = ["name", "path", "start", "duration", "label", "text", "speaker"]
-        return pd.DataFrame(rows, columns=columns)
+        durations = self._columns["duration"].copy()
+        for place in np.flatnonzero(np.isnan(durations)):  # the manifest does not say
+            durations[place] = self._recording(int(place)).seconds
+        columns = {name: self._columns[name] for name in COLUMNS} | self._columns
+        return pd.DataFrame(columns | {"duration": durations}).infer_objects()
 
     @property
     def clip_labels(self) -> np.ndarray | None:
@@ -396,7 +440,7 @@ class Corpus(Described, Traced):
         if not self.numbering.clips:
             return None
         numbers = self.numbering.numbers
-        return np.array([numbers.get(r.label or "", IGNORED) for r in self], np.int64)
+        return np.array([numbers.get(label, IGNORED) for label in self._columns["label"]], np.int64)
 
     @cached_property
     def class_counts(self) -> np.ndarray:
@@ -410,12 +454,16 @@ class Corpus(Described, Traced):
     @cached_property
     def notes(self) -> list[Finding]:
         """What was assumed, mended or skipped in reading, each said once."""
+        return self._all_notes()
+
+    def _all_notes(self) -> list[Finding]:
+        opened = self._opened()
         notes = [*self._notes, *self._class_notes]
-        notes += [note for recording in self for note in recording.notes]
-        notes += [note for recording in self for note in recording.features.notes]
-        rates = Counter(r.audio.rate for r in self if r.audio is not None).most_common()
+        notes += [note for recording in opened for note in recording.notes]
+        notes += [note for recording in opened for note in recording.features.notes]
+        rates = Counter(r.audio.rate for r in opened if r.audio is not None).most_common()
         for rate, count in rates[1:]:
-            names = [r.name for r in self if r.audio is not None and r.audio.rate == rate]
+            names = [r.name for r in opened if r.audio is not None and r.audio.rate == rate]
             message = (
                 f"mixed sample rates: {counted(count, 'recording')} at {rate} Hz "
                 f"({listing(names, 3)}) beside {rates[0][1]:,} at {rates[0][0]} Hz. Nothing was "
@@ -447,6 +495,7 @@ class Corpus(Described, Traced):
             else:
                 recording = replace(recording, features=features)
             recordings.append(recording)
+        _check_members(recordings)
         corpus = self._with(recordings)
         corpus.extractor = extractor
         if self.training is not None:
@@ -455,21 +504,25 @@ class Corpus(Described, Traced):
         corpus.recipe = self._then(Corpus.with_features, extractor=extractor)
         return corpus
 
-    def _with(self, recordings: list[Recording]) -> Corpus:
-        _check_members(recordings)
+    def _with(
+        self, recordings: Sequence[Member], columns: dict[str, np.ndarray] | None = None
+    ) -> Corpus:
         corpus = copy.copy(self)
         for name in ("names", "_places", "frames", "dims", "class_counts", "notes", "normalizer"):
             vars(corpus).pop(name, None)
-        corpus._recordings = recordings
+        corpus._recordings = list(recordings)
+        corpus._columns = columns or self._columns
         corpus._notes = [n for n in self._notes if n.recording in corpus or n.recording not in self]
         return corpus
 
     def facts(self) -> list[str]:
         """Return the size, the kind of features and the share of each class."""
-        timed = all(recording.features.grid for recording in self)
-        seconds = sum(recording.end for recording in self)
-        length = duration(seconds) if timed else counted(self.frames.sum(), "frame")
-        facts = [counted(len(self), "recording"), length, self[0].features.kind]
+        seconds = self._columns["duration"].sum()
+        facts = [counted(len(self), "recording"), self[0].features.kind]
+        if not np.isnan(seconds):
+            facts.insert(1, duration(seconds))
+        elif len(self._opened()) == len(self):
+            facts.insert(1, counted(self.frames.sum(), "frame"))
         if not self.classes:
             return [*facts, "no labels"]
         if len(self.classes) > 4 or self.numbering.clips:
@@ -477,6 +530,16 @@ class Corpus(Described, Traced):
         shares = self.class_counts / max(self.class_counts.sum(), 1)
         names = [f"class {name}" if name.isdigit() else shorten(name, 20) for name in self.classes]
         return facts + [f"{percent(s)} {name}" for s, name in zip(shares, names, strict=True)][1:]
+
+
+def _columns_of(recordings: list[Recording]) -> dict[str, np.ndarray]:
+    columns = {}
+    for name in ("name", "label", "text", "speaker"):
+        columns[name] = np.array([getattr(recording, name) for recording in recordings], object)
+    columns["path"] = np.array([r.path and str(r.path) for r in recordings], object)
+    columns["start"] = np.array([r.start for r in recordings], float)
+    columns["duration"] = np.array([r.seconds for r in recordings], float)
+    return columns
 
 
 def _by_name(items: Any, names: Iterable[str], what: str) -> dict[str, Any]:

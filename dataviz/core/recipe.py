@@ -3,9 +3,10 @@
 import copy
 import hashlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections import UserDict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Any, Self
@@ -36,6 +37,22 @@ def defaults(function: Callable[..., object]) -> dict[str, Any]:
     """Return a function's optional arguments, with their defaults."""
     parameters = inspect.signature(function).parameters.values()
     return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+class Stamps(UserDict[Path, Stamp]):
+    """The state of some files now, and of very many others when it is first needed."""
+
+    def __init__(self, now: Iterable[Path], later: Iterable[str]) -> None:
+        self._now = {path: stamp(path) for path in now}
+        self._later = later
+
+    @cached_property
+    def data(self) -> dict[Path, Stamp]:  # type: ignore[override]
+        """All stamps."""
+        return self._now | {path: stamp(path) for path in map(Path, self._later) if path.exists()}
+
+    def __reduce__(self) -> tuple[type, tuple[dict[Path, Stamp]]]:
+        return dict, (self.data,)
 
 
 class _Unrepeatable(Exception):

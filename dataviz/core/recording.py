@@ -74,6 +74,11 @@ class Recording(Described):
             self.annotation.end if isinstance(self.annotation, Labels) else 0.0
         )
 
+    @property
+    def seconds(self) -> float:
+        """Length in seconds, or NaN if there is no time base."""
+        return self.end if self.features.grid else np.nan
+
     @cached_property
     def frame_labels(self) -> np.ndarray | None:
         """A class number a frame, negative where it has no label; or None if none has."""

@@ -20,3 +20,17 @@ def deal(count: int, seed: int, **shares: float) -> np.ndarray:
         np.arange(len(sizes) + 1, dtype=np.int8), [max(count - sum(sizes), 0), *sizes]
     )
     return parts[:count][random_state(seed).permutation(count)]
+
+
+def linked(columns: list[np.ndarray]) -> np.ndarray:
+    """Number the groups of rows that hang together through an equal value, not None, in any column."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count, pairs = len(columns[0]), []
+    for column in columns:
+        first: dict[object, int] = {}
+        for row, value in enumerate(column):
+            pairs.append((row, row if value is None else first.setdefault(value, row)))
+    graph = coo_array((np.ones(len(pairs)), np.transpose(pairs)), (count, count))
+    return connected_components(graph, directed=False)[1]

@@ -1,12 +1,12 @@
-"""Opening the recordings of a folder."""
+"""Opening the recordings of a folder or a manifest."""
 
+import copy
 import difflib
 import os
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from dataviz.core.classes import ClassSpec
 from dataviz.core.corpus import Corpus
@@ -14,11 +14,13 @@ from dataviz.core.errors import DataError, Finding, assumed, warn
 from dataviz.core.extraction import Extractor
 from dataviz.core.grid import FrameGrid
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.recipe import stamp
+from dataviz.core.recipe import Stamps, stamp
 from dataviz.core.recording import Recording
 from dataviz.io import inventory
 from dataviz.io.files import Columns, File, PathLike, existing
 from dataviz.io.folder import Folder
+from dataviz.io.manifests import finding, opening
+from dataviz.io.manifests.manifest import Manifest
 from dataviz.io.matrices import bdnn
 from dataviz.io.options import CorpusOptions
 from dataviz.io.pairing import Row
@@ -27,9 +29,14 @@ from dataviz.io.single import read_normalizer
 from dataviz.io.splits import Splits
 from dataviz.stats.summary import summarize
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+type Source = PathLike | pd.DataFrame | Sequence[PathLike]
+
 
 def read_corpus(
-    path: PathLike,
+    path: Source,
     *,
     split: str | None = None,
     like: Corpus | None = None,
@@ -45,16 +52,18 @@ def read_corpus(
     columns: Columns | None = None,
     encoding: str | None = None,
     errors: str = "raise",
+    root: PathLike | None = None,
 ) -> Corpus:
-    """Open a folder of recordings, or one recording. Only headers and labels are read now.
+    """Open a folder of recordings, a manifest or one recording. Only headers and labels are read now.
 
     Files pair by name, in subfolders too. ``corpus.files`` says what became of each, and
     ``corpus.notes`` what was assumed.
 
     Parameters
     ----------
-    path : path
-        A folder or file of audio or features; see docs/formats.md.
+    path : path, DataFrame or list
+        A folder or file of audio or features; or a manifest, which may be a DataFrame or a list of
+        paths too. See docs/formats.md.
     split : str, optional
         Which split to take where the path has several; by default the training one. Any other
         gets its classes and its normalizer. ``"all"`` joins them.
@@ -63,7 +72,7 @@ def read_corpus(
     labels : path, pattern, dict or DataFrame, optional
         A folder or file of labels, or a pattern such as ``"*.rttm"`` that picks among those under
         `path`. Or your own: a dict by recording of what `Corpus.from_arrays` takes, or a table
-        with recording, start, end and label.
+        with recording, start, end and label. ``"folders"`` makes each folder a class of clips.
     features : str, callable or path, optional
         The name of a function in `dataviz.features`, a function from Audio to Features, or a
         folder of stored features. By default stored features, or else 40 log-mel bands.
@@ -76,7 +85,7 @@ def read_corpus(
         and unlabelled stretches are class 0, which a list names if it starts with a word such as
         "silence" or "non-speech".
     unit : {"s", "ms", "samples", "100ns"}, optional
-        The unit of the label times, where it is not the format's own.
+        The unit of the times in labels or in a manifest, where it is not the format's own.
     channel : int, optional
         The channel to take, of the audio and of labels that name channels. By default, all.
     rate : int, optional
@@ -85,12 +94,15 @@ def read_corpus(
         The array to take from feature files that hold several.
     columns : dict, optional
         The name, or number from 0, of a label table's column for "start", "end", "duration",
-        "label", "recording", "tier" or "channel". None says that there is no such column.
+        "label", "recording", "tier" or "channel"; or of a manifest's for "path", "name", "start",
+        "end", "duration", "label", "text", "speaker" or "split". None says that there is none.
     encoding : str, optional
         The code page of text files that are not Unicode, such as ``"gbk"``.
     errors : {"raise", "skip"}
         Whether data that cannot be used stops the call, all named in one error, or is left out
         with a warning.
+    root : path, optional
+        The folder that a manifest's paths start from.
 
     Returns
     -------
@@ -109,7 +121,10 @@ def read_corpus(
     ('none', 'speech')
     """
     options = labels, features, grid, tier, classes, unit, channel, rate, key, columns, encoding
-    corpus = CorpusReader(existing(path), like, *options, errors).splits().pick(split, like)
+    in_memory = isinstance(path, list | tuple) or hasattr(path, "columns")
+    source = copy.copy(path) if in_memory else existing(cast(PathLike, path))
+    reader = CorpusReader(source, like, *options, errors, root and existing(root))
+    corpus = reader.splits().pick(split, like)
     warn(corpus.notes)
     return corpus
 
@@ -122,8 +137,27 @@ class CorpusReader(CorpusOptions):
         """The files, listed and paired."""
         return Folder(self)
 
+    @cached_property
+    def manifest(self) -> Manifest | None:
+        """What lists the recordings, if anything does."""
+        return finding.manifest_of(self)
+
+    @property
+    def count(self) -> int:
+        """The number of recordings in all splits."""
+        return len(self.folder.rows if self.manifest is None else self.manifest)
+
     def splits(self, first: int | None = None) -> Splits[Corpus]:
         """Return the splits, each with all of its recordings or only so many good ones."""
+        if self.manifest is not None:
+            paths_listed = dict.fromkeys(filter(None, self.manifest["path"]))
+            stamped = Stamps(self.manifest.sources, paths_listed)
+            read = partial(opening.read, self, self.manifest, first)
+            return Splits(
+                read_corpus, self.arguments(), stamped, [*{*self.manifest["split"]}], read
+            )
+        if self.root is not None:
+            raise DataError(f"{self.path} is no manifest and holds none, so root= does not apply.")
         rows = self.folder.rows
         if not rows:
             raise DataError(f"{self.path} has labels but no audio or features. Name both: labels=.")
@@ -131,9 +165,8 @@ class CorpusReader(CorpusOptions):
         for item in (row.features for row in rows if row.features):
             paths.update(stored.archive for stored in item.content.values() if stored.archive)
         stamps = {path: stamp(path) for path in sorted(filter(os.path.exists, paths), key=str)}
-        options = {each.name: getattr(self, each.name) for each in fields(self)}
         names = [row.split for row in rows]
-        return Splits(read_corpus, options, stamps, names, partial(self._read, first))
+        return Splits(read_corpus, self.arguments(), stamps, names, partial(self._read, first))
 
     def labels_alone(self) -> Corpus:
         """Return the labels under a path that has no audio and no features."""

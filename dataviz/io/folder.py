@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from dataviz.core.classes import as_annotation
 from dataviz.core.errors import DataError, Finding, assumed, one_of
@@ -49,6 +50,9 @@ class Folder:
             self.strays, self.notes = attach_labels(self.rows, labels, given, shared)
             if not any(row.split for row in self.rows):
                 self.notes += _split_by_labels(self.rows)
+            folders = {row.source.folders[-1:] for row in self.rows if row.features is None}
+            if not labels and sum(not kind_of_split("".join(x)) for x in folders) > 1:
+                self.notes.append(assumed("if each folder is a class, say labels='folders'"))
         elif not self.items("labels"):
             _refuse(root, self.files)
 
@@ -81,15 +85,10 @@ class Folder:
         for file in self.files:
             if formats.seems(file, formats.UNSUPPORTED_LABELS):
                 file.mark("other", "labels= names other files")
-        if hasattr(labels, "columns"):
-            one_of("A column of the labels", "recording", labels.columns)
-            labels = dict(list(labels.groupby("recording", observed=True)))
-        elif isinstance(labels, list) and self._options.path.is_file():
+        if isinstance(labels, list) and self._options.path.is_file():
             labels = {self._options.path.stem: labels}
-        if isinstance(labels, Mapping):
-            own = Item(File(Path("labels="), role="labels"), "labels", (), "")
-            given = {str(key): as_annotation(x, f"labels[{key!r}]") for key, x in labels.items()}
-            chosen = [own.entry(key, x) for key, x in given.items() if x is not None]
+        if not isinstance(labels, str | PathLike):
+            chosen = own_labels(labels)
         elif isinstance(labels, str) and "*" in labels:
             chosen = [item for item in self.items("labels") if item.file.path.match(labels)]
             if not chosen:
@@ -97,6 +96,20 @@ class Folder:
         else:
             return self._choose_named(existing(labels), "labels", "regions")
         self._choose("labels", chosen, "labels= names other files")
+
+
+def own_labels(labels: Any) -> list[Item]:
+    """Return the labels that the user gave by recording, as a dict or a DataFrame."""
+    if hasattr(labels, "columns"):
+        one_of("A column of the labels", "recording", labels.columns)
+        labels = dict(list(labels.groupby("recording", observed=True)))
+    if not isinstance(labels, Mapping):
+        raise DataError(
+            f"labels= takes a path, a dict or a DataFrame, not {type(labels).__name__}."
+        )
+    own = Item(File(Path("labels="), role="labels"), "labels", (), "")
+    given = {str(key): as_annotation(x, f"labels[{key!r}]") for key, x in labels.items()}
+    return [own.entry(key, x) for key, x in given.items() if x is not None]
 
 
 def _rows(audio: list[Item], features: list[Item], named: bool) -> list[Row]:

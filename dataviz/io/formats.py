@@ -56,7 +56,8 @@ UNSUPPORTED_DATA = UNSUPPORTED_LABELS | {
     ".pt .pth .safetensors .h5 .hdf5 .parquet": "a container of arrays; save the array as .npy",
 }
 _UNSUPPORTED = UNSUPPORTED_DATA | {
-    ".json .jsonl .xml .yaml": "a structured manifest; save it as a table",
+    ".json .jsonl": "a manifest, which read_corpus opens by its name",
+    ".xml .yaml": "a structured manifest; save it as a table",
     ".xlsx .xls .ods .numbers": "a spreadsheet; save it as CSV",
     ".zip .tar .gz .bz2 .xz .7z": "an archive; unpack it",
 }

@@ -62,7 +62,7 @@ def _set_aside(file: File, format: Format) -> None:
 
 
 def account(
-    path: Path, files: list[File], problems: list[Finding], errors: str, left: bool = True
+    path: Path | str, files: list[File], problems: list[Finding], errors: str, left: bool = True
 ) -> list[Finding]:
     """Return some problems, one for each file of data that was not used, and a note on other files.
 
@@ -86,8 +86,10 @@ def items_of(root: Path, options: CorpusOptions) -> tuple[list[File], list[Item]
 
     The corpus's own path brings its neighbours, if it is a single file.
     """
-    is_own = root == options.path
-    paths = _neighbours(root) if is_own and root.is_file() else walk(root)
+    is_own = root is options.path
+    paths = options.paths if is_own else walk(root)
+    if is_own and root.is_file():
+        paths = _neighbours(root)
     reading = {"encoding": options.encoding, "columns": options.columns}
     files = scan(root, paths, _ROLES, channel=options.inherited("channel"), **reading)
     known = [file for file in files if file.format is not UNKNOWN]

@@ -14,6 +14,7 @@ from dataviz.io.examples import sequences, text
 from dataviz.io.files import Columns, File, is_hidden, walk
 from dataviz.io.inventory import in_series
 from dataviz.io.labels import events
+from dataviz.io.manifests.finding import is_listing
 from dataviz.io.splits import Splits
 from dataviz.io.table import split_line
 
@@ -32,6 +33,8 @@ def kind_of(path: Path, columns: Columns | None = None) -> str:
     files = [File(each) for each in near if not is_hidden(each, folder)]
     sounds = {file.path.stem for file in files if file.suffix in audio.SUFFIXES}
     if sounds if path.is_dir() else path.stem in sounds:
+        return "corpus"
+    if is_listing(path, columns):
         return "corpus"
     fitting = [kind for kind in _SCHEMAS if columns and {*columns} <= {*_SCHEMAS[kind].names}]
     if len(fitting) == 1:
@@ -83,7 +86,7 @@ def _of_table(file: File, numbered: bool) -> str:
 
 def splits_of(path: Path, kind: str = "", **options: Any) -> Splits[Any]:
     """Return the splits under a path, whatever their kind. Options that are None are left out."""
-    kind = kind or kind_of(path)
+    kind = kind or ("corpus" if options.get("root") else kind_of(path))
     given = {name: value for name, value in options.items() if value is not None}
     parameters = defaults(READERS[kind])
     if strays := given.keys() - parameters.keys():

@@ -1,6 +1,6 @@
 """The arguments of `read_corpus`, and what follows from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from dataviz.core.extraction import Extractor
 from dataviz.core.grid import FrameGrid
 from dataviz.core.wording import listing
 from dataviz.features import KINDS
-from dataviz.io.files import Columns, PathLike, existing
+from dataviz.io.files import Columns, PathLike, existing, walk
 from dataviz.io.labels.base import UNITS
 
 
@@ -20,7 +20,7 @@ from dataviz.io.labels.base import UNITS
 class CorpusOptions:
     """The arguments of `read_corpus` that hold for all splits."""
 
-    path: Path
+    path: Any  # a Path, or a manifest in memory
     like: Corpus | None = None
     labels: Any = None
     features: PathLike | Extractor | None = None
@@ -34,6 +34,7 @@ class CorpusOptions:
     columns: Columns | None = None
     encoding: str | None = None
     errors: str = "raise"
+    root: PathLike | None = None
 
     def __post_init__(self) -> None:
         one_of("errors", self.errors, ("raise", "skip"))
@@ -42,6 +43,15 @@ class CorpusOptions:
             raise DataError(f"grid must be a dv.FrameGrid(rate, window, hop), not {self.grid!r}.")
         if self.like is not None and (not isinstance(self.like, Corpus) or self.classes):
             raise DataError("like= must be a Corpus, which brings its own classes=.")
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """All files under the path."""
+        return walk(self.path)
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the options by name."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def inherited(self, name: str) -> Any:
         """Return an option that shapes the features, or else that of the corpus to be like."""

@@ -37,7 +37,7 @@ class Item:
     folders, stem
         Where it lies, and the name that pairs it.
     content : object
-        What has been read of it: its arrays by name, a LabelFile, or the user's own labels.
+        What has been read of it: its Audio, its arrays by name, a LabelFile, or the user's own labels.
     kind : str
         "train", "valid" or "test" if it lies in such a split.
     """

@@ -43,18 +43,19 @@ class Opener:
         names = dict(zip(rows, names_of(rows), strict=True))
         for row in progress(rows, len(rows), "Opening files"):
             try:
-                opened[row] = self._open(names[row], row)
+                opened[row] = self.open(names[row], row)
             except DataError as error:
                 failed[row] = replace(error.finding, recording=names[row])
             if len(opened) == first:
                 break
-        failed |= {row: refused(cause, names[row]) for row, cause in _misfits(opened, tier).items()}
+        failed |= {row: refused(cause, names[row]) for row, cause in misfits(opened, tier).items()}
         return [opened[row] for row in opened if row not in failed], failed
 
-    def _open(self, name: str, row: Row) -> Recording:
+    def open(self, name: str, row: Row) -> Recording:
+        """Return one recording."""
         original, audio, notes = None, None, list[Finding]()
         if row.source.role == "audio":
-            original = row.source.file.read()
+            original = row.source.file.read() if row.source.content is None else row.source.content
             audio = resampled(original, self._options.inherited("rate"))
             if original.channels > 1:
                 notes.append(assumed("channels are averaged; channel= picks one"))
@@ -216,7 +217,7 @@ def _timed_by(features: Features, audio: Audio | None, source: Item) -> Features
     return replace(features, grid=grid, notes=(*features.notes, assumed(note)))
 
 
-def _misfits(opened: dict[Row, Recording], tier: str | None) -> dict[Row, str]:
+def misfits(opened: dict[Row, Recording], tier: str | None) -> dict[Row, str]:
     """Return the fault of each recording that lacks the tier, or the usual number of dimensions."""
     found = {}
     annotations = {row: recording.annotation for row, recording in opened.items()}

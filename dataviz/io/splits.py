@@ -118,12 +118,17 @@ class Splits[Data: (Corpus, Examples, Ratings)]:
 
     reader: Callable[..., Data]  # the public one
     options: Options  # its arguments
-    stamps: dict[Path, Stamp]  # of the files that hold the data
+    stamps: Mapping[Path, Stamp]  # of the files that hold the data
     names: list[str]
     read: Callable[[list[str], Data | None], Data]
 
     def __post_init__(self) -> None:
         self.names = ordered(self.names)
+
+    @property
+    def _title(self) -> str:
+        path = self.options["path"]
+        return path.name if isinstance(path, Path) else "The manifest"
 
     def of_kind(self, kind: str) -> list[str]:
         """Return the splits for training, validation or testing."""
@@ -137,7 +142,7 @@ class Splits[Data: (Corpus, Examples, Ratings)]:
         data = self._read(chosen, like, split)
         if split is None and len(self.names) > len(chosen):
             message = (
-                f"{self.options['path'].name} has splits, and this is the training one ({listing(chosen)}). "
+                f"{self._title} has splits, and this is the training one ({listing(chosen)}). "
                 f"split= picks one of {listing(map(repr, [*self.names, 'all']), 20)}."
             )
             data.notes.append(Finding("other_splits", "info", "", message))
@@ -169,9 +174,7 @@ class Splits[Data: (Corpus, Examples, Ratings)]:
             return [*filter(None, self.names), ""]  # and what lies in none
         if split is None and not self.of_kind("train"):
             names = listing(map(repr, [*self.names, "all"]), 20)
-            raise DataError(
-                f"{self.options['path']} has no split for training. Give split= one of {names}."
-            )
+            raise DataError(f"{self._title} has no split for training. Give split= one of {names}.")
         exact = [name for name in self.names if name.casefold() == str(split).casefold()]
         word, kind = split_word(str(split or "train"))
         alike = self.of_kind(kind) if word == str(split or "train").casefold() else []

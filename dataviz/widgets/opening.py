@@ -97,9 +97,9 @@ def _read(path: Path, settings: dict[str, Any]) -> Opened:
     if kind != "corpus":
         return opened(splits_of(path, kind, **options))
     reader = CorpusReader(path, **options)
-    if not reader.folder.rows:
+    if not reader.count:
         return Opened(_title(path), {"": reader.labels_alone()}, options={"path": path} | options)
-    if len(reader.folder.rows) <= _AT_ONCE:
+    if reader.count <= _AT_ONCE:
         return opened(reader.splits())
     first = opened(reader.splits(_PREVIEW))
     for part in first.splits.values():  # its code stands for the rest too, which may have faults
@@ -120,7 +120,7 @@ def _wrapped(data: Any, settings: dict[str, Any]) -> Opened:
         splits = numbered_alike(training_first(splits))
         recipe = next(iter(splits.values())).recipe
         path = recipe and recipe.reading.get("path")
-        return Opened(_title(path) if path else "in memory", splits)
+        return Opened(_title(path) if isinstance(path, Path) else "in memory", splits)
     if not isinstance(data, list | tuple | dict) and settings.get("scores") is not None:
         settings["scores"] = [settings["scores"]]  # one recording, one array
     return Opened("in memory", {"": _as_corpus(data, settings)})

@@ -205,7 +205,8 @@ def _check_splits(splits: Mapping[str, Any], normalizer: Normalizer | None, chec
         own = check(part, train if number else None, None)
         found += [_in_split(f, name, first) for f in own if f.kind != "normalizer_mismatch"]
         for other, held in others[:number]:
-            shared = [f for f in check(part, held, None) if f.kind == "duplicate" and f not in own]
+            kinds = ("duplicate", "shared_speaker", "shared_file")
+            shared = [f for f in check(part, held, None) if f.kind in kinds and f not in own]
             found += [_in_split(finding, name, other) for finding in shared]
     return Findings.ranked(found, judged.notes)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from dataviz.analysis.checks.survey import Profiles
 from dataviz.analysis.findings import grouped
+from dataviz.core.corpus import Corpus
 from dataviz.core.errors import Finding
 from dataviz.core.examples import Examples
 from dataviz.core.recording import SLACK
@@ -44,6 +45,24 @@ def of_recordings(ours: Profiles, theirs: Profiles | None) -> list[Finding]:
     if sum(finding.value for finding in within) == 1:  # one copy hardly changes what is learnt
         within = [replace(within[0], severity="info")]
     return grouped(between + within)
+
+
+def of_origins(corpus: Corpus, other: Corpus) -> Iterator[Finding]:
+    """Name the speakers and the files that lie in both splits."""
+    theirs, said = other.origins, set[str]()
+    for what, values in corpus.origins.items():
+        known = set(theirs[what]) - said - {None}
+        shared = list(dict.fromkeys(value for value in values if value in known))
+        said.update(shared)
+        if shared:
+            message = (
+                f"The other split shares {counted(len(shared), what)} with this one: "
+                f"{listing(shared, 9)}. Held-out scores will be too good for new ones. "
+                "corpus.split keeps each on one side."
+            )
+            kind = "shared_speaker" if what == "speaker" else "shared_file"
+            example = corpus.names[values.tolist().index(shared[0])]
+            yield Finding(kind, "warning", "", message, len(shared), example=example)
 
 
 def _groups(levels: list[np.ndarray]) -> list[list[int]]:

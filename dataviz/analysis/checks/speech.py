@@ -36,6 +36,8 @@ def check(
     found += values.non_finite("features", ours.non_finite)
     theirs = None if against is None else survey(against, executor)
     found += duplicates.of_recordings(ours.profiles, theirs.profiles if theirs else None)
+    if against is not None:
+        found += duplicates.of_origins(corpus, against)
     if ours.summary.count:
         found += values.basics("features", ours.summary)
         if normalizer is not None:

@@ -1,0 +1,1 @@
+"""Manifests: lists of recordings, in tables, JSON and the layouts of toolkits."""

@@ -1,0 +1,263 @@
+"""The rows of a table, of JSON or of JSON Lines, and the roles of their columns."""
+
+import gzip
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dataviz.core.errors import DataError, one_of
+from dataviz.core.wording import listing
+from dataviz.io.audio import SUFFIXES
+from dataviz.io.files import MAX_WHOLE, Columns, File, reading, require_small
+from dataviz.io.labels.base import UNITS as FACTORS
+from dataviz.io.manifests.manifest import TIMES, Manifest, objects
+from dataviz.io.schema import UNITS, Schema, words
+from dataviz.io.splits import kind_of_split
+from dataviz.io.table import Table, is_number
+
+Cells = dict[str, np.ndarray]  # by the name of their column
+JSON = re.compile(r"(?i)\.(jsonl?|ndjson)(\.gz)?$")
+_SOUND = re.compile(rf"(?i).\.({'|'.join(x[1:] for x in SUFFIXES)}|m4a|aac|wma|webm|mp4|npy)$")
+_BETWEEN = re.compile(r"[\s,:]*")
+
+
+def is_sound(value: object) -> bool:
+    """Whether a value is named like a file of sound or features."""
+    return isinstance(value, str | Path) and _SOUND.search(str(value)) is not None
+
+
+SCHEMA = Schema(
+    "the path of a sound file",
+    lambda row: any(map(is_sound, row)),
+    {
+        "path": (
+            "(audio|wav|sound|slice|clip|relative)?(file|path|filepath|filename)|audio|wav|fname",
+        ),
+        "name": ("id|utt(erance)?(id)?|(segment|clip|cut)id", "name|key"),
+        "start": ("start|begin|onset", "offset"),
+        "end": ("end|stop", "offset"),
+        "duration": ("duration|dur",),
+        "text": ("text|sentence|trans(cript(ion)?)?|wrd|words", "(normalized|raw)text|caption"),
+        "label": ("(label|class|category|target)(name|id)?|labels", "(scene|event)label|keyword"),
+        "speaker": ("(speaker|spk|spkr)(id|name)?|clientid",),
+        "recording_id": ("recordingid|fsid|srcfile",),
+        "split": ("(data)?(split|set)|subset|partition",),
+    },
+    required=(("path",),),
+    separators=("\t", ";", ",", "|"),
+    comment="",
+    long=True,
+)
+
+
+def read_table(file: File) -> tuple[Cells, Table]:
+    """Return a table's columns. Those with no name get their number."""
+    table = SCHEMA.read(file)
+    names = table.header or [""] * int(table.widths.max(initial=0))
+    cause = f"it has more cells than the header. Quote cells that hold {table.separator!r}."
+    table.require(table.widths <= len(names), cause)
+    cells = {}
+    for place, name in enumerate(names):
+        cells[name if name and name not in cells else f"{name}{place}"] = table.column(place)
+    return cells, table
+
+
+def read_json(file: File) -> tuple[list[dict], list[int]]:
+    """Return the objects of JSON Lines, of a list or of an object by id, and the line of each."""
+    if file.suffix == ".gz":
+        with (
+            reading(file.path, "a manifest"),
+            gzip.open(file.path, "rt", encoding="utf-8-sig") as z,
+        ):
+            text = z.read(MAX_WHOLE + 1)
+        require_small(file.path, len(text))
+    else:
+        text = file.text
+    decode = json.JSONDecoder().raw_decode
+    records, lines = [], []
+    line, counted_to = 1, 0
+    try:
+        for at, record in _entries(text, decode):
+            line += text.count("\n", counted_to, at)
+            counted_to = at
+            if not isinstance(record, dict):
+                raise json.JSONDecodeError("Expecting an object for a recording", text, at)
+            records.append(record)
+            lines.append(line)
+    except json.JSONDecodeError as error:
+        raise DataError(f"{file}, line {error.lineno}: it is not valid: {error.msg}.") from error
+    except RecursionError as error:
+        raise DataError(f"{file}, line {line}: it is nested too deeply.") from error
+    return records, lines
+
+
+def _entries(text: str, decode: Any) -> Iterator[tuple[int, Any]]:
+    """Yield each entry with its position, which `json.loads` would lose, as it would a repeated id."""
+    skip: Any = _BETWEEN.match
+    at, stop = skip(text).end(), len(text)
+    whole, end = decode(text, at) if at < stop else (None, at)
+    by_id = isinstance(whole, dict) and all(isinstance(x, dict) for x in whole.values())
+    if isinstance(whole, list) or by_id:
+        if text[end:].strip():
+            raise json.JSONDecodeError("Extra data", text, skip(text, end).end())
+        at, stop = skip(text, at + 1).end(), end - 1
+    while at < stop:
+        entry, end = decode(text, at)
+        if by_id:
+            fields, end = decode(text, skip(text, end).end())
+            entry = {**fields, "id": entry}
+        yield at, entry
+        at = skip(text, end).end()
+
+
+def with_roles(
+    cells: Cells,
+    place: str,
+    lines: Any,
+    given: Columns | None,
+    unit: str | None,
+    separator: str = "",
+) -> Manifest:
+    """Give columns their roles, as the user says or by their usual names.
+
+    `place` is such as ``"train.csv, line"``.
+    """
+    cells = _flattened(cells)
+    names, number = _role_names(cells, given or {}, place.rpartition(",")[0])
+    manifest = Manifest({"line": np.asarray(lines), "place": np.full(len(lines), place, object)})
+    for role in names.keys() - {*TIMES, "recording_id"}:
+        manifest.roles[role] = _texts(cells[names[role]])
+    for role in names.keys() & {*TIMES}:
+        manifest.roles[role] = _numbers(manifest, cells[names[role]], names[role], separator)
+    _to_seconds(manifest, names, unit)
+    if number is not None:
+        manifest.roles["number"] = _texts(cells[number])
+    source = names.pop("recording_id", None)
+    manifest.others = {name: _typed(x) for name, x in cells.items() if name not in names.values()}
+    if source is not None:
+        manifest.others["recording_id"] = _texts(cells[source])
+    return manifest
+
+
+def _flattened(cells: Cells) -> Cells:
+    """Spread a column such as ``"wav": {"file": ..., "start": ...}`` over several."""
+    names = list(cells)
+    for name in (names[i] for i in SCHEMA.named(names, "path")):
+        if all(isinstance(value, dict) for value in cells[name]):
+            inner = {key: objects(x.get(key) for x in cells[name]) for key in cells[name][0]}
+            cells = cells | {name: inner.pop("file", inner.get("path", cells[name]))} | inner
+    return cells
+
+
+def _role_names(cells: Cells, given: Columns, source: str) -> tuple[dict[str, str], str | None]:
+    """Return the column of each role, and the one that numbers the labels if there is one."""
+    found, number = {}, None
+    folded = {name.strip().casefold(): name for name in cells}
+    for role, column in given.items():
+        one_of("Each key of columns=", role, SCHEMA.names)
+        if isinstance(column, int) and 0 <= column < len(cells):
+            found[role] = list(cells)[column]
+        elif str(column).strip().casefold() in folded:
+            found[role] = folded[str(column).strip().casefold()]
+        elif column is not None:
+            raise DataError(f"{source} has no column {column!r}. It has {listing(cells, 20)}.")
+    for role in (role for role in SCHEMA.names if role not in given):
+        spare = [name for name in cells if name not in found.values()]
+        names = _candidates(cells, spare, role, found)
+        if role == "label" and len(names) == 2:
+            names.sort(key=lambda name: is_number(str(cells[name][0])))
+            if _numbers_of(cells[names[1]], cells[names[0]]):
+                number = names.pop()
+        if len(names) > 1 or (role == "path" and not names):
+            raise DataError(
+                f"{source}: it is not clear which column holds the {role}. Say so with "
+                f"columns={{{role!r}: ...}}, and one of {listing(map(repr, names or cells), 20)}."
+            )
+        if names:
+            found[role] = names[0]
+    return found, number
+
+
+def _candidates(cells: Cells, spare: list[str], role: str, found: dict[str, str]) -> list[str]:
+    """Return the columns that could fill a role, and differ."""
+    names = [spare[i] for i in SCHEMA.named(spare, role)]
+    if role == "path":
+        sounds = [name for name in spare if any(map(is_sound, cells[name][:10]))]
+        names = [name for name in names if name in sounds] or sounds or names
+    elif role in ("start", "end") and "slice" in words(found.get("path", "")):
+        return []  # UrbanSound8K's are places in the recording that the slice was cut from
+    elif role == "label" and "text" in found:  # a transcript is no class
+        names = [name for name in names if (cells[name] != cells[found["text"]]).any()]
+    elif role == "split":
+        names = [x for x in names if all(kind_of_split(str(y)) for y in set(_texts(cells[x])))]
+    if len(names) > 1:
+        names = [name for name in names if any(_texts(cells[name]))] or names
+    return names[:1] + [name for name in names[1:] if (cells[name] != cells[names[0]]).any()]
+
+
+def _numbers_of(numbers: np.ndarray, names: np.ndarray) -> bool:
+    """Whether one column gives a whole number to each name in another."""
+    pairs = dict(distinct := set(zip(_texts(numbers), _texts(names), strict=True)))
+    one_to_one = len(distinct) == len(pairs) == len(set(pairs.values()))
+    return one_to_one and all((x or "0").isdecimal() for x in pairs)
+
+
+def _texts(column: np.ndarray) -> np.ndarray:
+    """Return values as text, and blanks as None."""
+    if set(map(type, column)) != {str}:
+        column = objects(map(_text, column))
+    return np.where(column.astype(bool), column, None)  # type: ignore[call-overload]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:.15g}"
+    return "" if value is None else str(value)
+
+
+def _numbers(manifest: Manifest, column: np.ndarray, name: str, separator: str) -> np.ndarray:
+    """Return numbers as a spreadsheet may spell them, and blanks as NaN."""
+    with suppress(ValueError, TypeError, OverflowError):
+        return column.astype(float)
+    texts = objects(map(_text, column))
+    source: Any = manifest["place"][0].rpartition(",")[0]
+    table = Table(File(source), separator, texts[:, None], np.ones(len(texts)), manifest["line"])
+    blank = np.isin(texts, ["", "null", "None", "NA", "nan", "NaN"])
+    values = np.full(len(texts), np.nan)
+    try:
+        values[~blank] = table.where(~blank).numbers(0, repr(name))
+    except DataError as error:
+        raise DataError(str(error).replace(" (column 1)", "")) from error
+    return values
+
+
+def _to_seconds(manifest: Manifest, names: dict[str, str], unit: str | None) -> None:
+    """Convert times by the unit in their column's name, or by ``unit=``. Samples wait for their file."""
+    times = np.r_[manifest["start"], manifest["end"]]
+    is_speechbrain = [names.get(x, "").lower() for x in ("path", "end")] == ["wav", "stop"]
+    if unit is None and is_speechbrain and not (times % 1 > 0).any():
+        unit = "samples"
+        manifest["end"][manifest["end"] == manifest["start"]] = np.nan  # to the file's end
+    for role in names.keys() & {*TIMES}:
+        last = words(names[role])[-1:] or [""]
+        named = [each for each, pattern in UNITS.items() if re.fullmatch(pattern, last[0])]
+        usual = "s" if role == "duration" and "end" in names else unit or "s"
+        if factor := FACTORS[named[0] if named else usual]:
+            manifest.roles[role] = manifest[role] / factor
+        else:
+            manifest[f"{role} in samples"][:] = True
+
+
+def _typed(column: np.ndarray) -> np.ndarray:
+    """Return a column of text as numbers, if it spells them and no leading zero would be lost."""
+    if len(column) and isinstance(column[0], str):
+        with suppress(ValueError, TypeError):
+            numbers = np.where(column == "", "nan", column).astype(float)
+            if not any(re.match(r"0\d|.*_|\d{16}", str(cell)) for cell in set(column)):
+                return (numbers if (numbers % 1).any() else numbers.astype(int)).astype(object)
+    return column
