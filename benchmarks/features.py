@@ -10,8 +10,9 @@ from benchmarks.harness import close, compare, heading, report, speech, timed
 from dataviz.analysis import folds
 
 
-def log_mel(seconds, rate, bands, goal=None):
-    audio, grid = dv.Audio(speech(seconds * rate / 16000), rate), dv.FrameGrid.from_seconds(rate)
+def log_mel(seconds, rate, bands, goal=None, grid=None):
+    audio = dv.Audio(speech(seconds * rate / 16000), rate)
+    grid = grid or dv.FrameGrid.from_seconds(rate)
     settings = {
         "sr": rate,
         "n_fft": grid.window,
@@ -25,7 +26,7 @@ def log_mel(seconds, rate, bands, goal=None):
             librosa.feature.melspectrogram(y=audio.samples, **settings), top_db=None
         ).T
 
-    what = f"Log-mel, {seconds} s at {rate} Hz, {bands} bands"
+    what = f"Log-mel, {seconds} s at {rate} Hz, {bands} bands, window {grid.window}, hop {grid.hop}"
     compare(
         what,
         lambda: dv.features.log_mel(audio, grid, bands).values,
@@ -68,7 +69,8 @@ def sweep(recordings, frames, goal=None):
 def main(folder):
     heading("Features and the sweep")
     log_mel(600, 16000, 80, goal=3)
-    log_mel(3, 16000, 40)
+    log_mel(400, 16000, 80, goal=3, grid=dv.FrameGrid(16000, 512, 128))
+    log_mel(3, 16000, 40, goal=3)
     log_mel(120, 44100, 128)
     mrcg(22, goal=10)
     mrcg(3)

@@ -14,8 +14,8 @@ from dataviz.core.wording import counted, listing
 from dataviz.features.frames import computed, grid_for
 
 FLOOR = 1e-10  # -100 dB keeps digital silence finite
-_BLOCK = 1 << 20  # samples at a time: fewer would have the threads queue for the interpreter's lock
-_STACK = 128  # frames in one matrix product
+_BLOCK = 1 << 19  # samples at a time: fewer would have the threads queue for the interpreter's lock
+_STACK = 64  # frames in one matrix product
 # Each window shape is a sum of cosines with these weights.
 SHAPES = {
     "hann": (0.5, 0.5),
@@ -151,31 +151,38 @@ def _fill(
     first: int,
     out: np.ndarray,
 ) -> None:
-    from scipy.fft import rfft
-
     start, last = grid.frames_to_samples([first, first + len(out) - 1]).tolist()
     frames = sliding_window_view(audio.read(start, last + grid.window), grid.window)[:: grid.hop]
-    window, step = _window(shape, grid.window), max(1, _BLOCK // size)
-    count, height = len(out), min(len(out), _STACK)
-    stacks = np.empty((-(-count // height), height, size // 2 + 1), np.float32)
-    power, padding = np.split(stacks.reshape(-1, size // 2 + 1), [count])
-    for at in range(0, count, step):
-        part = slice(at, at + step)
-        np.abs(rfft(np.einsum("ij,j->ij", frames[part], window), size), out=power[part])
-    power *= power
-    if bands is not None:
-        padding[:] = 0
-        power = _mel_power(stacks, _mel_bank(grid.rate, size, bands)[0], bands)[:count]
-    np.log(np.clip(power, FLOOR, np.inf, out=out), out=out)
+    window = _window(shape, grid.window)
+    step = _STACK * max(_BLOCK // (_STACK * size), 1)
+    for at in range(0, len(out), step):
+        squares, power = _squares(frames[at : at + step], window, size), out[at : at + step]
+        if bands is None:
+            np.add(squares[:, 0::2], squares[:, 1::2], out=power)
+        else:
+            _mel_power(squares, _mel_bank(grid.rate, size, bands)[0], power)
+    np.log(np.clip(out, FLOOR, np.inf, out=out), out=out)
     out *= 10 / math.log(10)
 
 
-def _mel_power(stacks: np.ndarray, bank: list, bands: int) -> np.ndarray:
+def _squares(frames: np.ndarray, window: np.ndarray, size: int) -> np.ndarray:
+    """Return the squared real and imaginary part of each bin, side by side."""
+    from scipy.fft import rfft
+
+    spectra = rfft(np.einsum("ij,j->ij", frames, window), size)
+    parts = spectra.view(spectra.real.dtype)
+    return np.square(parts, out=parts)
+
+
+def _mel_power(squares: np.ndarray, bank: list, out: np.ndarray) -> None:
     """Multiply in stacks: few calls, yet products too small for BLAS to take other cores."""
-    mel = np.empty((*stacks.shape[:2], bands), np.float32)
-    for bins, some, weights in bank:
-        np.matmul(stacks[..., bins], weights, out=mel[..., some])
-    return mel.reshape(-1, bands)
+    stacked = len(out) - len(out) % _STACK
+    for rows, height in ((slice(stacked), _STACK), (slice(stacked, None), len(out) - stacked)):
+        if len(out[rows]):
+            stacks = squares[rows].reshape(-1, height, squares.shape[1])
+            mel = out[rows].reshape(-1, height, out.shape[1])
+            for columns, bands, weights in bank:
+                np.matmul(stacks[..., columns], weights, out=mel[..., bands])
 
 
 @cache
@@ -204,6 +211,7 @@ def _mel_bank(rate: int, size: int, bands: int) -> tuple[list, np.ndarray, tuple
         f"{counted(len(empty), 'empty mel band')} ({listing(empty, 12)}): "
         "use fewer bands or a longer window"
     )
+    weights = np.repeat(weights, 2, axis=0)  # for the real and the imaginary part
     blocks = []  # most weights are zero
     for some in (slice(first, first + 8) for first in range(0, bands, 8)):
         used = np.flatnonzero(weights[:, some].any(axis=1)).tolist() or [0]
