@@ -18,8 +18,12 @@ import tensorflow as tf
 random = np.random.default_rng(0)
 
 
-def sequences(count, size, width, typical, goal=None):
-    lengths = random.lognormal(np.log(typical), 0.7, count).astype(int) + 1
+def skewed(count, typical):
+    return random.lognormal(np.log(typical), 0.7, count).astype(int) + 1
+
+
+def sequences(lengths, size, width, goal=None):
+    count = len(lengths)
     rows = [random.integers(2, 30_000, n, np.int32) for n in lengths]
     labels = random.integers(0, 2, count)
     batches = dv.SequenceBatches(dv.Examples({"inputs": rows, "targets": labels}), size, width)
@@ -32,7 +36,7 @@ def sequences(count, size, width, typical, goal=None):
                 labels[at : at + size],
             )
 
-    what = f"An epoch of {count:,} sequences, {size} a batch, padded to {width}"
+    what = f"An epoch of {count:,} sequences of {lengths.min()} to {lengths.max():,} steps, {size} a batch, padded to {width}"
     compare(
         what,
         lambda: last(batches)["inputs"],
@@ -131,9 +135,10 @@ def statistics(folder, files, count, paths, goal=None):
 
 def main(folder):
     heading("Other kinds of data")
-    sequences(25_000, 64, 250, 180, goal=3)
-    sequences(100_000, 512, 32, 15)
-    sequences(2000, 32, 4000, 2500)
+    sequences(skewed(25_000, 180), 64, 250, goal=3)
+    sequences(random.integers(20, 601, 25_000), 64, 250, goal=3)
+    sequences(skewed(100_000, 15), 512, 32)
+    sequences(skewed(2000, 2500), 32, 4000)
     blocks((64, 64), 3)
     blocks((1000, 1000), 1)
     statistics(folder / "a", 45, 500, 182, goal=2)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,16 @@ from dataviz.core.errors import DataError, one_of, warn
 from dataviz.core.layout import ContextLayout
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import counted
+
+_TAPS_AT_ONCE = 16_000
+
+
+class _Taps(NamedTuple):
+    """Where the centres and the taps of some rows lie in the store, and which taps are real."""
+
+    centres: np.ndarray
+    rows: np.ndarray
+    mask: np.ndarray
 
 
 class ContextBatches(ItemBatches):
@@ -105,11 +115,15 @@ class ContextBatches(ItemBatches):
         self._run_owners, self._run_starts, sizes = self._runs_of_centres()
         self._item_edges = np.r_[0, np.cumsum(sizes)]
         self._about = ContextLayout(offsets=self.context.offsets, **self._fed.about())
+        self._found: tuple[object, list[int], _Taps] | None = None  # for the latest batches
         count = int(sizes.sum())
         super().__init__(
             self.corpus, count, batch_size, shuffle, seed, augment, transform, prefetch
         )
         warn(self._fed.notes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_found": None}
 
     def _runs_of_centres(self) -> tuple[np.ndarray, ...]:
         """Return the recording, the first frame and the size of each run of frames that get rows."""
@@ -129,23 +143,41 @@ class ContextBatches(ItemBatches):
         runs = self._item_edges.searchsorted(items, "right") - 1
         return self._run_owners[runs], items - self._item_edges[runs] + self._run_starts[runs]
 
-    def _make(self, items: np.ndarray) -> Batch:
+    def _taps(self, items: np.ndarray) -> _Taps:
         owners, frames = self._locate(items)
-        firsts, lengths = self._fed.firsts[owners, None], self.corpus.frames[owners, None]
-        taps = frames[:, None] + self._offsets
-        mask = taps.view(np.uint64) < lengths.view(np.uint64)  # a negative tap wraps to a huge one
-        if self.edges == "repeat":
-            taps = np.clip(taps, 0, lengths - 1)
-        rows = firsts + taps
+        centres = self._fed.firsts[owners] + frames
+        rows = centres[:, None] + self._offsets
+        mask = np.ones(rows.shape, bool)
+        after = self.corpus.frames[owners] - 1 - frames
+        near = np.flatnonzero((frames < self.context.back) | (after < self.context.ahead))
+        reached = np.clip(self._offsets, -frames[near, None], after[near, None])
+        mask[near] = reached == self._offsets
+        rows[near] = centres[near, None] + reached
         if self.edges == "zero":
-            rows *= mask
-        centres = firsts[:, 0] + frames
+            rows[near] *= mask[near]
+        return _Taps(centres, rows, mask)
+
+    def _batch(self, place: int) -> Batch:
+        # Finding taps costs little more for many small batches than for one.
+        together = max(_TAPS_AT_ONCE // (self.batch_size * len(self._offsets) * self._world), 1)
+        first = place - place // self._world % together * self._world
+        key, found = (self._epoch, self._world, first), self._found
+        if found is None or found[0] != key:
+            last = min(first + (together - 1) * self._world, len(self._bounds()) - 2)
+            edges = self._bounds()[first : last + 2]
+            found = key, (edges - edges[0]).tolist(), self._taps(self._items(first, last))
+            self._found = found
+        _, starts, taps = found
+        own = slice(starts[place - first], starts[place - first + 1])
+        return self._make(taps.centres[own], taps.rows[own], taps.mask[own].copy())
+
+    def _make(self, centres: np.ndarray, rows: np.ndarray, mask: np.ndarray) -> Batch:
         inputs, ignored = self._fed.inputs(rows, self.shuffle)
         about = self._about
         if ignored is not None:
             about = replace(about, ignored=mask & ignored)  # so that pictures tell it from padding
             mask &= ~ignored
-        arrays = {"inputs": inputs.reshape(len(items), len(self.context) * self.corpus.dims)}
+        arrays = {"inputs": inputs.reshape(len(rows), len(self._offsets) * self.corpus.dims)}
         if self._fed.classes:
             targets = self._fed.targets(rows if self.targets == "taps" else centres)
             arrays["targets"] = targets if ignored is None else np.maximum(targets, 0)

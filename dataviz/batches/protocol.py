@@ -262,10 +262,6 @@ class ItemBatches(Batches):
         super().__init__(data, *shared)
         self._count, self.batch_size = count, whole("batch_size", batch_size)
 
-    @abstractmethod
-    def _make(self, items: np.ndarray) -> Batch:
-        """Return the batch of these items."""
-
     def _length(self) -> int:
         return -(-self._count // (self.batch_size * self._world))
 
@@ -283,11 +279,12 @@ class ItemBatches(Batches):
         random_state(self.seed, self._epoch).shuffle(order)
         return order
 
-    def _batch(self, place: int) -> Batch:
-        (start, stop), order = self._bounds()[place : place + 2].tolist(), self._order()
-        return self._make(
-            np.arange(start, stop) if order is None else order[start:stop].astype(np.int64)
-        )
+    def _items(self, first: int, last: int) -> np.ndarray:
+        """Return the items of the batches from one place to another, both included."""
+        edges = self._bounds()
+        start, stop = edges.item(first), edges.item(last + 1)
+        order = self._order()
+        return np.arange(start, stop) if order is None else order[start:stop].astype(np.int64)
 
     def _sizes(self) -> np.ndarray:
         """Return the number of items in each of this shard's batches."""

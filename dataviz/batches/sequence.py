@@ -236,8 +236,8 @@ class SequenceBatches(ItemBatches):
         mixed = random_state(self.seed, self._epoch, 1).permutation(full)
         return np.r_[order[: full * size].reshape(full, size)[mixed].ravel(), order[full * size :]]
 
-    def _make(self, items: np.ndarray) -> Batch:
-        return self._rows.batch(items)
+    def _batch(self, place: int) -> Batch:
+        return self._rows.batch(self._items(place, place))
 
     def _coverage(self) -> Coverage:
         return self._rows.coverage(self._all_items(), self._sizes())
