@@ -100,7 +100,7 @@ def shape(folder, files, frames, dims, size, goals):
                 partial(ours, corpus, fresh),
                 "normalize, take",
                 lambda: last(in_order(mapped(paths[0]), y, *stats, size)),
-                goal=goals[0],
+                goal=1 if fresh else goals[0],
             )
         kept.clear()  # each batcher has the memory to itself
         memory = dv.ContextBatches(
@@ -128,5 +128,6 @@ def shape(folder, files, frames, dims, size, goals):
 def main(folder):
     heading("Context batches from column-major files, per batch of a whole epoch")
     shape(folder / "a", 1, 120_000, 768, 512, (2, 2.5))
-    for other in ((1, 300_000, 40, 4096), (500, 300, 257, 128), (20, 10_000, 13, 32)):
-        shape(folder / "a", *other, (None, None))
+    shape(folder / "a", 1, 300_000, 40, 4096, (None, None))
+    shape(folder / "a", 500, 300, 257, 128, (None, None))
+    shape(folder / "a", 20, 10_000, 13, 32, (None, 1))

@@ -36,7 +36,9 @@ def sequences(lengths, size, width, goal=None):
                 labels[at : at + size],
             )
 
-    what = f"An epoch of {count:,} sequences of {lengths.min()} to {lengths.max():,} steps, {size} a batch, padded to {width}"
+    what = (
+        f"{count:,} sequences of up to {lengths.max():,} steps, {size} a batch, padded to {width}"
+    )
     compare(
         what,
         lambda: last(batches)["inputs"],

@@ -362,3 +362,10 @@ def test_scores_of_taps_and_of_rows_reach_their_frames():
     assert dv.frame_scores(chunks, lambda batch: batch["lengths"])["0"].tolist() == [3, 3, 3, 2, 2]
     with pytest.raises(dv.DataError, match=r"shape \(2, 2\), but the batch's mask has \(2, 3\)"):
         dv.frame_scores(chunks, lambda batch: batch["inputs"][:, :2, 0])
+
+
+def test_overlaps_are_no_finding_where_targets_keep_them():
+    corpus = dv.Corpus.from_arrays([noise(100, 2)], [[(0.1, 0.6, "a"), (0.3, 0.9, "b")]], GRID)
+    for multi_hot in (False, True):
+        kinds = [f.kind for f in dv.check(dv.ContextBatches(corpus, [0], multi_hot=multi_hot))]
+        assert ("overlapping_labels" in kinds) != multi_hot

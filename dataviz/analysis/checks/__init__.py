@@ -152,7 +152,10 @@ def _check_ours(
             "sees the numbers. Read the second with like=train."
         )
         more.append(Finding("split_shift", "error", "", message))
-    return Findings.ranked([*findings, *more], notes)
+    found = [*findings, *more]
+    if getattr(batches, "multi_hot", False):  # no class is lost
+        found = [finding for finding in found if finding.kind != "overlapping_labels"]
+    return Findings.ranked(found, notes)
 
 
 def _cut_and_padded(batches: SequenceBatches) -> Iterator[Finding]:

@@ -44,7 +44,7 @@ def overlaps(corpus: Corpus) -> Iterator[Finding]:
             f"Several classes cover {counted(total, 'frame')} in "
             f"{counted(len(found), 'recording')}, {len(found[worst]):,} of them here. Events "
             "overlap, but a frame's target is one class, so the others are lost there. Merge "
-            "them with classes=, or train on a target for each class."
+            "them with classes=, or batch them with multi_hot=True."
         )
         yield Finding("overlapping_labels", "info", worst, message, total, int(found[worst][0]))
 
