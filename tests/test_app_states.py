@@ -30,6 +30,13 @@ KINDS = {
     "speech/valid": {
         "tab": ["Recordings", "Batches", "Normalization", "Window", "Findings"],
         "features": [None, "mfcc"],
+        "rows": ["context", "chunks", "recordings"],
+        "chunk": [50, 300],
+        "stride": [None, 20],
+        "max_length": [None, 400],
+        "by_length": [False, True],
+        "multi_hot": [False, True],
+        "normalization": ["recomputed", "recording", "none"],
         "context": [[0], [-900, 0], dv.Context.bdnn(5, 2)],
         "edges": ["zero", "drop"],
         "recording": [0, 1],
@@ -70,17 +77,26 @@ def test_any_way_to_some_settings_equals_a_fresh_app(name, seed):
     app = dv.explore(path)
     for _ in range(3):
         for _ in range(9):
-            setting = rng.choice([*choices, "tab", "tab"])
+            offered = [key for key in choices if app.session.offers(key)]
+            setting = rng.choice(
+                [*offered, "tab", "tab", *(["rows"] * 3 if "rows" in offered else [])]
+            )
             try:
                 setattr(app, setting, rng.choice(choices[setting]))
             except (dv.DataError, IndexError) as error:
-                assert setting in ("split", "recording") or "was stopped" in str(error)
+                is_for_other_rows = setting == "max_length" and "With chunk=" in str(error)
+                assert (
+                    is_for_other_rows
+                    or setting in ("split", "recording")
+                    or "was stopped" in str(error)
+                )
             press(app, rng.choice(["Stop", "Start again", "nothing"]))
         press(app, "Stop")
         press(app, "Start again")
         app.wait()
         state = app.session.view.trait_values() | {"split": app.split}
-        settings = {key: state[key] if key in state else app.session.get(key) for key in choices}
+        offered = filter(app.session.offers, choices)
+        settings = {key: state[key] if key in state else app.session.get(key) for key in offered}
         if "recording" in settings:
             settings["recording"] = app.recording
         session = open_session(path, {})  # given to explore, some would go to the reader

@@ -1,7 +1,8 @@
-"""What a grid and a context cost, in words."""
+"""What a grid, a context and a chunk cost, in words."""
 
 import numpy as np
 
+from dataviz.batches.sequence import SequenceBatches
 from dataviz.core.context import Context
 from dataviz.core.corpus import Corpus
 from dataviz.core.framing import frame_classes
@@ -77,3 +78,20 @@ def context_facts(
         f"{4 * width * batch_size / 1e6:.3g} MB a batch",
         f"{percent(edges)} of rows touch an edge",
     ]
+
+
+def row_facts(batches: SequenceBatches, features: Features) -> list[str]:
+    """Return how many chunks or recordings there are, their length, and the size of a batch."""
+    widest = batches.chunk or batches.max_length or int(batches.lengths.max(initial=1))
+    length = counted(widest, "frame")
+    if grid := features.grid:
+        length += f" ({widest * grid.hop / grid.rate:,.2f} s)"
+    rows = counted(len(batches.lengths), "chunk" if batches.chunk else "recording")
+    facts = [f"{rows} of up to {length}"]
+    if batches.chunk and batches.stride and batches.stride != batches.chunk:
+        share = 1 - batches.stride / batches.chunk
+        facts.append(
+            f"{percent(share)} overlap" if share > 0 else "frames between them are skipped"
+        )
+    size = min(batches.batch_size, len(batches.lengths)) * widest * features.dims
+    return [*facts, f"up to {4 * size / 1e6:.3g} MB a batch"]

@@ -22,6 +22,9 @@ from dataviz.plot.style import ALARM, NEUTRAL, class_colours
 from dataviz.stats.field import FieldSummary
 from dataviz.stats.summary import Summary
 
+# Other splits: a summary each or, beside that of normalized values, the raw and the normalized one.
+type Against = Mapping[str, Summary | tuple[Summary, Summary]]
+
 _REACH = 4.5  # standard deviations on screen
 _ROWS = 90  # value bins in the picture of all dimensions
 _MOST_OVERLAYS = 6
@@ -170,31 +173,39 @@ class Histograms(Picture):
         self,
         summary: Summary,
         name: str,
-        whole_normalizer: Normalizer | None,
+        whole_normalizer: Normalizer | Summary | None,
         dim: int = 0,
         log: bool = False,
-        against: Mapping[str, Summary] | None = None,
+        against: Against | None = None,
     ) -> None:
         """Show one dimension above all of them; raw on the left and normalized on the right."""
         self.backdrop, field = object(), summary[name]
+        fed = field
+        if isinstance(whole_normalizer, Summary):  # its values need no more normalizing
+            fed, whole_normalizer = whole_normalizer[name], Normalizer(0, 1, name)
         normalizer = whole_normalizer and whole_normalizer.of(name)
         if whole("dim", dim, 0) >= field.dims:
             raise DataError(f"dim must be below {field.dims}, not {dim}.")
         if normalizer is not None:
             normalizer.require(field.dims)
-        self._shown = field, normalizer
-        parts = _overlays(field, {s: x[name] for s, x in (against or {}).items() if name in x})
+        self._shown = {"raw": (field, None), "normalized": (fed, normalizer)}
+        pairs = {s: x if isinstance(x, tuple) else (x, x) for s, x in (against or {}).items()}
+        overlays = [
+            _overlays(own, {s: pair[side][name] for s, pair in pairs.items() if name in pair[side]})
+            for side, own in enumerate((field, fed))
+        ]
+        parts = overlays[0]
         own = "this split" if against else shorten(name, 30) if len(summary) > 1 else "all"
         keys = [(own, self.theme.rule), *((shorten(n, 16), c) for n, (c, _, _) in parts.items())]
         gauss = [] if normalizer is None else [("╌ unit Gaussian", "none")]
         width, height = self.size
         height -= self._legend.update(keys + gauss) + 8
-        sides = [None] if normalizer is None else [None, normalizer]
+        sides = list(self._shown.values())[: 1 if normalizer is None else 2]
         narrow = width < 220  # then the right-hand panels do without the labels of their y axes
         gap = _GAP - LINE * narrow
         across = max((width + gap) / len(sides) - gap, 1)
         overhang = 12  # less than half the gap, and no more than an app's margin
-        for titles in zip(*(_titles(field, dim, used) for used in sides), strict=True):
+        for titles in zip(*(_titles(own, dim, used) for own, used in sides), strict=True):
             if max(map(width_of, titles)) <= across + 2 * overhang:
                 break  # both sides take the same wording
         height = max(height - LINE * len(titles[0].splitlines()), 1)
@@ -212,18 +223,19 @@ class Histograms(Picture):
             for ax in (one.ax, every.ax) if side else ():
                 ax.yaxis.label.set_visible(not narrow)
             if shown:
-                one.update(field, parts, dim, sides[side], log)
+                values, used = sides[side]
+                one.update(values, overlays[side], dim, used, log)
                 self.title(one.ax, titles[side], overhang=overhang)
-            if shown and lower:
-                every.update(field, dim, sides[side])
+                if lower:
+                    every.update(values, dim, used)
 
     def readout(self, region: str, x: float, y: float) -> list[str]:
         """Describe a dimension, or name a field."""
         if region.startswith("field "):
             return [f"{region}: click to enlarge"]
-        field, normalizer = self._shown
+        field, normalizer = self._shown[region]
         dim = min(int(x), field.dims - 1)
-        mean, std = field.moments(normalizer if region == "normalized" else None)
+        mean, std = field.moments(normalizer)
         return [f"dimension {dim}", f"mean {np.round(mean[dim], 6):.4g}", f"std {std[dim]:.4g}"]
 
 
@@ -245,12 +257,12 @@ def _overlays(
 
 def histograms(
     summary: Summary,
-    normalizer: Normalizer | None = None,
+    normalizer: Normalizer | Summary | None = None,
     *,
     dim: int = 0,
     field: str | None = None,
     log: bool = False,
-    against: Mapping[str, Summary] | None = None,
+    against: Against | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw one dimension's histogram and all of them at a glance, before and after normalization.
@@ -258,8 +270,9 @@ def histograms(
     Parameters
     ----------
     summary : Summary
-    normalizer : Normalizer, optional
-        Adds the normalized values, against a unit Gaussian.
+    normalizer : Normalizer or Summary, optional
+        Adds the normalized values, against a unit Gaussian. Where each recording has its own, give
+        their summary: ``dv.summarize(corpus, normalizer="recording")``.
     dim : int
         The dimension to show on its own.
     field : str, optional
@@ -267,7 +280,8 @@ def histograms(
     log : bool
         Put the density on a logarithmic axis, which shows rare values.
     against : dict of Summary, optional
-        Other splits, by name, to draw in place of the classes.
+        Other splits, by name, to draw in place of the classes. If `normalizer` is a summary, each
+        is a pair: the raw summary and the normalized one.
     ax : matplotlib.axes.Axes, optional
         Where to draw. All panels take their room from it. If it is too low for two rows of
         them, the lower row is left out.
@@ -287,6 +301,9 @@ def histograms(
     """
     if not isinstance(summary, Summary):
         raise DataError(f"Expected a Summary, not {type(summary).__name__}. Use dv.summarize.")
+    are_pairs = all(isinstance(other, tuple) for other in (against or {}).values())
+    if isinstance(normalizer, Summary) and not are_pairs:
+        raise DataError("Beside a normalized summary, give each of against= as (raw, normalized).")
     name = next(iter(summary)) if field is None else one_of("field", field, summary)
     picture = Histograms(axes_for(ax, 5.2 if summary[name].dims > 1 or len(summary) > 1 else 3.2))
     return keep_updated(

@@ -23,10 +23,10 @@ from dataviz.plot.batches.context import PatchPicture
 from dataviz.plot.batches.epoch import Shares, TargetCounts
 from dataviz.plot.batches.parts import ignored_cells
 from dataviz.plot.batches.sequence import LengthPicture
-from dataviz.plot.readout import readout
+from dataviz.plot.readout import clip_facts, frames_in_words, readout
 from dataviz.plot.scale import Scale, ScaleSource, scale_for
 from dataviz.plot.sheet import Sheet
-from dataviz.plot.timeline import Timeline, View, span_about
+from dataviz.plot.timeline import Timeline, View, span_about, span_around
 
 _MOST_WORDS, _MOST_CUT = 400, 40  # that are spelled out of a row, and of what is cut off it
 
@@ -83,19 +83,26 @@ class _BatcherFeed(Feed):
         return Fed(fed, fed if alike and fed.traceable else plain)
 
 
-class ContextFeed(_BatcherFeed):
-    """Beneath the batch, one row in its recording and as the model gets it."""
+class Stretch(NamedTuple):
+    """The frames of a recording that a row is made of, and the centre of its taps if it has any."""
+
+    recording: Recording
+    first: int
+    stop: int
+    centre: int | None = None
+
+
+class CorpusFeed(_BatcherFeed):
+    """Batches whose rows can be found in their recordings."""
 
     DETAILS = 240
 
-    def __init__(self, batches: ContextBatches) -> None:
+    def __init__(self, batches: ContextBatches | SequenceBatches) -> None:
         super().__init__(batches)
-        self._corpus, self._context = batches.corpus, batches.context
+        self._corpus = self.scale = batches.corpus
         self._traced: tuple[Batch | None, dict[str, Any]] = None, {}
-        self.shares, self.scale = (
-            Shares(batches.class_shares(), batches.corpus.classes),
-            batches.corpus,
-        )
+        shares = batches.class_shares()
+        self.shares = Shares(shares, batches.corpus.classes[: shares.shape[1]])
 
     def place(self, batch: Batch, row: int) -> tuple[Recording, int]:
         """Return the recording and the frame of a row."""
@@ -103,6 +110,76 @@ class ContextFeed(_BatcherFeed):
             self._traced = batch, batch.trace()
         source = self._traced[1]
         return self._corpus[source["recording"][row]], int(source["frame"][row])
+
+    @abstractmethod
+    def stretch(self, batch: Batch, row: int) -> Stretch:
+        """Return the frames that a row is made of."""
+
+
+class ChunkFeed(CorpusFeed):
+    """Beneath the batch, one row in its recording. Whole recordings also get their lengths."""
+
+    def __init__(self, batches: SequenceBatches) -> None:
+        super().__init__(batches)
+        self.batches, self.longest = batches, int(batches.lengths.max(initial=1))
+
+    @property
+    def costs(self) -> list[str]:
+        """What the length of the rows costs, in phrases."""
+        account = self.coverage
+        phrases = [f"{percent(account.padded_share)} padding"]
+        if account.labels:
+            phrases.append(
+                f"{account.cut_labels:,} of {counted(account.labels, 'label')} cut in two"
+            )
+        if self.batches.max_length:
+            phrases.append(
+                f"{account.cut:,} of {counted(account.sequences, 'recording')} cut short"
+            )
+        return phrases
+
+    def stretch(self, batch: Batch, row: int) -> Stretch:
+        """Return the frames that a row is made of."""
+        recording, first = self.place(batch, row)
+        return Stretch(recording, first, first + int(batch["lengths"][row]))
+
+    def describe(self, batch: Batch, row: int) -> str:
+        """Return HTML that says where a row came from."""
+        recording, first, stop, _ = self.stretch(batch, row)
+        padding = np.shape(batch["mask"])[1] - (stop - first)
+        padded = f"{counted(padding, 'frame')} of padding" if padding else "no padding"
+        frames = frames_in_words(recording, first, stop)
+        return dots([recording.name, *frames, padded, *clip_facts(recording)])
+
+    def draw_details(self, sheet: Sheet, top: int, batch: Batch, row: int) -> None:
+        """Show a row's source."""
+        (recording, first, stop, _), batches = self.stretch(batch, row), self.batches
+        is_whole = stop - first == len(recording.features)
+        span = span_around(recording, first - (stop - first), stop + (stop - first))
+        chunk = None if is_whole else (first, stop)
+        view = View(recording, span, self._corpus, chunk=chunk, compact=True)
+        source = sheet.add(Timeline, top + 62, 138, (0, 1 if batches.chunk else 0.6), name="source")
+        source.update(view, "its recording" if is_whole else "in its recording, framed")
+        if not batches.chunk:
+            lengths = sheet.add(
+                LengthPicture, top + 62, 138, (0.56, 1), names=("frames", "recordings")
+            )
+            lengths.update(batches.lengths, batches.max_length, batches.padding, "")
+
+
+class ContextFeed(CorpusFeed):
+    """Beneath the batch, one row in its recording and as the model gets it."""
+
+    def __init__(self, batches: ContextBatches) -> None:
+        super().__init__(batches)
+        self._context = batches.context
+
+    def stretch(self, batch: Batch, row: int) -> Stretch:
+        """Return the frames from a row's first tap to its last."""
+        recording, frame = self.place(batch, row)
+        return Stretch(
+            recording, frame - self._context.back, frame + self._context.ahead + 1, frame
+        )
 
     def describe(self, batch: Batch, row: int) -> str:
         """Return HTML that says where a row came from."""
@@ -216,7 +293,7 @@ def feed_of(batches: Batches) -> Feed:
     if isinstance(batches, ContextBatches):
         return ContextFeed(batches)
     if isinstance(batches, SequenceBatches):
-        return SequenceFeed(batches)
+        return ChunkFeed(batches) if isinstance(batches.data, Corpus) else SequenceFeed(batches)
     assert isinstance(batches, BlockBatches)
     return BlockFeed(batches)
 

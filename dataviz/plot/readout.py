@@ -83,3 +83,19 @@ def selected(recording: Recording, span: Span, lane: str | None) -> list[str]:
             if tier.hertz is not None and np.isfinite(tier.hertz[i]).all():
                 phrases.append("{:,.0f} to {:,.0f} Hz".format(*tier.hertz[i]))
     return phrases
+
+
+def clip_facts(recording: Recording) -> list[str]:
+    """Return a recording's clip label, speaker and transcript, as far as it has them."""
+    known = {"label": recording.label, "speaker": recording.speaker}
+    phrases = [f"{name}: {shorten(text, 80)}" for name, text in known.items() if text is not None]
+    return [*phrases, f"“{shorten(recording.text, 600)}”"] if recording.text else phrases
+
+
+def frames_in_words(recording: Recording, first: int, stop: int) -> list[str]:
+    """Describe a stretch of frames: their numbers and their times."""
+    phrases = [f"frames {first:,} to {stop - 1:,} of {len(recording.features):,}"]
+    if grid := recording.features.grid:
+        start, end = grid.frames_to_seconds([first, stop - 1]).tolist()
+        phrases.append(f"{_time(start)} to {_time(end)}")
+    return phrases

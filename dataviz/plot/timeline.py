@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.path import Path
 from matplotlib.transforms import ScaledTranslation
 
 from dataviz.analysis.scores import checked_scores, error_tier
@@ -54,6 +55,8 @@ class View:
     scores: np.ndarray | None = None
     threshold: float = 0.5
     taps: tuple[int, tuple[int, ...]] | None = None  # a centre frame and offsets
+    chunk: tuple[int, int] | None = None  # a first frame, and the one past the last
+    cuts: np.ndarray | None = None  # the first frames of all chunks
     compact: bool = False  # features and their band only
     estimate: bool = False
 
@@ -75,9 +78,11 @@ class Timeline(Picture):
         self._wave = None if only and only.recording.audio is None else Waveform(self)
         self._scores = None if only and only.scores is None else ScoreCurve(self)
         self._tap_shadow = self.move(
-            patch(ax, edgecolor="black", linewidth=2.2, alpha=0.55, zorder=3)
+            patch(ax, edgecolor="black", facecolor="none", linewidth=2.2, alpha=0.55, zorder=3)
         )
-        self._taps = self.move(patch(ax, edgecolor="white", linewidth=0.8, zorder=3))
+        self._taps = self.move(
+            patch(ax, edgecolor="white", facecolor="none", linewidth=0.8, zorder=3)
+        )
         self._centre = self.move(
             ax.plot([], [], "^", ms=7, mfc="white", mec="black", mew=0.6, zorder=4)[0]
         )
@@ -217,18 +222,27 @@ class Timeline(Picture):
         self._blank.show([(UNLABELLED, path)] if len(start) else [])
 
     def _draw_taps(self, view: View) -> None:
+        """Mark the frames that make a row: the taps about a centre, or a chunk among the others."""
         features = view.recording.features
-        for artist in (self._taps, self._tap_shadow, self._centre):
-            artist.set_visible(view.taps is not None)
-        if view.taps is None:
-            return
-        centre, offsets = view.taps
-        times = features.clock.frames_to_seconds(np.add(offsets, centre))
-        close = len(times) > 1 and np.diff(np.sort(times)).mean() < np.ptp(view.span) / 100
-        path = segments(times, times, 0, features.dims * (0.25 if close else 1))
-        self._taps.set_path(path)
-        self._tap_shadow.set_path(path)
-        self._centre.set_data([features.clock.frames_to_seconds(centre)], [features.dims * 0.03])
+        seconds, top, paths = features.clock.frames_to_seconds, features.dims, []
+        if view.taps is not None:
+            centre, offsets = view.taps
+            times = seconds(np.add(offsets, centre))
+            close = len(times) > 1 and np.diff(np.sort(times)).mean() < np.ptp(view.span) / 100
+            paths.append(segments(times, times, 0, top * (0.25 if close else 1)))
+            self._centre.set_data([seconds(centre)], [top * 0.03])
+        if view.chunk is not None:
+            start, stop = seconds(np.subtract(view.chunk, 0.5))
+            paths.append(rectangles(start, stop, top * 0.02, top * 0.98))
+        if view.cuts is not None:
+            times = seconds(view.cuts - 0.5)
+            times = times[(view.span[0] <= times) & (times <= view.span[1])]
+            if len(times) < self.points(self.ax)[0] / 4:  # or else they would hide the features
+                paths.append(segments(times, times, 0, top * 0.15))
+        self._centre.set_visible(view.taps is not None)
+        for artist in (self._taps, self._tap_shadow):
+            artist.set_visible(bool(paths))
+            artist.set_path(Path.make_compound_path(*paths))
 
 
 def _band(recording: Recording) -> Tier | None:
@@ -242,6 +256,13 @@ def span_about(recording: Recording, frame: int, reach: int, room: float = 2) ->
     half = room * max(reach, 15)
     start, end = recording.features.clock.frames_to_seconds([frame - half, frame + half]).tolist()
     return start, end
+
+
+def span_around(recording: Recording, first: int, stop: int) -> Span:
+    """Return a span that shows some frames, and what their recording has just beside them."""
+    room = (stop - first) / 4
+    start, end = recording.features.clock.frames_to_seconds([first - room, stop + room]).tolist()
+    return max(start, 0.0), min(end, recording.end or 1.0)
 
 
 def checked_span(span: Any) -> Span:

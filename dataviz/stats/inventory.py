@@ -1,19 +1,19 @@
 """A row of figures for each recording. Ignored frames count only towards its length."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dataviz.core.corpus import Corpus
 from dataviz.core.pieces import Piece, tasks
 from dataviz.core.wording import duration, shorten
-from dataviz.core.work import run
+from dataviz.core.work import progress, run
 
 if TYPE_CHECKING:
     import pandas as pd
 
-type Formats = dict[str, Callable[[float], str]]  # for each column of numbers
+type Formats = dict[str, Callable[[Any], str]]  # what spells the cells of some columns
 
 _MOST_CLASSES = 6
 
@@ -40,26 +40,43 @@ def _sums(pieces: list[Piece]) -> list[tuple[str, float, int]]:
     return found
 
 
-def table(corpus: Corpus, measured: np.ndarray | None) -> tuple[pd.DataFrame, Formats]:
-    """Return name, length, the share of the most frequent classes, and the level if it is known."""
-    import pandas as pd
+def table(corpus: Corpus) -> tuple[pd.DataFrame, Formats]:
+    """Return the columns of `Corpus.table` that say something, and the shares of some classes."""
+    frame = corpus.table.reset_index(drop=True)
+    if corpus[0].features.grid is None:
+        frame.insert(1, "frames", corpus.frames)
+    if not frame["start"].any():
+        frame = frame.drop(columns="start")
+    frame = frame.dropna(axis="columns", how="all")
+    shares = {} if corpus.numbering.clips else _class_shares(corpus)
+    files = [name for name in ("start", "path") if name in frame]  # long, and of least interest
+    frame = frame.drop(columns=files).assign(**shares).join(frame[files])
+    formats: Formats = dict.fromkeys(frame, _cell) | dict.fromkeys(shares, "{:.1%}".format)
+    return frame, formats | {"duration": duration, "path": _end_of, "name": str}
 
-    timed = corpus[0].features.grid is not None
-    length = {"length": [r.end for r in corpus]} if timed else {"frames": corpus.frames}
+
+def with_levels(corpus: Corpus, frame: pd.DataFrame, measured: np.ndarray | None) -> pd.DataFrame:
+    """Return the table with a last column for `levels`, which is empty until they are known."""
+    name = "mean value" if corpus[0].audio is None else "level (dBFS)"
+    return frame.assign(**{name: np.nan if measured is None else measured.round(1) + 0.0})
+
+
+def _class_shares(corpus: Corpus) -> dict[str, np.ndarray]:
     classes = np.sort(np.argsort(-corpus.class_counts, kind="stable")[:_MOST_CLASSES])
     shares = np.full((len(corpus), len(classes)), np.nan)
-    for row, recording in zip(shares, corpus, strict=True):
+    for row, recording in zip(shares, progress(corpus, len(corpus), "Listing"), strict=True):
         if (labels := recording.frame_labels) is None:
             continue
         counts = np.bincount(labels[labels >= 0], minlength=len(corpus.classes))
         if counts.any():
             row[:] = counts[classes] / counts.sum()
-    columns = {
-        f"{k}: {shorten(corpus.classes[k], 14)}": share
-        for k, share in zip(classes, shares.T, strict=True)
-    }
-    level = "mean value" if corpus[0].audio is None else "level (dBFS)"
-    figures = {**length, **columns, level: np.nan if measured is None else measured}
-    formats: Formats = {"length": duration, "frames": "{:,}".format, level: "{:.1f}".format}
-    formats |= dict.fromkeys(columns, "{:.1%}".format)
-    return pd.DataFrame({"name": corpus.names, **figures}), formats
+    names = [f"{k}: {shorten(corpus.classes[k], 14)}" for k in classes]
+    return dict(zip(names, shares.T, strict=True))
+
+
+def _cell(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else shorten(str(value), 70)
+
+
+def _end_of(path: str) -> str:
+    return path if len(path) <= 24 else f"…{path[-23:]}"

@@ -21,6 +21,7 @@ from dataviz.core.work import progress, run
 from dataviz.loaders.reading import Reader
 from dataviz.loaders.rows import Rows
 from dataviz.stats.field import FieldSummary, Tally
+from dataviz.stats.groups import GROUPINGS, GroupNormalizers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,6 +95,7 @@ def summarize(
     data: Any,
     *,
     fields: Iterable[str] | None = None,
+    normalizer: str | None = None,
     executor: Executor | None = None,
     limit: int | None = None,
     **roles: Any,
@@ -112,6 +114,8 @@ def summarize(
         Statistics by class are kept for up to 64 classes.
     fields : list of str, optional
         By default all numeric fields.
+    normalizer : {"recording", "speaker"}, optional
+        Summarize a corpus as a batcher with this normalizer feeds it. This runs on threads.
     executor : concurrent.futures.Executor, optional
         Where the work runs; by default on threads. The result does not depend on it.
     limit : int, optional
@@ -129,6 +133,8 @@ def summarize(
     [1.0]
     """
     names = [fields] if isinstance(fields, str) else None if fields is None else list(fields)
+    if normalizer is not None and not (isinstance(data, Corpus) and executor is None):
+        raise DataError("normalizer= is for a Corpus, and takes no executor=.")
     if not isinstance(data, Corpus | Examples | Ratings):
         reader = Reader(data, roles, limit)
         batches = progress(reader.read(1), max(reader.total(1), 1), "Summarizing")
@@ -148,7 +154,11 @@ def summarize(
         one_of("fields", name, ["features" if isinstance(data, Corpus) else "ratings"])
     if isinstance(data, Ratings):
         return Summary({"ratings": _of_column(Column(data.values[data.among()]), "rating", 0)})
-    parts = run(partial(_of_pieces, data.classes), tasks(data), "Summarizing", executor)
+    of_pieces = partial(_of_pieces, data.classes)
+    if normalizer is not None:
+        groups = GroupNormalizers(data, one_of("normalizer", normalizer, GROUPINGS))
+        of_pieces = partial(_of_normalized, data, groups)
+    parts = run(of_pieces, tasks(data), "Summarizing", executor)
     return Summary({"features": reduce(FieldSummary.merge, parts)})
 
 
@@ -173,6 +183,15 @@ def _of_pieces(classes: tuple[str, ...], pieces: list[Piece]) -> FieldSummary:
     return summarize_pieces(
         classes, pieces, joined([piece.values() for piece in pieces]), pieces[0].unit
     )
+
+
+def _of_normalized(corpus: Corpus, groups: GroupNormalizers, pieces: list[Piece]) -> FieldSummary:
+    parts = []
+    for piece in pieces:
+        values = piece.values()
+        normalizer = groups.of(corpus.index(piece.name), values)
+        parts.append(normalizer(values))
+    return summarize_pieces(corpus.classes, pieces, joined(parts), "")
 
 
 def summarize_pieces(

@@ -93,9 +93,10 @@ class App[S: Session](w.VBox):
         return self._when(lambda: dict(self.session.splits))
 
     @property
-    def normalizer(self) -> Normalizer | None:
-        """The normalizer in use. It can be set to another, or to a path."""
-        return self._when(lambda: self.session.normalizer, self.session.for_normalizer)
+    def normalizer(self) -> Normalizer | str | None:
+        """The normalizer in use. It can be set to another, a path, "recording" or "speaker"."""
+        session = self.session
+        return self._when(lambda: session.grouping or session.normalizer, session.for_normalizer)
 
     @property
     def batches(self) -> Batches:

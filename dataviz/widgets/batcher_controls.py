@@ -2,12 +2,11 @@
 
 import ipywidgets as w
 
-from dataviz.plot.feeds import SequenceFeed
-from dataviz.widgets.controls import Controls, bar, visible, width
+from dataviz.widgets.controls import Controls, bar, width
 from dataviz.widgets.examples import ExamplesSession
 from dataviz.widgets.session import Session
 from dataviz.widgets.speech import SpeechSession
-from dataviz.widgets.window_controls import ContextControls
+from dataviz.widgets.window_controls import length_controls, row_controls
 
 type Bars = tuple[list[w.Widget], list[w.Widget]]
 
@@ -19,8 +18,9 @@ def batcher_controls(session: Session, controls: Controls) -> Bars:
     """Return the bars. A batcher that cannot be made anew gets none."""
     if not session.options:
         return [], []
-    normalizer = controls.choice("normalizer", "normalization", session.normalizations, 185)
-    controls.follow(normalizer, shown=lambda: session.normalizes)
+    normalizer = controls.choice(
+        "normalizer", "normalization", session.normalizations, 185, shown=lambda: session.normalizes
+    )
     if isinstance(session, SpeechSession):
         return _for_speech(session, controls, normalizer)
     if isinstance(session, ExamplesSession):
@@ -29,38 +29,45 @@ def batcher_controls(session: Session, controls: Controls) -> Bars:
 
 
 def _for_speech(session: SpeechSession, controls: Controls, normalizer: w.Widget) -> Bars:
-    size = controls.number("batch size", "batch_size", 1, 145)
-    targets = controls.choice("targets", "targets", ["centre", "taps"], 135)
-    edges = controls.choice("edges", "edges", ["zero", "repeat", "drop"], 130)
-    return [bar(size, targets, edges, normalizer), ContextControls(session, controls).bar], []
+    def has_taps() -> bool:
+        return session.offers("context")
+
+    def can_overlap() -> bool:
+        has_several = len(session.base.classes) > 2 and not session.base.numbering.clips
+        return has_several or session.options["multi_hot"]
+
+    tip = "Keep every class of a frame where labels overlap"
+    options = bar(
+        controls.number("batch size", "batch_size", 1, 145),
+        controls.choice("targets", "targets", ["centre", "taps"], 135, shown=has_taps),
+        controls.choice("edges", "edges", ["zero", "repeat", "drop"], 130),
+        *_padding_controls(controls),
+        controls.checkbox("multi-hot", "multi_hot", tip, shown=can_overlap),
+        normalizer,
+    )
+    return [row_controls(session, controls), options], []
 
 
 def _for_examples(session: ExamplesSession, controls: Controls, normalizer: w.Widget) -> Bars:
-    def longest() -> int:
-        feed = session.feed
-        return feed.longest if isinstance(feed, SequenceFeed) else length.max
-
-    def limit() -> int | None:
-        return session.options["max_length"]
+    def has_choice() -> bool:
+        return not set(fields) <= {"inputs", "targets"}
 
     fields = session.base.fields
     named = [("none", None), *zip(fields, fields, strict=True)]
-    inputs = controls.choice("inputs", "inputs", session.numeric_fields, 175)
-    targets = controls.choice("targets", "targets", named, 175)
-    for chooser in (inputs, targets):
-        visible(chooser, not set(fields) <= {"inputs", "targets"})
-    length = w.IntSlider(1, 1, description="maximum length").add_class("dv-grow")
-    controls.on(length, lambda steps: session.change(max_length=steps))
-    controls.follow(length, max=lambda: max(longest(), limit() or 2))
-    controls.follow(length, value=lambda: limit() or longest())
-    unlimited = w.Checkbox(description="no limit", indent=False)
-    controls.on(unlimited, lambda on: session.change(max_length=None if on else length.value))
-    controls.follow(unlimited, value=lambda: limit() is None)
+    options = bar(
+        controls.number("batch size", "batch_size", 1, 135),
+        controls.choice("inputs", "inputs", session.numeric_fields, 175, shown=has_choice),
+        controls.choice("targets", "targets", named, 175, shown=has_choice),
+        *_padding_controls(controls),
+        normalizer,
+    )
     cut = controls.choice("cut", "cut", _CUTS, 135)
-    size = controls.number("batch size", "batch_size", 1, 135)
+    return [options], [bar(*length_controls(session, controls), cut)]
+
+
+def _padding_controls(controls: Controls) -> list[w.Widget]:
     pad = controls.choice("pad", "pad", ["end", "front"], 100)
-    sort = controls.checkbox("by length", "by_length", "Put examples of similar length together")
-    return [bar(size, inputs, targets, pad, sort, normalizer)], [bar(length, unlimited, cut)]
+    return [pad, controls.checkbox("by length", "by_length", "Put rows of similar length together")]
 
 
 def _for_ratings(session: Session, controls: Controls) -> Bars:

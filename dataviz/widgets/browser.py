@@ -10,7 +10,7 @@ from dataviz.core.wording import dots
 from dataviz.plot.batches import PICTURES
 from dataviz.plot.batches.epoch import EpochStrip
 from dataviz.plot.batches.parts import BatchPicture
-from dataviz.plot.feeds import ContextFeed, Fed, Feed
+from dataviz.plot.feeds import CorpusFeed, Fed, Feed
 from dataviz.plot.picture import Picture
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.batcher_controls import batcher_controls
@@ -61,7 +61,7 @@ class BatchBrowser(Page[Session]):
             "ArrowDown": partial(self._step_row, 1),
         }
         slider = w.IntSlider(description="batch").add_class("dv-grow")
-        augmented = controls.checkbox("augmented", "augmented")
+        augmented = controls.checkbox("augmented", "augmented", shown=self._is_augmented)
         stepping = bar(
             controls.button("‹", self._keys["ArrowLeft"], "Previous batch"),
             controls.button("›", self._keys["ArrowRight"], "Next batch"),
@@ -69,7 +69,7 @@ class BatchBrowser(Page[Session]):
             controls.bind(slider, "index", max=self._last),
             controls.number("epoch", "epoch", 0, 105),
             controls.checkbox("shuffle", "shuffle"),
-            controls.follow(augmented, shown=self._is_augmented),
+            augmented,
         )
         above, below = batcher_controls(self.session, controls)
         self._account, self._trace = self._line(), self._line().add_class("dv-grow")
@@ -106,10 +106,9 @@ class BatchBrowser(Page[Session]):
 
     def _open_row(self) -> None:
         session, feed, row = self.session, self._feed(), self._row()
-        if isinstance(session, SpeechSession) and isinstance(feed, ContextFeed) and row is not None:
-            recording, frame = feed.place(self._fed().drawn, row)
-            first, last = frame - session.context.back, frame + session.context.ahead
-            session.go_to(recording.name, first, last + 1, frame=frame)
+        if isinstance(session, SpeechSession) and isinstance(feed, CorpusFeed) and row is not None:
+            recording, first, stop, centre = feed.stretch(self._fed().drawn, row)
+            session.go_to(recording.name, first, stop, frame=centre)
         elif row is not None:
             session.change(tab="Recordings", recording=row)
 

@@ -86,16 +86,23 @@ class Controls:
         return control
 
     def bind[W: w.Widget](self, control: W, setting: str, **traits: Callable[[], Any]) -> W:
-        """Tie a control to a setting, both ways. It is hidden if there is no such setting."""
-        if self._session.offers(setting):
-            self.follow(control, **traits, value=lambda: self._session.get(setting))
-        else:
-            visible(control, False)
+        """Tie a control to a setting, both ways. It is hidden while there is no such setting."""
+
+        def update() -> None:
+            if self._session.offers(setting):
+                values = {"shown": True} | {name: read() for name, read in traits.items()}
+                self.set(control, **values, value=self._session.get(setting))
+            else:
+                visible(control, False)
+
+        self.updates.append(update)
         return self.on(control, lambda value: self._session.change(**{setting: value}))
 
-    def checkbox(self, text: str, setting: str, tooltip: str = "") -> w.Checkbox:
+    def checkbox(self, text: str, setting: str, tooltip: str = "", **traits: Any) -> w.Checkbox:
         """Return a checkbox for a setting."""
-        return self.bind(w.Checkbox(description=text, indent=False, tooltip=tooltip), setting)
+        return self.bind(
+            w.Checkbox(description=text, indent=False, tooltip=tooltip), setting, **traits
+        )
 
     def toggle(self, text: str, setting: str, tooltip: str) -> w.ToggleButton:
         """Return a button that stays down, with the icon of its name."""

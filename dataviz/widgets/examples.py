@@ -26,6 +26,12 @@ class ExamplesSession(Session[Examples]):
         if self.given is None and "targets" not in self.base:
             self.options["targets"] = None
 
+    def _default_options(self) -> dict[str, Any]:
+        options = super()._default_options()
+        return {
+            k: value for k, value in options.items() if k not in ("chunk", "stride", "multi_hot")
+        }
+
     def _sample(self) -> Examples:
         examples = super()._sample()
         return examples.only(examples.glance).take(slice(8))

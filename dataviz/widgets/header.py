@@ -30,8 +30,7 @@ class Header(w.VBox):
         self._session, self._program, self._listing = session, program, _Listing()
         controls = self._controls = Controls(session)
         self._facts, self._notes, self._what = line().add_class("dv-facts"), line(), line()
-        split = controls.choice("", "split", lambda: session.splits, 95)
-        controls.follow(split, shown=lambda: len(session.splits) > 1)
+        split = controls.choice("", "split", lambda: session.splits, 95, shown=self._has_splits)
         self._share = w.FloatProgress(max=1, layout={"width": "120px", "height": "14px"})
         self._stop = controls.button("Stop", self._toggle)
         self._progress = bar(self._what, self._share, self._stop)
@@ -56,6 +55,9 @@ class Header(w.VBox):
                 self._listing.text = self._program()
             except Exception as error:  # the tab shows it too
                 self._listing.text = f"# {' '.join(explained(error).split())}"
+
+    def _has_splits(self) -> bool:
+        return len(self._session.splits) > 1
 
     def _toggle(self) -> None:
         results = self._session.results

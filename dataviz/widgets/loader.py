@@ -40,7 +40,8 @@ class LoaderSession(SpeechSession):
         title = "one batch" if is_batch(first) else type(getattr(first, "loader", first)).__name__
         self._corpus = lru_cache(len(loaders) + 1)(_corpus)
         super().__init__(Opened(title, self._corpora(), options=roles))
-        del self._groups["scores"]  # a row is gone with its batch
+        for name in ("scores", "frame"):  # a row is gone with its batch, and has no taps
+            del self._groups[name]
         self.only_labels = False
         self._is_asked = not self.can_read_on
         self._scale = scale_of(self.base)  # of the first batch, so that it holds still

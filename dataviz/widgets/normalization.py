@@ -7,6 +7,7 @@ import numpy as np
 
 from dataviz.code import changed, dict_of
 from dataviz.core.errors import DataError
+from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import dots, listing
 from dataviz.io.normalizers import format_of, write_normalizer
 from dataviz.io.single import read_normalizer
@@ -30,8 +31,9 @@ class NormalizationViewer(Page[Session]):
     data : path, data set or batcher, optional
         By default the demo.
     **settings
-        Options of the reader; ``normalizer``, a Normalizer or a path, by default the stored one or
-        else a recomputed one; ``field`` and ``dim``, by default the one that is furthest off;
+        Options of the reader; ``normalizer``, a Normalizer, a path, "recording" or "speaker", by
+        default the stored one or else a recomputed one;
+        ``field`` and ``dim``, by default the one that is furthest off;
         ``log_density``; and ``overlay``, "classes" or "splits".
 
     Examples
@@ -48,15 +50,16 @@ class NormalizationViewer(Page[Session]):
         session, controls = self.session, self.controls
         self._keys = {"ArrowLeft": lambda: self._step(-1), "ArrowRight": lambda: self._step(1)}
         normalizer = controls.choice("normalizer", "normalization", session.normalizations, 185)
-        fields = controls.choice("field", "field", lambda: session.summary or (), 200)
-        controls.follow(fields, shown=lambda: len(fields.options) > 1)
+        fields = controls.choice(
+            "field", "field", self._fields, 200, shown=lambda: self._fields()[1:]
+        )
         dims = w.IntSlider(description="dimension").add_class("dv-grow")
         controls.bind(dims, "dim", max=self._last_dim, shown=self._last_dim)
-        overlay = controls.choice("overlay", "overlay", self._overlays, 145)
-        controls.follow(overlay, shown=session.other_splits)
+        overlay = controls.choice(
+            "overlay", "overlay", self._overlays, 145, shown=session.other_splits
+        )
         log = controls.checkbox("log density", "log_density", "Shows rare values")
-        worst = controls.choice("furthest off", "dim", self._worst, 300)
-        controls.follow(worst, shown=lambda: worst.options)
+        worst = controls.choice("furthest off", "dim", self._worst, 300, shown=self._worst)
         self._verdict, self._comparison = self._line(), self._line()
         default = "normalizer.mat" if self.session.NOUN == "corpus" else "normalizer.ini"
         self._path = w.Text(default, description="file (.mat, .npz or .ini)", **width(340))
@@ -77,7 +80,8 @@ class NormalizationViewer(Page[Session]):
         """Return the jobs whose results the page shows, or saves."""
         session = self.session
         splits = [session.split, session.training, *self._others()]
-        return [*map(session.summarizing, splits), *session.for_normalizer()]
+        fed = map(session.summarizing_fed, [session.split, *self._others()])
+        return [*map(session.summarizing, splits), *session.for_normalizer(), *fed]
 
     def _summary(self) -> Summary:
         if not (summary := self._done(self.session.summary)):
@@ -89,6 +93,9 @@ class NormalizationViewer(Page[Session]):
 
     def _step(self, by: int) -> None:
         self.session.change(dim=(self.session.dim + by) % self._field().dims)
+
+    def _fields(self) -> list[str]:
+        return list(self.session.summary or ())
 
     def _last_dim(self) -> int:
         return self._field().dims - 1 if self.session.summary else self.session.dim
@@ -103,19 +110,33 @@ class NormalizationViewer(Page[Session]):
         mean, std = self._field().moments(self.session.field_normalizer)
         return [(f"{d}: mean {mean[d]:+.2f}, std {std[d]:.2f}", d) for d in self.session.worst_dims]
 
+    def _summaries(self, split: str) -> tuple[Summary | None, Summary | None]:
+        """Return that of a split's raw values, and the one that the normalized side is drawn from."""
+        session = self.session
+        raw = session.summarizing(split)
+        return session.results.value(raw), session.results.value(
+            session.summarizing_fed(split) or raw
+        )
+
     def _height(self) -> int:
         return 480 if self._field().dims > 1 or len(self._summary()) > 1 else 300
 
     def _update(self, sheet: Sheet) -> Frame:
         session, field, dim = self.session, self._field(), self.session.dim
         normalizer = session.field_normalizer
-        summaries = {x: session.results.value(session.summarizing(x)) for x in self._others()}
-        others = {name: summary for name, summary in summaries.items() if summary}
-        whole, log = normalizer and session.normalizer, session.view.log_density
+        _, fed = self._summaries(session.split)
+        pairs = {name: self._summaries(name) for name in self._others()}
+        others = {name: (raw, own) for name, (raw, own) in pairs.items() if raw and own}
+        whole = self._done(fed) if session.grouping else normalizer and session.normalizer
         picture = sheet.add(Histograms, 2, sheet.height - 44)
-        picture.update(self._summary(), str(session.field), whole, dim, log, others)
+        picture.update(
+            self._summary(), str(session.field), whole, dim, session.view.log_density, others
+        )
         phrases = [field.facts()[0], f"raw: {', '.join(field.ranges())}"]
-        if normalizer is not None:
+        if isinstance(whole, Summary):
+            ranges = whole[str(session.field)].ranges(Normalizer(0, 1))
+            phrases.append(f"normalized by {session.grouping}: {', '.join(ranges)}")
+        elif normalizer is not None:
             phrases.append(f"normalized: {', '.join(field.ranges(normalizer))}")
         elif session.normalizer is not None:
             misfits = f"has nothing for the {field.dims} dims of {session.field}"
@@ -124,9 +145,9 @@ class NormalizationViewer(Page[Session]):
         if normalizer is not None and session.worst_dims:
             used = [np.broadcast_to(x, field.dims)[dim] for x in (normalizer.mean, normalizer.std)]
             own = [x[dim] for x in field.moments()]
-            pairs = {f"{session.normalization} normalizer": used, "this data": own}
+            moments = {f"{session.normalization} normalizer": used, "this data": own}
             self._texts[self._comparison] = dots(
-                f"{name}: mean {mean:.5g}, std {std:.5g}" for name, (mean, std) in pairs.items()
+                f"{name}: mean {mean:.5g}, std {std:.5g}" for name, (mean, std) in moments.items()
             )
         hint = "Click a column of the lower pictures to pick its dimension"
         return {"hint": hint if field.dims > 1 else ""}
@@ -177,8 +198,12 @@ class NormalizationViewer(Page[Session]):
         several = session.summary is None or len(session.summary) > 1
         field = session.field if several else None
         options = {"dim": session.dim, "field": field, "log": session.view.log_density}
-        if others := {name: script.summary(name) for name in self._others()}:
-            options["against"] = dict_of(others)
+        others: dict[str, str] = {name: script.summary(name) for name in self._others()}
         normalizer = None if lacking else script.normalizer()
+        if session.grouping:
+            normalizer = script.fed_summary(session.split)
+            others = {name: f"({raw}, {script.fed_summary(name)})" for name, raw in others.items()}
+        if others:
+            options["against"] = dict_of(others)
         given = changed(histograms, options)
         script.add(script.call("dv.plot.histograms", summary, normalizer, **given))

@@ -7,7 +7,16 @@ from ipywidgets import Widget
 from dataviz.code import Code, Program, changed, variables
 from dataviz.widgets.session import Session
 
-_TAKEN = {*keyword.kwlist, "batch", "batches", "dv", "normalizer", "partial", "summary"}
+_TAKEN = {
+    *keyword.kwlist,
+    "batch",
+    "batches",
+    "dv",
+    "normalized",
+    "normalizer",
+    "partial",
+    "summary",
+}
 
 
 class Script(Program):
@@ -48,6 +57,11 @@ class Script(Program):
         """Return the variable of a split's summary."""
         return self.define(self._name(split, "summary"), f"dv.summarize({self.data(split)})")
 
+    def fed_summary(self, split: str) -> Code:
+        """Return the variable of a split's summary under the normalizers of its groups."""
+        summary = self.call("dv.summarize", self.data(split), normalizer=self._session.grouping)
+        return self.define(self._name(split, "normalized"), summary)
+
     def normalizer(self) -> Code | None:
         """Return the variable of the normalizer in use, if there is one."""
         session, chosen = self._session, self._session.normalizer
@@ -63,7 +77,9 @@ class Script(Program):
             made, first = self.borrow(given, "batches"), given.position[0]
         else:
             data, normalizer = self.data(split), self.normalizer() if session.normalizes else None
-            options = changed(session.BATCHER, session.arguments(split, normalizer))
+            options = changed(
+                session.BATCHER, session.arguments(split, session.grouping or normalizer)
+            )
             is_ours = kind is session.BATCHER
             name = f"dv.{kind.__name__}" if is_ours else self.borrow(kind, "Batches")
             made, first = self.call(name, data, **options), 0

@@ -18,6 +18,7 @@ from dataviz.core.ratings import Ratings
 from dataviz.core.recipe import defaults
 from dataviz.io.splits import hold_out, kind_of_split
 from dataviz.plot.feeds import Feed, feed_of
+from dataviz.stats.groups import GROUPINGS
 from dataviz.stats.summary import Summary, summarize
 from dataviz.widgets.results import Job, Jobs
 from dataviz.widgets.settings import Settings
@@ -42,7 +43,7 @@ class Opened[D: Corpus | Examples | Ratings]:
 class Session[D: Corpus | Examples | Ratings](Settings):
     """Each kind of data adds its own settings."""
 
-    BATCHER: ClassVar[type[Batches]]
+    BATCHER: type[Batches]  # ours, that the options are for
     NOUN: ClassVar[str]  # the data's name in generated code
     only_labels = has_recordings = False
 
@@ -55,13 +56,12 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         self.is_shown = False
         given = self.given = opened.given
         self.is_one_epoch = given is not None and given.is_one_epoch
-        self.batcher_type = self.BATCHER if given is None else type(given)
         options = self._default_options()
         if given is not None:
             options = {name: getattr(given, name) for name in options if given.can_be_remade}
             self.batching.epoch = given.position[0]
-            self.batching.normalizer = getattr(given, "normalizer", None)
-            self.batching.normalization = "none" if self.batching.normalizer is None else "given"
+            for name, value in _choosing(getattr(given, "normalizer", None)).items():
+                setattr(self.batching, name, value)
         offered = (view, reading, self.batching) if options else (view,)
         groups = {name: group for group in offered for name in group.trait_names()}
         super().__init__({"epoch": self.batching, **groups}, options)
@@ -75,8 +75,8 @@ class Session[D: Corpus | Examples | Ratings](Settings):
             if name in self._first.options and not self.offers(name):
                 raise DataError(f"{name} is for reading the files. Open them again with {name}=.")
         if "normalizer" in settings:
-            choice = "none" if settings["normalizer"] is None else "given"
-            settings = {"normalization": choice} | settings
+            others = {name: value for name, value in settings.items() if name != "normalizer"}
+            settings = _choosing(settings["normalizer"]) | others
         options = self.options
         self._set(**settings)
         if rest := self.opened.rest:
@@ -91,7 +91,8 @@ class Session[D: Corpus | Examples | Ratings](Settings):
             one_of("tab", self.view.tab, self.tabs)
         if "normalization" in settings:
             one_of("normalization", settings["normalization"], self.normalizations())
-        if self.options is not options or (self.is_shown and "normalization" in settings):
+        is_other_batcher = self.options is not options or "rows" in settings
+        if is_other_batcher or (self.is_shown and "normalization" in settings):
             # One that does not fit the data may be opened, to see in the findings how it differs.
             is_known = self.is_shown and self.normalization != "recomputed"
             normalizer = self.normalizer if is_known else Normalizer(0, 1)
@@ -197,6 +198,16 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         """Whether the batcher takes a normalizer for this data."""
         return bool(self.options)
 
+    @property
+    def grouping(self) -> str | None:
+        """The word "recording" or "speaker", if each of these gets a normalizer of its own."""
+        return self.normalization if self.normalization in GROUPINGS else None
+
+    @property
+    def batcher_type(self) -> type[Batches]:
+        """The class that batchers are made of: the user's, if theirs is of the kind on screen."""
+        return type(self.given) if isinstance(self.given, self.BATCHER) else self.BATCHER
+
     def arguments(self, split: str, normalizer: object) -> dict[str, Any]:
         """Return the arguments of a split's batcher, after the data."""
         arguments = self.options | ({"normalizer": normalizer} if self.normalizes else {})
@@ -209,7 +220,9 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         refitted = self.normalizes and self.normalization == "recomputed"
         if refitted or self.reading.features or self.splits[split] is not self.given.data:
             return False
-        arguments = self.arguments(split, self.normalizer)
+        if not isinstance(self.given, self.BATCHER):
+            return False
+        arguments = self.arguments(split, self.grouping or self.normalizer)
         return all(getattr(self.given, name) == value for name, value in arguments.items())
 
     @cached_property
@@ -295,6 +308,14 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         source = self.source(split)
         return Job(f"Summarizing {split}".strip(), (source,), lambda: summarize(source()))
 
+    def summarizing_fed(self, split: str) -> Job[Summary] | None:
+        """Return the job that summarizes a split under the normalizers of its `grouping`."""
+        source, grouping = self.source(split), self.grouping
+        if grouping is None:
+            return None
+        name = f"Normalizing by {grouping}"
+        return Job(name, (source,), lambda: summarize(source(), normalizer=grouping))
+
     def fitting(self) -> Job[Normalizer] | None:
         """Return the job that makes a normalizer of the training split's summary."""
         job = self.summarizing(self.training)
@@ -303,9 +324,9 @@ class Session[D: Corpus | Examples | Ratings](Settings):
 
     def preparing(self) -> Job[Batches] | None:
         """Return the job that makes the batcher. It has raw values until the normalizer is fitted."""
-        return self._batcher(self.split, self.normalizer)
+        return self._batcher(self.split, self.grouping or self.normalizer)
 
-    def _batcher(self, split: str, normalizer: Normalizer | None) -> Job[Batches]:
+    def _batcher(self, split: str, normalizer: Normalizer | str | None) -> Job[Batches]:
         source, given, kind = self.source(split), self.given, self.batcher_type
         if given is not None and self.is_as_given(split):
             return Job("Preparing the batches", (given,), lambda: given)
@@ -315,7 +336,7 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         def work() -> Batches:
             return kind(source(), **arguments).shard(*shard)
 
-        return Job("Preparing the batches", (source, arguments), work, patience=1)
+        return Job("Preparing the batches", (source, kind, arguments), work, patience=1)
 
     def counting(self) -> Job[Feed] | None:
         """Return the job that takes the account of an epoch."""
@@ -329,7 +350,7 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         if self.opened.rest:
             return None
         sources = {name: self.source(name) for name in self.splits}
-        home, batcher = self.home, self._batcher(self.home, None)
+        home, batcher = self.home, self._batcher(self.home, self.grouping)
         normalizer = self._normalizers().get(self.normalization)  # a recomputed one fits
 
         def work() -> Findings:
@@ -346,8 +367,16 @@ class Session[D: Corpus | Examples | Ratings](Settings):
 
     def jobs(self) -> Jobs:
         """Return every job that is about the present settings."""
-        jobs = [self.opening, self.fitting(), self.preparing(), self.counting(), self.checking()]
-        return [*jobs, *map(self.summarizing, self.splits)]
+        jobs: list[Job[Any] | None] = [
+            self.opening,
+            self.fitting(),
+            self.preparing(),
+            self.counting(),
+            self.checking(),
+        ]
+        for split in self.splits:
+            jobs += [self.summarizing(split), self.summarizing_fed(split)]
+        return jobs
 
     def for_normalizer(self) -> Jobs:
         """Return what it takes to have the normalizer."""
@@ -359,6 +388,13 @@ class Session[D: Corpus | Examples | Ratings](Settings):
         if self.only_labels:
             raise DataError("There are no batches, since no audio and no features were found.")
         return [*(self.for_normalizer() if self.normalizes else []), self.preparing()]
+
+
+def _choosing(normalizer: object) -> dict[str, object]:
+    """Return the settings that put a batcher's ``normalizer=`` to use."""
+    if isinstance(normalizer, str) and normalizer in GROUPINGS:
+        return {"normalization": normalizer}
+    return {"normalization": "none" if normalizer is None else "given", "normalizer": normalizer}
 
 
 def _open(rest: Callable[[], Opened], valid: float | str | None, seed: Any) -> Opened:

@@ -9,9 +9,10 @@ from dataviz.analysis.scores import GivenScores, Scores
 from dataviz.analysis.sweep import Sweep, sweep_context, sweep_grid
 from dataviz.batches.context import ContextBatches
 from dataviz.batches.protocol import Batches
+from dataviz.batches.sequence import SequenceBatches
 from dataviz.core.context import Context
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding, assumed
+from dataviz.core.errors import DataError, Finding, assumed, one_of
 from dataviz.core.extraction import Extractor
 from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
@@ -21,30 +22,68 @@ from dataviz.io.splits import numbered_alike
 from dataviz.plot import pooling
 from dataviz.plot.scale import Scale, sampled, scale_of
 from dataviz.stats import inventory
+from dataviz.stats.groups import GROUPINGS, GroupNormalizers
 from dataviz.widgets.results import Job, Jobs
 from dataviz.widgets.session import Opened, Session
-from dataviz.widgets.state import SpeechReading, SpeechView
+from dataviz.widgets.state import ROWS, SpeechReading, SpeechView
 
 _WHOLE, _FIRST = 3100, 1000  # frames: a longer recording opens on its start
+_CHUNK = 200  # frames, until the user chooses
+_FOR_EXAMPLES = ("inputs", "target_length", "normalize_targets")
+_FOR_ALL_ROWS = ("shuffle", "seed", "one_hot", "multi_hot", "augment", "transform", "prefetch")
 
 
 class SpeechSession(Session[Corpus]):
     """Adds the tier, the features, the recording on screen, a model's scores and a sweep."""
 
-    BATCHER = ContextBatches
     NOUN = "corpus"
     has_recordings = True
     reading: SpeechReading
     view: SpeechView
 
     def __init__(self, opened: Opened[Corpus]) -> None:
-        super().__init__(opened, SpeechReading(), SpeechView())
+        self._options_of: dict[
+            str, dict[str, Any]
+        ] = {}  # the other kinds of row, as they were left
+        super().__init__(opened, SpeechReading(rows=_first_rows(opened)), SpeechView())
         self._part_with = lru_cache(32)(_part_with)
         self.only_labels = not any(self.base.frames)
         self._given_for = self._kind_of_features()
 
+    @property
+    def BATCHER(self) -> type[Batches]:  # type: ignore[override]
+        """The batcher that makes the chosen kind of row."""
+        return ContextBatches if self.reading.rows == "context" else SequenceBatches
+
     def _default_options(self) -> dict[str, Any]:
-        return super()._default_options() | {"context": Context.bdnn()}
+        options = {k: x for k, x in super()._default_options().items() if k not in _FOR_EXAMPLES}
+        own: dict[str, Any] = {"context": {"context": Context.bdnn()}, "chunks": {"chunk": _CHUNK}}
+        return options | own.get(self.reading.rows, {})
+
+    def kinds_of_row(self) -> list[str]:
+        """Return the choices of ``rows``. The user's subclass of one batcher never gives way to another."""
+        if self.given is None or type(self.given) in (ContextBatches, SequenceBatches):
+            return list(ROWS)
+        return ["context"] if isinstance(self.given, ContextBatches) else ["chunks", "recordings"]
+
+    def _choose_rows(self, settings: dict[str, Any]) -> None:
+        """Take up the options of the kind of row that some settings name, or are for."""
+        before = rows = self.reading.rows
+        if "context" in settings:
+            rows = "context"
+        elif settings.get("chunk") is not None or settings.get("stride") is not None:
+            rows = "chunks"
+        elif "chunk" in settings:
+            rows = "recordings"
+        if settings.get("rows", rows) != rows and settings.keys() & {"context", "chunk"}:
+            raise DataError(f"rows={settings['rows']!r} does not go with this context= or chunk=.")
+        rows = one_of("rows", settings.get("rows", rows), self.kinds_of_row())
+        if rows != before:
+            shared = {name: self.options[name] for name in _FOR_ALL_ROWS}
+            self._options_of = self._options_of | {before: self.options}
+            self._set(rows=rows, index=0, row=0, frame=None)
+            self.options = (self._options_of.get(rows) or self._default_options()) | shared
+            settings["rows"] = rows
 
     def change(self, **settings: Any) -> None:
         """Change some settings, after waiting for any files that they name."""
@@ -58,7 +97,10 @@ class SpeechSession(Session[Corpus]):
         rest = dict(settings)
         shown, swept = (self.split, self.recording_name), self.comparing()
         recording, scores = rest.pop("recording", None), rest.pop("scores", None)
-        if "normalizer" in settings:  # it is for the features that come with it
+        if self.options:
+            self._choose_rows(rest)
+        is_grouping = isinstance(rest.get("normalizer"), str) and rest["normalizer"] in GROUPINGS
+        if "normalizer" in rest and not is_grouping:  # it is for the features that come with it
             self._set(**{name: rest[name] for name in rest.keys() & {"features"}})
             self._given_for = self._kind_of_features()
         super()._apply(rest)
@@ -111,7 +153,9 @@ class SpeechSession(Session[Corpus]):
 
     @cached_property
     def context(self) -> Context:
-        """The offsets of the batcher's taps."""
+        """The offsets of the batcher's taps or, where it has none, of the probe's."""
+        if self.reading.rows != "context":
+            return Context.bdnn()
         return self.options["context"] if self.options else vars(self.given)["context"]
 
     def _normalizers(self) -> dict[str, Normalizer | None]:
@@ -122,6 +166,13 @@ class SpeechSession(Session[Corpus]):
         if found["given"] and self._given_for != self._kind_of_features():
             found["given"] = None
         return found
+
+    def normalizations(self) -> list[str]:
+        """Return the choices of normalizer."""
+        *fixed, none = super().normalizations()
+        speakers = (recording.speaker for split in self.splits.values() for recording in split)
+        has_speakers = self.memo("speakers", self.splits, lambda: None not in speakers)
+        return [*fixed, "recording", *(["speaker"] if has_speakers else []), none]
 
     def facts(self) -> list[str]:
         """Return the phrases of the header."""
@@ -225,6 +276,8 @@ class SpeechSession(Session[Corpus]):
     # The jobs
 
     def _judged(self, batcher: Job[Batches]) -> object:
+        if self.reading.rows != "context":
+            return batcher  # what it cuts and pads is judged
         has_own_steps = self.options.get("augment") or self.options.get("transform")
         return batcher if has_own_steps or self.batcher_type is not self.BATCHER else None
 
@@ -243,6 +296,23 @@ class SpeechSession(Session[Corpus]):
         work = partial(sweep_grid, context=context, snr=snr)
         return Job("Comparing", (self.base, kind, context, snr), lambda: work(source()))
 
+    def fitting_group(self) -> Job[Normalizer] | None:
+        """Return the job that fits the normalizer of the recording on screen, under a `grouping`."""
+        if self.grouping is None:
+            return None
+        source, by, shown = self.source(self.split), self.grouping, self.base[self.recording]
+
+        def work() -> Normalizer:
+            corpus = source()
+            return GroupNormalizers(corpus, by).of(corpus.index(shown.name))
+
+        return Job("Fitting", (source, by, shown.speaker if by == "speaker" else shown.name), work)
+
+    def listing(self) -> Job[tuple[Any, inventory.Formats]]:
+        """Return the job that makes the table of recordings."""
+        source = self.source(self.split)
+        return Job("Listing", (source,), lambda: inventory.table(source()))
+
     def measuring(self) -> Job[Any]:
         """Return the job that measures the level of each recording."""
         source = self.source(self.split)
@@ -259,7 +329,17 @@ class SpeechSession(Session[Corpus]):
 
     def jobs(self) -> Jobs:
         """Return every job that is about the present settings."""
-        return [*super().jobs(), self.comparing(), self.measuring(), self.reading_through()]
+        of_viewer = [self.listing(), self.measuring(), self.reading_through(), self.fitting_group()]
+        return [*super().jobs(), self.comparing(), *of_viewer]
+
+
+def _first_rows(opened: Opened[Corpus]) -> str:
+    """Return the kind of row of the user's batcher, or else the one that suits the labels."""
+    if isinstance(opened.given, SequenceBatches):
+        return "chunks" if opened.given.chunk else "recordings"
+    train = next(iter(opened.splits.values()))
+    is_for_clips = train.numbering.clips or any(recording.text for recording in train)
+    return "recordings" if is_for_clips and opened.given is None else "context"
 
 
 def _part_with(corpus: Corpus, places: tuple[int, ...], features: Extractor | None) -> Corpus:

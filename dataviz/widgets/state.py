@@ -19,6 +19,8 @@ from dataviz.io.single import read_normalizer
 from dataviz.plot.style import COLOURMAPS
 from dataviz.plot.timeline import checked_span
 
+ROWS = {"context": "context rows", "chunks": "chunks", "recordings": "whole recordings"}
+
 
 class Screen(NamedTuple):
     """What the browser reports of the room for a picture."""
@@ -91,6 +93,7 @@ class SpeechReading(Reading):
 
     valid = Setting[float | str | None](None, _share_or_pattern)
     features = Setting[Extractor | None](None, _extractor)
+    rows = Setting("context", partial(one_of, choices=ROWS))
     tier = Setting[str | None](None, lambda _, value: str(value))
 
 

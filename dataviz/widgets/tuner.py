@@ -8,15 +8,18 @@ import ipywidgets as w
 import numpy as np
 
 from dataviz.analysis.sweep import CAVEAT, Sweep, usual_contexts
-from dataviz.analysis.windows import context_facts, grid_facts
+from dataviz.analysis.windows import context_facts, grid_facts, row_facts
+from dataviz.batches.chunks import cut_into_chunks
 from dataviz.core.context import Context
 from dataviz.core.errors import one_of
 from dataviz.core.extraction import Extractor
+from dataviz.core.grid import Span
 from dataviz.core.wording import dots, listing
+from dataviz.plot.feeds import ChunkFeed
 from dataviz.plot.picture import Picture
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.sweeps import SweepPicture
-from dataviz.plot.timeline import Timeline, View, span_about
+from dataviz.plot.timeline import Timeline, View, span_about, span_around
 from dataviz.widgets.controls import bar, width
 from dataviz.widgets.page import Frame
 from dataviz.widgets.results import Jobs
@@ -24,7 +27,7 @@ from dataviz.widgets.script import Script
 from dataviz.widgets.session import Session
 from dataviz.widgets.state import Comparison
 from dataviz.widgets.timeline import TimelinePage
-from dataviz.widgets.window_controls import ContextControls, GridControls
+from dataviz.widgets.window_controls import GridControls, row_controls
 
 _ROW, _SWEEP = 250, 265  # pixels
 
@@ -37,8 +40,8 @@ class WindowTuner(TimelinePage):
     data : path or Corpus, optional
         By default the demo.
     **settings
-        Options of `read_corpus`; ``context``; ``recording`` and ``span``; and ``frame``, which the
-        taps are drawn about.
+        Options of `read_corpus`; ``rows``, and ``context`` or ``chunk`` and ``stride``; ``recording``
+        and ``span``; and ``frame``, which picks the row that is drawn.
 
     Examples
     --------
@@ -53,8 +56,8 @@ class WindowTuner(TimelinePage):
 
     @classmethod
     def suits(cls, session: Session) -> bool:
-        """Whether the session has a context to choose."""
-        return session.offers("context") and not session.only_labels
+        """Whether the session has rows to choose."""
+        return session.offers("rows") and not session.only_labels
 
     @property
     def sweep(self) -> Sweep | None:
@@ -72,7 +75,7 @@ class WindowTuner(TimelinePage):
 
     def _build(self) -> tuple[list[w.Widget], list[w.Widget]]:
         session, controls = self.session, self.controls
-        self._grid, self._taps = GridControls(session, controls), ContextControls(session, controls)
+        self._grid = GridControls(session, controls)
         self._grid_facts = self._line()
         self._context_facts = self._line()
         self._verdict = self._line()
@@ -84,8 +87,15 @@ class WindowTuner(TimelinePage):
         contexts, grids = self._comparer("contexts"), self._comparer("grids")
         for control in (pin, grids, self._snr):
             controls.follow(control, shown=lambda: session.extractor)
+        controls.follow(contexts, shown=lambda: session.offers("context"))
         top = bar(*self._chooser(), pin)
-        above = [top, self._grid.bar, self._grid_facts, self._taps.bar, self._context_facts]
+        above = [
+            top,
+            self._grid.bar,
+            self._grid_facts,
+            row_controls(session, controls),
+            self._context_facts,
+        ]
         return above, [bar(contexts, grids, self._snr), self._verdict]
 
     def _comparer(self, what: str) -> w.Button:
@@ -110,28 +120,64 @@ class WindowTuner(TimelinePage):
         """Return the jobs whose results the page shows."""
         session = self.session
         swept = [session.opening, session.comparing()] if session.view.comparison else []
-        return [session.reading_through(), *swept]
+        costs = [] if session.offers("context") else [session.preparing(), session.counting()]
+        return [session.reading_through(), *costs, *swept]
 
     def _height(self) -> int:
         return (2 if self.session.view.pinned else 1) * _ROW + (_SWEEP if self._sweep() else 0)
 
     def _draw_row(self, sheet: Sheet, top: int, features: Extractor | None, name: str) -> Timeline:
-        """Draw the span on screen, and the taps close up, for one choice of features."""
-        session, context = self.session, self.session.context
+        """Draw the span on screen, and a row close up, for one choice of features."""
+        session = self.session
         recording, scale = session.recording_with(features), session.scale_with(features)
         time = sum(session.span) / 2
         if session.view.frame is not None:
             time = session.current.features.clock.frames_to_seconds(session.view.frame)
         last = max(len(recording.features) - 1, 0)
         frame = int(np.clip(recording.features.clock.seconds_to_frames(time), 0, last))
-        near = span_about(recording, frame, max(context.back, context.ahead), room=1.25)
-        taps = frame, context.offsets
-        view = View(recording, session.span, scale, taps=taps, compact=True, estimate=True)
-        whole = sheet.add(Timeline, top, _ROW - 62, (0, 0.66), name=name)
+        view = View(recording, session.span, scale, compact=True, estimate=True)
+        view, near, title = self._with_row(view, frame)
+        across = 0, 0.66 if near else 1
+        whole = sheet.add(Timeline, top, _ROW - 62, across, name=name)
         whole.update(view, ("pinned: " if name == "pinned" else "") + recording.features.kind)
-        close = sheet.add(Timeline, top, _ROW - 62, (0.64, 1), name=f"{name} close up")
-        close.update(replace(view, span=near), "the taps, close up")
+        if near:
+            close = sheet.add(Timeline, top, _ROW - 62, (0.64, 1), name=f"{name} close up")
+            close.update(replace(view, span=near), f"{title}, close up")
         return whole
+
+    def _with_row(self, view: View, frame: int) -> tuple[View, Span | None, str]:
+        """Mark the row at a frame. Also return a span about that row, and what to call it."""
+        options, recording = self.session.options, view.recording
+        frames = len(recording.features)
+        if context := options.get("context"):
+            near = span_about(recording, frame, max(context.back, context.ahead), room=1.25)
+            return replace(view, taps=(frame, context.offsets)), near, "the taps"
+        if options["chunk"] and frames:
+            stride = options["stride"] or options["chunk"]
+            _, starts, stops = cut_into_chunks(np.array([frames]), options["chunk"], stride)
+            nearest = np.abs(starts + stops - 2 * frame).argmin()
+            chunk = int(starts[nearest]), int(stops[nearest])
+            return (
+                replace(view, chunk=chunk, cuts=starts),
+                span_around(recording, *chunk),
+                "a chunk",
+            )
+        if (limit := options["max_length"] or frames) < frames:
+            first = frames - limit if (options["cut"] or options["pad"]) == "front" else 0
+            view = replace(view, chunk=(first, first + limit))
+        return view, None, ""
+
+    def _describe_rows(self) -> str:
+        session, context = self.session, self.session.context
+        features, size = session.current.features, session.options["batch_size"]
+        if not session.offers("context"):
+            feed = session.feed
+            return dots(row_facts(feed.batches, features)) if isinstance(feed, ChunkFeed) else ""
+        stretch = session.base[session.recording].features.clock.hop / features.clock.hop
+        text = dots(context_facts(context, features, session.base.frames * stretch, size))
+        if context.back and context.ahead and not context.symmetric:
+            text += f' · <span class="dv-fault">lopsided: {listing(context.offsets, 9)}</span>'
+        return text
 
     def _update(self, sheet: Sheet) -> Frame:
         session, context = self.session, self.session.context
@@ -139,12 +185,7 @@ class WindowTuner(TimelinePage):
         describe = partial(grid_facts, session.base, features, self._grid.settings().get("shape"))
         facts = session.memo("grid", session.source(session.split), describe)
         self._texts[self._grid_facts] = dots(facts)
-        stretch = session.base[session.recording].features.clock.hop / features.clock.hop
-        frames = session.base.frames * stretch
-        text = dots(context_facts(context, features, frames, session.options["batch_size"]))
-        if context.back and context.ahead and not context.symmetric:
-            text += f' · <span class="dv-fault">lopsided: {listing(context.offsets, 9)}</span>'
-        self._texts[self._context_facts] = text
+        self._texts[self._context_facts] = self._describe_rows()
         timeline = self._draw_row(sheet, 20, session.features, "features")
         if session.view.pinned:
             self._draw_row(sheet, 20 + _ROW, session.view.pinned, "pinned")
@@ -154,7 +195,10 @@ class WindowTuner(TimelinePage):
             sheet.add(SweepPicture, sheet.height - _SWEEP + 6, _SWEEP - 48).update(sweep, chosen)
             verdict = f"<b>{html.escape(sweep.verdict)}</b> Click a setting to adopt it."
             self._texts[self._verdict] = f"{verdict}<br>{dots([*sweep.notes, CAVEAT])}"
-        return self._frame("Click to place the centre frame · drag to pan · + − to zoom", timeline)
+        click = {"context": "Click to place the centre frame · ", "chunks": "Click a chunk · "}
+        return self._frame(
+            click.get(session.reading.rows, "") + "drag to pan · + − to zoom", timeline
+        )
 
     def _press(self, kind: str, picture: Picture, region: str, x: float, y: float) -> None:
         session = self.session

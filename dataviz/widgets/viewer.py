@@ -12,7 +12,7 @@ from dataviz.io.corpus import read_corpus
 from dataviz.plot.curves import Overview
 from dataviz.plot.lanes import row_count
 from dataviz.plot.picture import Picture
-from dataviz.plot.readout import label_at, selected
+from dataviz.plot.readout import clip_facts, label_at, selected
 from dataviz.plot.roc import RocPicture
 from dataviz.plot.sheet import Sheet
 from dataviz.plot.style import COLOURMAPS
@@ -94,17 +94,15 @@ class FeatureViewer(TimelinePage):
             controls.button("Worst disagreements ›", partial(self._to_error, 1), "Worst first"),
         )
         controls.follow(scoring, shown=lambda: session.scores)
-        return [top, self._table, scoring, self._disagreement], [self._selected]
+        self._clip = self._line()
+        return [top, self._table, scoring, self._disagreement, self._clip], [self._selected]
 
     def needs(self) -> Jobs:
         """Return the jobs whose results the page shows."""
         session, view = self.session, self.session.view
-        fitting = session.for_normalizer() if view.normalized else []
-        return [
-            session.reading_through(),
-            *fitting,
-            session.measuring() if view.show_table else None,
-        ]
+        fitting = [*session.for_normalizer(), session.fitting_group()] if view.normalized else []
+        table = [session.listing(), session.measuring()] if view.show_table else []
+        return [session.reading_through(), *fitting, *table]
 
     def _thresholds(self) -> list[float]:
         scores = self.session.view.scores
@@ -116,13 +114,13 @@ class FeatureViewer(TimelinePage):
 
     def _fill_table(self) -> None:
         session = self.session
-        visible(self._table, session.view.show_table)
-        if session.view.show_table:
-            source = session.source(session.split)
+        listed = session.results.value(session.listing()) if session.view.show_table else None
+        visible(self._table, listed)
+        if listed:
             levels = session.results.value(session.measuring())
-            key = source, levels is None
-            table, formats = session.memo("table", key, lambda: inventory.table(source(), levels))
-            self._table.show(table, formats, session.recording)
+            make = partial(inventory.with_levels, session.base, listed[0], levels)
+            table = session.memo("table", (session.listing(), levels is None), make)
+            self._table.show(table, listed[1], session.recording)
 
     def _height(self) -> int:
         session, corpus = self.session, self.session.base
@@ -137,16 +135,18 @@ class FeatureViewer(TimelinePage):
 
     def _view(self) -> View:
         session, view = self.session, self.session.view
+        frame = view.frame if session.reading.rows == "context" else None
+        normalizer = session.normalizer or session.results.value(session.fitting_group())
         return View(
             session.current,
             session.span,
             session.scale_with(session.features),
-            normalizer=session.normalizer if view.normalized else None,
+            normalizer=normalizer if view.normalized else None,
             colours=view.colours,
             shade=view.shade,
             scores=session.scores.get(session.recording_name) if session.scores else None,
             threshold=session.threshold,
-            taps=None if view.frame is None else (view.frame, session.context.offsets),
+            taps=None if frame is None else (frame, session.context.offsets),
             estimate=True,
         )
 
@@ -156,6 +156,7 @@ class FeatureViewer(TimelinePage):
         sheet.add(Overview, 4, 30).update(view.recording, view.span)
         timeline = sheet.add(Timeline, 44, bottom - 86)
         timeline.update(view)
+        self._texts[self._clip] = dots(clip_facts(view.recording))
         if session.scores:
             sheet.add(RocPicture, bottom + 8, 110).update(session.scores.roc, session.threshold)
             self._texts[self._disagreement] = self._describe_disagreement()
@@ -249,6 +250,10 @@ class FeatureViewer(TimelinePage):
             script.define("viewer", call)
             return
         corpus, normalizer = script.data(session.split), view.normalized and script.normalizer()
+        if view.normalized and session.grouping:
+            column = "name" if session.grouping == "recording" else "speaker"
+            group = f"{corpus}[{corpus}.table[{column!r}] == {getattr(session.current, column)!r}]"
+            normalizer = script.define("normalizer", f"dv.summarize({group}).normalizer()")
         options: dict[str, object] = {"colours": view.colours or None, "shade": view.shade}
         options |= {"normalizer": normalizer} if normalizer else {"scale": corpus}
         if view.scores and session.scores and name in session.scores:

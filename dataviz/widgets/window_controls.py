@@ -1,4 +1,4 @@
-"""The controls that set the features and the context."""
+"""The controls that set the features, and the frames that make a row."""
 
 import re
 from functools import lru_cache, partial
@@ -11,10 +11,16 @@ from dataviz.core.context import Context
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
 from dataviz.core.recipe import defaults
+from dataviz.core.wording import dots
 from dataviz.features import KINDS
 from dataviz.features.spectral import SHAPES
-from dataviz.widgets.controls import Controls, bar, visible, width
+from dataviz.plot.feeds import ChunkFeed, SequenceFeed
+from dataviz.widgets.controls import Controls, bar, line, visible, width
+from dataviz.widgets.session import Session
 from dataviz.widgets.speech import SpeechSession
+from dataviz.widgets.state import ROWS
+
+_LONGEST_CHUNK = 1000  # frames that the slider reaches
 
 
 class GridControls:
@@ -77,14 +83,14 @@ class ContextControls:
         self._session, self._controls = session, controls
         modes = ["bDNN", "dense", "causal", "typed"]
         self._mode = w.Dropdown(options=modes, description="context", **width(150))
-        self._w = w.IntSlider(19, 1, 150, description="w", **width(270))
-        self._u = w.IntSlider(9, 1, 50, description="u", **width(200))
-        self._typed = w.Text(description="offsets", continuous_update=False, **width(470))
+        self._w = w.IntSlider(19, 1, 150, description="w", **width(220))
+        self._u = w.IntSlider(9, 1, 50, description="u", **width(170))
+        self._typed = w.Text(description="offsets", continuous_update=False, **width(330))
         self._shown: Context | None = None
         for control in (self._mode, self._w, self._u):
             controls.on(control, partial(self._move, control))
         controls.on(self._typed, self._type)
-        self.bar = bar(self._mode, self._w, self._u, self._typed)
+        self.parts = [self._mode, self._w, self._u, self._typed]
         controls.updates.append(self._refresh)
 
     def _context(self, reach: int, step: int) -> Context:
@@ -110,6 +116,11 @@ class ContextControls:
     def _refresh(self) -> None:
         """Show the context as it is set, whoever set it."""
         context, controls = self._session.context, self._controls
+        if not self._session.offers("context"):
+            for part in self.parts:
+                visible(part, False)
+            return
+        visible(self._mode, True)
         if context.wu and (self._mode.value != "typed" or context is not self._shown):
             controls.set(self._mode, value="bDNN")
             controls.set(self._w, max=max(150, context.wu[0]), value=context.wu[0])
@@ -121,3 +132,63 @@ class ContextControls:
         controls.set(self._w, shown=mode != "typed", step=1 if is_off_step else self._u.value)
         controls.set(self._u, shown=mode in ("bDNN", "causal"))
         controls.set(self._typed, shown=mode == "typed", value=" ".join(map(str, context.offsets)))
+
+
+def row_controls(session: SpeechSession, controls: Controls) -> w.HBox:
+    """Return the choice of what a row is, and beside it the controls and the cost of that kind."""
+
+    def kinds() -> list[tuple[str, str]]:
+        return [(ROWS[kind], kind) for kind in session.kinds_of_row()]
+
+    def cost() -> str:
+        return dots(session.feed.costs) if isinstance(session.feed, ChunkFeed) else ""
+
+    return bar(
+        controls.choice("", "rows", kinds, 140),
+        *ContextControls(session, controls).parts,
+        *_chunk_controls(session, controls),
+        *length_controls(session, controls),
+        controls.follow(line(), value=cost),
+    )
+
+
+def _chunk_controls(session: Session, controls: Controls) -> list[w.Widget]:
+    """Return sliders for a chunk's length and stride. The stride follows while the two are equal."""
+    chunk = w.IntSlider(1, 1, description="chunk", tooltip="Frames in a row", **width(245))
+    stride = w.IntSlider(1, 1, description="stride", tooltip="Frames between starts", **width(245))
+
+    def change(length: int, step: int | None) -> None:
+        session.change(chunk=length, stride=step if step and step < length else None)
+
+    def update() -> None:
+        length = session.options.get("chunk")
+        step = session.options.get("stride") or length
+        if length and step:
+            controls.set(chunk, max=max(_LONGEST_CHUNK, length), value=length)
+            controls.set(stride, max=max(length, step), value=step)
+        for slider in (chunk, stride):
+            visible(slider, length)
+
+    controls.on(chunk, lambda length: change(length, session.options["stride"]))
+    controls.on(stride, lambda step: change(chunk.value, step))
+    controls.updates.append(update)
+    return [chunk, stride]
+
+
+def length_controls(session: Session, controls: Controls) -> list[w.Widget]:
+    """Return the controls for the maximum length of whole sequences."""
+    length = w.IntSlider(1, 1, description="maximum length").add_class("dv-grow")
+    unlimited = w.Checkbox(description="no limit", indent=False)
+
+    def update() -> None:
+        limit, feed = session.options.get("max_length"), session.feed
+        is_offered = session.offers("max_length") and not session.options.get("chunk")
+        controls.set(unlimited, shown=is_offered, value=limit is None)
+        visible(length, is_offered)
+        if is_offered and isinstance(feed, SequenceFeed | ChunkFeed):
+            controls.set(length, max=max(feed.longest, limit or 2), value=limit or feed.longest)
+
+    controls.on(length, lambda steps: session.change(max_length=steps))
+    controls.on(unlimited, lambda on: session.change(max_length=None if on else length.value))
+    controls.updates.append(update)
+    return [length, unlimited]

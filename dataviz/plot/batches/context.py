@@ -26,6 +26,8 @@ from dataviz.plot.batches.parts import (
     BatchPicture,
     cell,
     class_keys,
+    class_layers,
+    class_names,
     colouring,
     ignored_cells,
     unlabelled_key,
@@ -150,17 +152,22 @@ class ContextPicture(BatchPicture[ContextLayout]):
             f"frame {self._source['frame'][row]:,}",
         ]
         if region == "targets":
-            return phrases
+            layers = class_layers(self.batch["targets"][row], self.batch.about)
+            if layers.ndim == 2:
+                layers = layers[cell(y * len(layers), len(layers))]
+            return [*phrases, f"class {class_names(layers, self.batch.about)}"]
         return phrases + _value_at(self.batch, row, y, y % 1 * _cube(self.batch).shape[2])
 
     @staticmethod
     def _classes(batch: Batch[ContextLayout], ignored: np.ndarray) -> np.ndarray | None:
-        """Return the targets as class numbers, (rows, 1 or taps)."""
+        """Return the targets as class numbers, (rows, layers), with those of each tap in turn."""
         if "targets" not in batch:
             return None
-        targets = np.asarray(batch["targets"])
-        targets = targets.argmax(axis=-1) if batch.about.one_hot else targets
-        return targets[:, None] if targets.ndim == 1 else np.where(ignored, IGNORED, targets)
+        layers = class_layers(batch["targets"], batch.about)
+        if layers.ndim == 2:
+            return layers
+        by_tap = np.where(ignored[..., None], IGNORED, layers)
+        return by_tap.reshape(len(by_tap), by_tap.shape[1] * by_tap.shape[2])
 
     def _draw_targets(
         self, batch: Batch[ContextLayout], targets: np.ndarray | None, width: float

@@ -1,5 +1,6 @@
 """What the pictures of several kinds of batch share."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
@@ -52,6 +53,27 @@ def colouring(
         source = scale_for(real, batch.about.unit)
     scale = scale_of(source)
     return *scale.apply(values), "magma", scale.label
+
+
+def class_layers(targets: np.ndarray, about: Layout) -> np.ndarray:
+    """Return targets as class numbers, with a new last axis of layers to draw them in.
+
+    There is one layer, unless they are multi-hot. Then the classes of a target share the layers.
+    """
+    targets = np.asarray(targets)
+    if not about.multi_hot:
+        return (targets.argmax(axis=-1) if about.one_hot else targets)[..., None]
+    counts = np.count_nonzero(targets, axis=-1, keepdims=True)
+    most = int(counts.max(initial=1))
+    layers = math.lcm(*range(1, most + 1)) if most <= 3 else most  # so that they share evenly
+    present = np.argsort(targets == 0, axis=-1, kind="stable")
+    return np.take_along_axis(present, np.arange(layers) * counts // layers, axis=-1)
+
+
+def class_names(layers: np.ndarray, about: Layout) -> str:
+    """Name the classes in the layers of one target."""
+    numbers = dict.fromkeys(layers.tolist())
+    return " + ".join(about.classes[k] if k >= 0 else str(k) for k in numbers)
 
 
 def class_keys(batch: Batch) -> list[tuple[str, str]]:

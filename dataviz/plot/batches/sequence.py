@@ -26,6 +26,8 @@ from dataviz.plot.batches.parts import (
     BatchPicture,
     cell,
     class_keys,
+    class_layers,
+    class_names,
     colouring,
     ignored_cells,
     unlabelled_key,
@@ -55,6 +57,11 @@ def ignored_steps(batch: Batch[SequenceLayout]) -> np.ndarray:
     if not batch.about.aligned or np.shape(batch.get("target_mask", ())) != shape:
         return np.zeros(shape, bool)
     return ignored_cells(batch, np.asarray(batch["target_mask"]))
+
+
+def _classes(cube: np.ndarray, about: SequenceLayout) -> np.ndarray:
+    """Return targets whose last axis is that of `time_first` as `class_layers`."""
+    return class_layers(cube if about.one_hot else cube[..., 0], about)
 
 
 def _word(about: SequenceLayout, number: float) -> str:
@@ -128,6 +135,8 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         timed = "targets" in batch and np.ndim(batch["target_mask"]) == 2
         # Classes that go with the steps lie in a band at the top of their row.
         self._band = _BAND if timed and about.aligned and about.classes else 0
+        if about.multi_hot:
+            self._band *= 2  # room for classes on top of each other
         side = 0.0
         if "targets" in batch and not self._band:
             side = width * 0.24 if timed else min(46, width / 4)
@@ -214,8 +223,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         if not np.ravel(mask[row])[step]:
             return [*phrases, "unlabelled" if is_ignored else "padding"]
         if region == "targets" and about.classes:
-            number = values[step].argmax() if about.one_hot else values[step, 0]
-            found = f"class {about.classes[number] if number >= 0 else number}"
+            found = f"class {class_names(_classes(values[step], about), about)}"
         elif region == "batch" and about.word_ids:
             found = f"id {values[step, 0]} {_word(about, values[step, 0])}".strip()
         else:
@@ -237,20 +245,21 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         """Return the runs of each class and of ignored targets, over a share of each row's height."""
         about, mask = batch.about, np.asarray(batch["target_mask"])
         cube = time_first(batch["targets"], mask, about.target_axes)
-        cells = {} if share == 1 else {ground: np.asarray(batch["mask"], bool)}
+        marks = [] if share == 1 else [(ground, np.asarray(batch["mask"], bool), 0.0, share)]
         if about.classes:
-            numbers = cube.argmax(axis=2) if about.one_hot else cube[..., 0]
-            colours = np.array([*class_colours(about.classes), "none"])[np.maximum(numbers, -1)]
-            known = mask.reshape(colours.shape)
-            cells |= {
-                str(colour): (colours == colour) & known for colour in np.unique(colours[known])
-            }
-        cells[UNLABELLED] = ignored_cells(batch, mask).reshape(cube.shape[:2])
-        runs = {colour: runs_of_false(~marked) for colour, marked in cells.items() if marked.any()}
-        return [
-            (colour, rectangles(start, stop, at, at + share))
-            for colour, (at, start, stop) in runs.items()
-        ]
+            numbers = _classes(cube, about)
+            known, height = mask.reshape(cube.shape[:2]), share / numbers.shape[2]
+            palette = [*class_colours(about.classes), "none"]
+            for layer, classes in enumerate(np.maximum(numbers, -1).transpose(2, 0, 1)):
+                for k in np.unique(classes[known]):
+                    marks.append((palette[k], (classes == k) & known, layer * height, height))
+        marks.append((UNLABELLED, ignored_cells(batch, mask).reshape(cube.shape[:2]), 0, share))
+        blocks = []
+        for colour, marked, top, height in marks:
+            if marked.any():
+                at, start, stop = runs_of_false(~marked)
+                blocks.append((colour, rectangles(start, stop, at + top, at + top + height)))
+        return blocks
 
     def _draw_targets(
         self, batch: Batch[SequenceLayout], timed: bool, width: float, height: float
@@ -266,8 +275,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         names = []
         self._values.set_visible(False)
         if classes and not timed and height / max(rows, 1) > 8:
-            numbers = cube.argmax(axis=2) if about.one_hot else cube[..., 0]
-            texts = (classes[n] if n >= 0 else str(n) for n in numbers[:, 0])
+            texts = (class_names(layers, about) for layers in _classes(cube, about)[:, 0])
             names = [
                 (0.5, r + 0.5, fit(text, width - 4))
                 for r, text in enumerate(texts)
@@ -285,15 +293,16 @@ class SequencePicture(BatchPicture[SequenceLayout]):
 class LengthPicture(Picture):
     """The histogram of lengths, with what a maximum length cuts off."""
 
-    def __init__(self, ax: Axes) -> None:
+    def __init__(self, ax: Axes, names: tuple[str, str] = ("steps", "examples")) -> None:
         super().__init__(ax)
         self.place(ax, (0, 0, self.size[0] - ColourBar.ROOM, self.size[1]))
         self._all = patch(ax, facecolor=self.theme.rule, linewidth=0, snap=False)
         self._cut = self.move(patch(ax, facecolor=ALARM, linewidth=0, snap=False))
         self._line = self.move(patch(ax, edgecolor=self.theme.ink, linewidth=1.2))
         self._text = self.move(Captions(ax, self.theme.ink, ax.transAxes, ha="right", va="bottom"))
-        ax.set(xlabel="length (steps)", ylabel="examples")
-        ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
+        ax.set(xlabel=f"length ({names[0]})", ylabel=names[1])
+        ticks = min(max(int(self.points(ax)[0] / 40), 2), 8)
+        ax.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_locator(MaxNLocator(3, integer=True))
         self.regions = {"lengths": ax}
 
