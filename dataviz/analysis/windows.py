@@ -19,7 +19,7 @@ def lost_segments(corpus: Corpus, grid: FrameGrid) -> tuple[int, int]:
     """Return how many labelled segments are too short to get a frame, and how many there are."""
     lost = total = 0
     for recording in corpus:
-        if not isinstance(recording.annotation, Labels):
+        if not isinstance(recording.annotation, Labels) or recording.label is not None:
             continue
         tier, numbers = recording.annotation.tier(recording.classes.tier), recording.classes.numbers
         count = grid.count(int(grid.seconds_to_samples(recording.end)))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.path import Path
 from matplotlib.transforms import ScaledTranslation
 
 from dataviz.analysis.scores import checked_scores, error_tier
@@ -77,6 +76,7 @@ class Timeline(Picture):
         self._overlay, self._lanes = Overlay(self), Lanes(self)
         self._wave = None if only and only.recording.audio is None else Waveform(self)
         self._scores = None if only and only.scores is None else ScoreCurve(self)
+        self._veil = self.move(patch(ax, facecolor=self.theme.face, linewidth=0, alpha=0.55))
         self._tap_shadow = self.move(
             patch(ax, edgecolor="black", facecolor="none", linewidth=2.2, alpha=0.55, zorder=3)
         )
@@ -224,25 +224,32 @@ class Timeline(Picture):
     def _draw_taps(self, view: View) -> None:
         """Mark the frames that make a row: the taps about a centre, or a chunk among the others."""
         features = view.recording.features
-        seconds, top, paths = features.clock.frames_to_seconds, features.dims, []
+        seconds, top = features.clock.frames_to_seconds, features.dims
+        lines, veil, marks = None, None, np.empty(0)
         if view.taps is not None:
             centre, offsets = view.taps
-            times = seconds(np.add(offsets, centre))
+            times, marks = seconds(np.add(offsets, centre)), seconds(np.array([centre]))
             close = len(times) > 1 and np.diff(np.sort(times)).mean() < np.ptp(view.span) / 100
-            paths.append(segments(times, times, 0, top * (0.25 if close else 1)))
-            self._centre.set_data([seconds(centre)], [top * 0.03])
-        if view.chunk is not None:
+            lines = segments(times, times, 0, top * (0.25 if close else 1))
+        elif view.chunk is not None:
             start, stop = seconds(np.subtract(view.chunk, 0.5))
-            paths.append(rectangles(start, stop, top * 0.02, top * 0.98))
-        if view.cuts is not None:
-            times = seconds(view.cuts - 0.5)
-            times = times[(view.span[0] <= times) & (times <= view.span[1])]
-            if len(times) < self.points(self.ax)[0] / 4:  # or else they would hide the features
-                paths.append(segments(times, times, 0, top * 0.15))
-        self._centre.set_visible(view.taps is not None)
-        for artist in (self._taps, self._tap_shadow):
-            artist.set_visible(bool(paths))
-            artist.set_path(Path.make_compound_path(*paths))
+            lines = rectangles(start, stop, top * 0.02, top * 0.98)
+            if view.cuts is None:
+                veil = rectangles(
+                    np.array([0, stop]), np.array([start, view.recording.end]), 0, top
+                )
+            else:
+                marks = seconds(view.cuts - 0.5)
+                marks = marks[(view.span[0] <= marks) & (marks <= view.span[1])]
+        has_room = 0 < len(marks) < self.points(self.ax)[0] / 4
+        self._centre.set(data=(marks, np.full(len(marks), top * 0.03)), visible=has_room)
+        width = 0.8 if view.chunk is None else 1.8
+        self._taps.set_linewidth(width)
+        self._tap_shadow.set_linewidth(width + 1.4)
+        for artist, path in ((self._taps, lines), (self._tap_shadow, lines), (self._veil, veil)):
+            artist.set_visible(path is not None)
+            if path is not None:
+                artist.set_path(path)
 
 
 def _band(recording: Recording) -> Tier | None:

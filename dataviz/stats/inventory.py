@@ -75,7 +75,7 @@ def _class_shares(corpus: Corpus) -> dict[str, np.ndarray]:
 
 
 def _cell(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else shorten(str(value), 70)
+    return f"{value:.6g}" if isinstance(value, float) else shorten(str(value))
 
 
 def _end_of(path: str) -> str:

@@ -7,7 +7,7 @@ function render({ model, el }) {
   function draw() {
     const { columns = [], numeric, rows = [], ids, chosen, sort, descending } = model.get("page");
     const cell = (tag, text, i) =>
-      Object.assign(document.createElement(tag), { textContent: text, className: numeric[i] ? "dv-number" : text.length < 25 ? "dv-short" : "" });
+      Object.assign(document.createElement(tag), { textContent: text, className: numeric[i] ? "dv-number" : text.length <= 40 ? "dv-short" : "" });
     table.replaceChildren();
     const head = table.createTHead().insertRow();
     columns.forEach((name, i) => {

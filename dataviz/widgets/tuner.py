@@ -189,16 +189,16 @@ class WindowTuner(TimelinePage):
         timeline = self._draw_row(sheet, 20, session.features, "features")
         if session.view.pinned:
             self._draw_row(sheet, 20 + _ROW, session.view.pinned, "pinned")
-        self._texts[self._verdict] = html.escape(CAVEAT)
+        if session.extractor or session.offers("context"):  # there is something to compare
+            self._texts[self._verdict] = html.escape(CAVEAT)
         if sweep := self._sweep():
             chosen = context if isinstance(sweep.settings[0], Context) else features.grid
             sheet.add(SweepPicture, sheet.height - _SWEEP + 6, _SWEEP - 48).update(sweep, chosen)
             verdict = f"<b>{html.escape(sweep.verdict)}</b> Click a setting to adopt it."
             self._texts[self._verdict] = f"{verdict}<br>{dots([*sweep.notes, CAVEAT])}"
-        click = {"context": "Click to place the centre frame · ", "chunks": "Click a chunk · "}
-        return self._frame(
-            click.get(session.reading.rows, "") + "drag to pan · + − to zoom", timeline
-        )
+        hint = "Click to pick the row that is marked · drag to pan · + − to zoom"
+        is_whole = session.reading.rows == "recordings"
+        return self._frame("Drag to pan · + − to zoom" if is_whole else hint, timeline)
 
     def _press(self, kind: str, picture: Picture, region: str, x: float, y: float) -> None:
         session = self.session

@@ -65,6 +65,8 @@ class GridControls:
         if "grid" in values:
             values["window"] = round(1e3 * grid.window / grid.rate)
             values["hop"] = round(1e3 * grid.hop / grid.rate)
+        own = () if values["kind"] in KINDS.values() else (("as given", values["kind"]),)
+        self._controls.set(self._parts["kind"], options=(*own, *KINDS.items()))
         visible(self.bar, recording.audio is not None)
         for name, part in self._parts.items():
             self._controls.set(part, shown=name in values, value=values.get(name, part.value))

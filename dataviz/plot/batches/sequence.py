@@ -134,9 +134,10 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         (rows, length, _), (width, height) = cube.shape, self.size
         timed = "targets" in batch and np.ndim(batch["target_mask"]) == 2
         # Classes that go with the steps lie in a band at the top of their row.
-        self._band = _BAND if timed and about.aligned and about.classes else 0
-        if about.multi_hot:
-            self._band *= 2  # room for classes on top of each other
+        self._band = 0
+        if timed and about.aligned and about.classes:
+            least = 3 * max(rows, 1) / height  # so that it shows in low rows
+            self._band = 2 * _BAND if about.multi_hot else min(max(_BAND, least), 2 * _BAND)
         side = 0.0
         if "targets" in batch and not self._band:
             side = width * 0.24 if timed else min(46, width / 4)
@@ -310,7 +311,8 @@ class LengthPicture(Picture):
         """Show all lengths, and mark those over the limit. The first account that fits is shown."""
         longest = int(lengths.max(initial=1))
         marked = np.array([] if limit is None else [limit + 0.5])
-        limit, size = limit or longest, longest // 120 + 1
+        bins = int(np.clip(self.points(self.ax)[0] / 4, 10, 120))
+        limit, size = limit or longest, longest // bins + 1
         counts = np.bincount(lengths // size)
         edges, top = np.arange(len(counts) + 1) * size - 0.5, 1.08 * counts.max(initial=1)
         self._all.set_path(steps(counts, edges))
