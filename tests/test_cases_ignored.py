@@ -157,7 +157,7 @@ def test_the_stored_normalizer_and_the_table_leave_ignored_frames_out(tmp_path):
     dv.write_corpus(tmp_path / "out", corpus)
     stored = dv.read_corpus(tmp_path / "out").normalizer
     np.testing.assert_allclose(stored.mean, features[labels >= 0].mean(axis=0), atol=1e-6)
-    table = inventory.table(corpus, inventory.levels(corpus))
+    table = inventory.with_levels(corpus, inventory.table(corpus)[0], inventory.levels(corpus))
     assert table["1: 1"].tolist() == [0.5, 0.5]
     assert table["mean value"][1] == pytest.approx(features[1, :20].mean(), abs=1e-6)
 

@@ -52,13 +52,17 @@ def table(corpus: Corpus) -> tuple[pd.DataFrame, Formats]:
     files = [name for name in ("start", "path") if name in frame]  # long, and of least interest
     frame = frame.drop(columns=files).assign(**shares).join(frame[files])
     formats: Formats = dict.fromkeys(frame, _cell) | dict.fromkeys(shares, "{:.1%}".format)
+    formats[_level_name(corpus)] = "{:.1f}".format
     return frame, formats | {"duration": duration, "path": _end_of, "name": str}
 
 
 def with_levels(corpus: Corpus, frame: pd.DataFrame, measured: np.ndarray | None) -> pd.DataFrame:
     """Return the table with a last column for `levels`, which is empty until they are known."""
-    name = "mean value" if corpus[0].audio is None else "level (dBFS)"
-    return frame.assign(**{name: np.nan if measured is None else measured.round(1) + 0.0})
+    return frame.assign(**{_level_name(corpus): np.nan if measured is None else measured})
+
+
+def _level_name(corpus: Corpus) -> str:
+    return "mean value" if corpus[0].audio is None else "level (dBFS)"
 
 
 def _class_shares(corpus: Corpus) -> dict[str, np.ndarray]:

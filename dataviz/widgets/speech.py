@@ -107,7 +107,8 @@ class SpeechSession(Session[Corpus]):
         if recording is not None:
             self._set(recording=self.base[recording].name)
         if (self.split, self.recording_name) != shown:
-            self._set(**dict.fromkeys({"span", "selection", "lane", "frame"} - settings.keys()))
+            stale = {"span", "selection", "lane", "frame"} - settings.keys()
+            self._set(**dict.fromkeys(filter(self.offers, stale)))
         if "features" in settings:
             self.recording_with(self.features)  # refuses what cannot be computed
             self._set(frame=settings.get("frame"))
