@@ -10,12 +10,6 @@ from dataviz.core.lazy import Array
 from dataviz.core.normalizer import Normalizer
 
 
-def require_classes(labels: np.ndarray, where: str) -> None:
-    """Refuse labels that cannot be made one-hot."""
-    if labels.size and labels.min() < 0:
-        raise DataError(f"{where} has the label {labels.min()}, but one-hot needs classes from 0.")
-
-
 def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
     """Return float32 with a new last axis. A negative label, for no class, gives zeros."""
     return (labels[..., None] == np.arange(classes)).astype(np.float32)

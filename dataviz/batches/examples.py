@@ -1,9 +1,8 @@
 """Examples as the rows of sequence batches."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +18,14 @@ from dataviz.core.errors import DataError, Finding
 from dataviz.core.layout import SequenceLayout
 from dataviz.core.storage import blocks
 from dataviz.core.wording import percent
+
+
+class _Prepared(NamedTuple):
+    """All examples, ready to be picked from. Targets that are no sequences are a plain array."""
+
+    inputs: Padder
+    targets: Padder | np.ndarray | None = None
+    ignored: Padder | np.ndarray | None = None  # a flag for each target, if any is ignored
 
 
 class ExampleRows:
@@ -38,116 +45,105 @@ class ExampleRows:
         self.examples = fields.examples
         self._fed = fields
         self._padding = padding
-        self._target_length = target_length
         self._work = Workspace()
         self.lengths = fields.input_lengths()
         self.widest = padding.widest(self.lengths)
         self.width = self.widest if padding.fixed else None
         self.classes: tuple[str, ...] = ()
         self.notes: list[Finding] = []
-        self._labelled = fields.targets is not None
-        self._aligned = False
-        self._ignores = False
-        self._target_lengths: np.ndarray | None = None  # if they are sequences
-        if self._labelled:
+        self._aligned = False  # whether there is a target for each step
+        self._target_lengths: np.ndarray | None = None  # if the targets are sequences
+        targets = None
+        if fields.targets is not None:
             if lacking := fields.class_numbers()[2]:
                 self.notes.append(unknown_classes(lacking))
-            self._ignores = fields.ignored() is not None
-            labels, self.classes = fields.target_column()
-            if labels.edges is not None:
-                self._target_lengths = labels.lengths
-                self._aligned = np.array_equal(labels.lengths, self.lengths)
-            self._work.get("targets", partial(self._prepared, labels))
-        kind = self._padder().windows.dtype  # made now, so that forked workers share it
+            targets, self.classes = fields.target_column()
+            if targets.edges is not None:
+                self._target_lengths = targets.lengths
+                self._aligned = np.array_equal(targets.lengths, self.lengths)
+
+        # Targets have a width of their own, or that of the inputs, or that of the longest in a batch.
+        self._follows_inputs = self._aligned or target_length == "inputs"
+        self._target_width = target_length if isinstance(target_length, int) else None
+        self._target_widest = self._target_width or self.widest
+        if self._target_lengths is not None and self._target_width is None:
+            if not self._follows_inputs:
+                self._target_widest = int(self._target_lengths.max(initial=1))
+            if padding.target_layout == "flat":
+                self._target_width = self._target_widest
+
+        # Prepared now, so that forked workers share it.
+        prepared = self._work.get("prepared", partial(self._prepare, targets))
+        kind = prepared.inputs.windows.dtype
         with np.errstate(invalid="ignore"):
             if kind.kind != "f" and np.array(padding.value).astype(kind) != padding.value:
                 raise DataError(f"The inputs are {kind}, so pad_value cannot be {padding.value}.")
 
     def ignored_steps(self) -> np.ndarray | None:
         """Return which steps of all inputs, end to end, have an ignored target; or None if none."""
-        ignored = self._fed.ignored() if self._ignores and self._aligned else None
+        ignored = self._fed.ignored() if self._aligned else None
         return None if ignored is None else ignored.values
 
-    def _padder(self) -> Padder:
-        return self._work.get("inputs", self._padded_inputs)
+    def _prepare(self, targets: Column | None = None) -> _Prepared:
+        """Lay out the inputs and the targets. The targets may be at hand already."""
+        parts = self._fed.input_parts(self.ignored_steps())
+        inputs = Padder.of(self.lengths, parts, self.widest, self._padding)
+        if self._fed.targets is None:
+            return _Prepared(inputs)
+        if targets is None:
+            targets, _ = self._fed.target_column()
+        ignored = self._fed.ignored()
+        flags = None if ignored is None else self._laid(replace(targets, values=ignored.values))
+        return _Prepared(inputs, self._laid(targets), flags)
 
-    def _padded_inputs(self) -> Padder:
-        return self._padded(self.lengths, self._fed.input_parts(self.ignored_steps()))
-
-    def _padded(self, lengths: np.ndarray, parts: Iterator[np.ndarray], widest: int = 0) -> Padder:
-        return Padder.of(
-            lengths, parts, widest or self.widest, self._padding.pad, self._padding.cut
-        )
-
-    def _labels(self) -> Padder | np.ndarray:
-        return self._work.get("targets", lambda: self._prepared(self._fed.target_column()[0]))
-
-    def _ignored(self) -> Padder | np.ndarray:
-        """Return the flags of ignored targets, in the same form as the targets."""
-
-        def make() -> Padder | np.ndarray:
-            ignored = self._fed.ignored()
-            assert ignored is not None
-            return self._prepared(replace(self._fed.target_column()[0], values=ignored.values))
-
-        return self._work.get("ignored", make)
-
-    def _prepared(self, column: Column) -> Padder | np.ndarray:
-        if column.edges is None:
-            return column.values.view()
-        widest = (
-            self.widest
-            if self._aligned or self._target_length == "inputs"
-            else column.lengths.max(initial=1)
-        )
-        widest = self._target_length if isinstance(self._target_length, int) else int(widest)
-        parts = (column.values[rows] for rows in blocks(column.values))
-        return self._padded(column.lengths, parts, widest)
+    def _laid(self, targets: Column) -> Padder | np.ndarray:
+        if targets.edges is None:
+            return targets.values
+        parts = (targets.values[rows] for rows in blocks(targets.values))
+        return Padder.of(targets.lengths, parts, self._target_widest, self._padding)
 
     def batch(self, items: np.ndarray) -> Batch:
         """Return the batch of some examples."""
-        padder = self._padder()
-        inputs, mask, lengths = padder(items, self.width, self._padding.value)
-        arrays = {
-            "inputs": laid_out(inputs, self._padding.layout),
-            "mask": mask,
-            "lengths": lengths,
-        }
-        if not padder.finite:
+        prepared, about = self._work.get("prepared", self._prepare), self._about
+        inputs, mask, lengths = prepared.inputs(items, self.width, self._padding.value)
+        if not prepared.inputs.finite:
             self._refuse_non_finite(inputs, mask, items, "inputs")
-        about = self._about
-        if self._labelled:
-            targets, known = self._placed(self._labels(), items, mask)
-            if self._ignores:
-                ignored, _ = self._placed(self._ignored(), items, mask)
+        arrays = {"inputs": laid_out(inputs, about.axes), "mask": mask, "lengths": lengths}
+        if prepared.targets is not None:
+            targets, known = self._placed(prepared.targets, items, mask)
+            if prepared.ignored is not None:
+                ignored, _ = self._placed(prepared.ignored, items, mask)
                 about = replace(about, ignored=ignored)  # so that pictures tell it from padding
                 known = known & ~ignored
             if targets.dtype.kind == "f":
                 self._refuse_non_finite(targets, known, items, "targets")
-            if self._fed.one_hot:
+            if about.one_hot:
                 targets = encoding.one_hot(np.where(known, targets, -1), len(self.classes))
             arrays["targets"] = laid_out(targets, about.target_axes)
             arrays["target_mask"] = known
         return Batch(arrays, partial(self._trace, items), about)
 
     def _placed(
-        self, labels: Padder | np.ndarray, items: np.ndarray, steps: np.ndarray
+        self, targets: Padder | np.ndarray, items: np.ndarray, steps: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the labels of some examples, padded, and which places are not padding."""
-        length = self._target_length
-        if isinstance(labels, Padder):
-            shared = steps.shape[1] if self._aligned or length == "inputs" else None
-            width = labels.widest if self._about.target_axes == "flat" else shared
-            values, mask, _ = labels(items, length if isinstance(length, int) else width, 0)
-        elif length is None:
-            values, mask = labels[items], np.ones(len(items), bool)
+        """Return the targets of some examples, padded, and which places are not padding.
+
+        `steps` is the mask of their inputs.
+        """
+        width = self._target_width
+        if isinstance(targets, Padder):
+            if width is None and self._follows_inputs:
+                width = steps.shape[1]
+            values, mask, _ = targets(items, width, 0)
+            return values, mask
+        if width is not None:
+            mask = np.tile(np.arange(width) == width - 1, (len(items), 1))
+        elif self._follows_inputs:
+            mask = np.diff(steps.astype(np.int8), append=0) < 0  # the last real step
         else:
-            if isinstance(length, int):
-                mask = np.tile(np.arange(length) == length - 1, (len(items), 1))
-            else:
-                mask = np.diff(steps.astype(np.int8), append=0) < 0
-            values = np.zeros((*mask.shape, *labels.shape[1:]), labels.dtype)
-            values[mask] = labels[items][mask.any(axis=1)]
+            return targets[items], np.ones(len(items), bool)
+        values = np.zeros((*mask.shape, *targets.shape[1:]), targets.dtype)
+        values[mask] = targets[items][mask.any(axis=1)]
         return values, mask
 
     def _refuse_non_finite(
@@ -184,7 +180,7 @@ class ExampleRows:
 
     def class_shares(self, items: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Return each class's share of each batch; no columns unless there is one label an example."""
-        labels = self._labels() if self.classes else None
+        labels = self._work.get("prepared", self._prepare).targets
         if not isinstance(labels, np.ndarray):
             return np.zeros((len(sizes), 0))
         return encoding.class_shares(labels[items], sizes, len(self.classes))
@@ -199,24 +195,22 @@ class ExampleRows:
         lost = percent(1 - kept.sum() / max(lengths.sum(), 1))
         reasons = {f"cut short ({lost} of all steps)": shortened}
         filled = target_slots = 0
-        length = self._target_length
-        fixed = length if isinstance(length, int) else None
         if self._target_lengths is not None:
-            padder, own = self._labels(), self._target_lengths[items]
-            assert isinstance(padder, Padder)
-            width = fixed or (padder.widest if self._about.target_axes == "flat" else None)
-            steps = padder.lengths[items]
-            if (self._aligned or length == "inputs") and not width:
-                steps = np.minimum(steps, np.repeat(widths, sizes))
-                target_slots = slots
-            else:
-                target_slots = int(sizes @ batch_widths(steps, sizes, width))
+            own = self._target_lengths[items]
+            steps = np.minimum(own, self._target_widest)
+            if self._target_width is not None or not self._follows_inputs:
+                widths = batch_widths(steps, sizes, self._target_width)
+            steps = np.minimum(steps, np.repeat(widths, sizes))
             filled = int(steps.sum())
-            if fixed or not self._aligned:
+            target_slots = int(sizes @ widths)
+            if not self._aligned or self._target_widest != self.widest:
                 reasons["with targets cut short"] = int((own > steps).sum())
-        elif self._labelled and self._target_lengths is None and length is not None:
-            filled = len(items) if fixed else int(np.count_nonzero(kept))
-            target_slots = len(items) * fixed if fixed else slots
+        elif self._fed.targets is not None and self._target_width is not None:
+            filled = len(items)
+            target_slots = len(items) * self._target_width
+        elif self._fed.targets is not None and self._follows_inputs:
+            filled = int(np.count_nonzero(kept))
+            target_slots = slots
         return Coverage(
             "example",
             total=len(self.lengths),

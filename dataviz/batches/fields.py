@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dataviz.batches import encoding
 from dataviz.core.classes import IGNORED, class_numbers, renumbered
 from dataviz.core.column import Column
 from dataviz.core.errors import DataError, one_of
@@ -106,8 +105,8 @@ class Fields:
                 values = as_steps(self.examples[field]).values.astype(column.values.dtype)
                 values[~ignored.values] = labels
                 column = replace(column, values=values)
-        if self.one_hot:
-            encoding.require_classes(class_numbers(labels, field), field)
+        if self.one_hot and (lowest := class_numbers(labels, field).min(initial=0)) < 0:
+            raise DataError(f"{field} has the label {lowest}, but one-hot needs classes from 0.")
         training = self.examples if self.examples.training is None else self.examples.training
         if self.examples.from_records and field in training:
             single = (training[field].lengths == 1).all() and (column.lengths == 1).all()

@@ -40,7 +40,7 @@ class Padder:
     """Sequences laid out so that any of them, padded, is one window of a flat array."""
 
     windows: np.ndarray  # (position, widest, dims...)
-    starts: np.ndarray  # of the steps that each sequence keeps
+    starts: np.ndarray  # of each sequence's window
     lengths: np.ndarray
     masks: np.ndarray  # by length, as (widest + 1, widest)
     bits: np.ndarray  # the same, as integers of all ones or zeros
@@ -49,44 +49,49 @@ class Padder:
 
     @classmethod
     def of(
-        cls, lengths: np.ndarray, parts: Iterable[np.ndarray], widest: int, pad: str, cut: str
+        cls, lengths: np.ndarray, parts: Iterable[np.ndarray], widest: int, padding: Padding
     ) -> Padder:
         """Prepare sequences whose final values come a part at a time."""
-        parts, edges = iter(parts), np.r_[0, np.cumsum(lengths)]
-        lengths = np.minimum(lengths, widest)
-        values = next(parts)
-        margin = np.zeros((widest, *values.shape[1:]), values.dtype)
-        flat = stored(chain([margin, values], parts, [margin]))
-        starts = widest + (edges[1:] - lengths if cut == "front" else edges[:-1])
-        ramp = np.arange(2 * widest) >= widest if pad == "front" else np.arange(2 * widest) < widest
-        masks, bits = (
-            sliding_window_view(x, widest)[:: 1 if pad == "front" else -1]
-            for x in (ramp, -ramp.astype(f"i{values.itemsize}"))
-        )
+        parts = iter(parts)
+        first = next(parts)
+        margin = np.zeros((widest, *first.shape[1:]), first.dtype)  # so that every window fits
+        flat = stored(chain([margin, first], parts, [margin]))
         windows = np.moveaxis(sliding_window_view(flat, widest, axis=0), -1, 1)
-        starts = starts - (widest - lengths) * (pad == "front")
         finite = all(np.isfinite(flat[part]).all() for part in blocks(flat))
-        return cls(windows, starts, lengths, masks, bits, pad == "front", finite)
 
-    @property
-    def widest(self) -> int:
-        """The most steps that a sequence keeps."""
-        return self.masks.shape[1]
+        kept = np.minimum(lengths, widest)
+        stops = widest + np.cumsum(lengths)
+        starts = stops - (kept if padding.cut == "front" else lengths)
+        front = padding.pad == "front"
+        if front:
+            starts -= widest - kept
+        ones = np.dtype(f"i{first.itemsize}").type(-1)
+        masks = _by_length(widest, np.True_, front)
+        return cls(windows, starts, kept, masks, _by_length(widest, ones, front), front, finite)
 
     def __call__(
         self, items: np.ndarray, width: int | None, value: float
     ) -> tuple[np.ndarray, ...]:
         """Return values, mask and lengths, `width` steps wide or as wide as the longest."""
         lengths = self.lengths[items]
-        width = max(int(lengths.max(initial=1)), 1) if width is None else width
+        width = int(lengths.max(initial=1)) if width is None else width
         part = slice(-width, None) if self.front else slice(width)
-        rows, mask = self.windows[self.starts[items], part], self.masks[lengths, part]
+        rows = self.windows[self.starts[items], part]
+        mask = self.masks[lengths, part]
         if value or rows.ndim > 2:
             rows[~mask] = value
         else:  # several times quicker than assigning through the mask
             bits = self.bits[lengths, part]
             np.bitwise_and(rows.view(bits.dtype), bits, out=rows.view(bits.dtype))
         return rows, mask, lengths
+
+
+def _by_length(widest: int, on: np.generic, front: bool) -> np.ndarray:
+    """Return a row for each length from 0, with `on` at the real steps and 0 at the padding."""
+    ramp = np.repeat([on, np.zeros_like(on)], widest)
+    if front:
+        return sliding_window_view(ramp[::-1].copy(), widest)
+    return sliding_window_view(ramp, widest)[::-1]
 
 
 def laid_out(values: np.ndarray, layout: str) -> np.ndarray:

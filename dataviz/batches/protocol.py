@@ -38,8 +38,9 @@ def bounds(count: int, size: int, world: int) -> np.ndarray:
     full = max(batches - world, 0)
     if count - full * size < world:
         full = max(full - world, 0)
-    tail, rest = max(batches - full, 1), count - full * size
-    sizes = np.r_[np.full(full, size), rest // tail + (np.arange(batches - full) < rest % tail)]
+    small = batches - full
+    size_of_small, larger = divmod(count - full * size, max(small, 1))
+    sizes = np.repeat([size, size_of_small + 1, size_of_small], [full, larger, small - larger])
     return np.r_[0, np.cumsum(sizes)].astype(np.int64)
 
 
