@@ -362,6 +362,11 @@ def test_scores_of_taps_and_of_rows_reach_their_frames():
     assert dv.frame_scores(chunks, lambda batch: batch["lengths"])["0"].tolist() == [3, 3, 3, 2, 2]
     with pytest.raises(dv.DataError, match=r"shape \(2, 2\), but the batch's mask has \(2, 3\)"):
         dv.frame_scores(chunks, lambda batch: batch["inputs"][:, :2, 0])
+    halved = dv.SequenceBatches(
+        corpus, transform=lambda batch: batch | {"mask": batch["mask"][:, ::2]}
+    )
+    with pytest.raises(dv.DataError, match="cannot be traced"):
+        dv.frame_scores(halved, lambda batch: batch["mask"])
 
 
 def test_overlaps_are_no_finding_where_targets_keep_them():

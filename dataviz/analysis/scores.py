@@ -56,9 +56,9 @@ def frame_scores(batches: Batches, predict: Callable[[Batch], Any]) -> dict[str,
     edges = np.r_[0, np.cumsum(corpus.frames)]
     firsts = dict(zip(corpus.names, edges.tolist(), strict=False))
     sums, counts = None, np.zeros(edges[-1], np.int32)
-    for batch in progress(batches.unaugmented(), len(batches), "Scoring"):
-        if not isinstance(batch, Batch) or "mask" not in batch:
-            raise DataError("frame_scores needs a transform to return a dict that keeps the mask.")
+    for index, batch in enumerate(progress(batches.unaugmented(), len(batches), "Scoring")):
+        if batches.transform is not None:
+            _require_frames_kept(batch, batches.untransformed(index))
         if not len(batch["mask"]):
             continue
         source = batch.trace()
@@ -77,6 +77,15 @@ def frame_scores(batches: Batches, predict: Callable[[Batch], Any]) -> dict[str,
         if counts[start:stop].any():
             scores[name] = _masked(sums[start:stop], counts[start:stop] == 0)
     return scores
+
+
+def _require_frames_kept(batch: Any, before: Batch) -> None:
+    mask = batch.get("mask", ()) if isinstance(batch, Batch) else ()
+    if tuple(np.shape(mask))[1:] != before["mask"].shape[1:]:
+        raise DataError(
+            "After your transform the batch has no mask with a place for each frame, so scores "
+            "cannot be traced. Do that step in predict, and give it a score for each frame."
+        )
 
 
 def _placed(scores: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

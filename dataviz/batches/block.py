@@ -72,16 +72,12 @@ class BlockBatches(Batches):
         training = ratings.training or ratings
         if ratings.training is not None:
             split = next(iter(ratings.splits))
-        self.ratings, self.split = ratings, SPLITS[split_number(split)]
+        self.ratings = ratings
+        self.split = SPLITS[split_number(split)]
         self.shape = whole("shape", shape[0]), whole("shape", shape[1])
-        super().__init__(
-            ratings,
-            self.split == "train" if shuffle is None else shuffle,
-            seed,
-            augment,
-            transform,
-            prefetch,
-        )
+        if shuffle is None:
+            shuffle = self.split == "train"
+        super().__init__(ratings, shuffle, seed, augment, transform, prefetch)
         for part, needed in ((training, "train"), (ratings, self.split)):
             if needed not in part.splits:
                 raise DataError(
@@ -91,7 +87,9 @@ class BlockBatches(Batches):
             np.shape(rating_range) != (2,) or not np.isfinite(rating_range).all()
         ):
             raise DataError(f"rating_range must be (low, high), not {rating_range!r}.")
-        self.rating_range, values, trained = rating_range, training.values, training.among("train")
+        self.rating_range = rating_range
+        values = training.values
+        trained = training.among("train")
         least = float(values.min(where=trained, initial=np.inf))
         greatest = float(values.max(where=trained, initial=-np.inf))
         low, high = (least, greatest) if rating_range is None else rating_range
@@ -131,15 +129,17 @@ class BlockBatches(Batches):
         return place % down, (place // down + place % down) % across
 
     def _batch(self, place: int) -> Batch:
-        plan, (row_band, column_band) = self._plan(), self._tile(place)
-        rows, columns, part = (
-            plan.users.dense(row_band),
-            plan.items.dense(column_band),
-            plan.within(place),
-        )
-        shape, places = (len(rows), len(columns)), plan.places[part]
-        targets, mask = np.zeros(shape, np.float32), np.zeros(shape, bool)
-        targets.ravel()[places], mask.ravel()[places] = plan.targets[part], True
+        plan = self._plan()
+        row_band, column_band = self._tile(place)
+        rows = plan.users.dense(row_band)
+        columns = plan.items.dense(column_band)
+        part = plan.within(place)
+        places = plan.places[part]
+        shape = len(rows), len(columns)
+        targets = np.zeros(shape, np.float32)
+        targets.ravel()[places] = plan.targets[part]
+        mask = np.zeros(shape, bool)
+        mask.ravel()[places] = True
         arrays = {"rows": rows, "columns": columns, "targets": targets, "mask": mask}
         if self._zero_is_rating:
             arrays["row_mask"] = plan.users.rated(row_band)
@@ -166,13 +166,13 @@ class BlockBatches(Batches):
 
     def whole(self) -> Batch:
         """Return the whole matrix as one batch of SciPy sparse matrices."""
-        ratings, rows, targets = (
-            self.ratings,
-            (self.ratings.training or self.ratings).matrix("train"),
-            self.ratings.matrix(self.split),
-        )
-        mask, numbers = targets.copy(), np.flatnonzero(ratings.among(self.split))
-        targets.data, mask.data = self._scaled(targets.data), np.ones(mask.nnz, bool)
+        ratings = self.ratings
+        rows = (ratings.training or ratings).matrix("train")
+        targets = ratings.matrix(self.split)
+        mask = targets.copy()
+        mask.data = np.ones(mask.nnz, bool)
+        targets.data = self._scaled(targets.data)
+        numbers = np.flatnonzero(ratings.among(self.split))
         places = ratings.cells[numbers]
         arrays = {"rows": rows, "columns": rows.T.tocsr(), "targets": targets, "mask": mask}
         if self._zero_is_rating:
@@ -192,19 +192,17 @@ class BlockBatches(Batches):
         """Return what one epoch delivers. Cells without a target count as padding."""
         plan = self._plan()
         tiles = plan.tiles[plan.tiles % self._world == self._rank]
-        cells = (
-            int(np.diff(plan.users.edges)[self._rank :: self._world].sum()) * self.ratings.shape[1]
-        )
-        empty = len(self) - np.count_nonzero(np.diff(tiles, prepend=-1))
+        users = int(np.diff(plan.users.edges)[self._rank :: self._world].sum())
+        cells = users * self.ratings.shape[1]
         return Coverage(
             "rating",
-            len(plan.tiles),
-            len(tiles),
-            0,
-            len(self),
-            int(empty),
-            cells - len(tiles),
-            cells,
+            total=len(plan.tiles),
+            delivered=len(tiles),
+            dropped=0,
+            batches=len(self),
+            empty=len(self) - int(np.count_nonzero(np.diff(tiles, prepend=-1))),
+            padded=cells - len(tiles),
+            slots=cells,
         )
 
     def _layout(self) -> str:

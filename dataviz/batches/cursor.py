@@ -41,14 +41,16 @@ class Cursor(Iterator[Batch]):
 
     def reset(self) -> None:
         """Go back to the first batch of the first epoch."""
-        self._first, self.epochs_completed, self.index = self._batches.position[0], 0, 0
+        self._first = self._batches.position[0]
+        self.epochs_completed = 0
+        self.index = 0
         self._rest: Iterator[Batch] | None = None
 
     def __next__(self) -> Batch:
-        rest, self._rest = self._rest, None  # after an error, the same batch is tried again
-        rest = rest or self._batches.epoch(self._first + self.epochs_completed).starting_at(
-            self.index
-        )
+        rest = self._rest
+        self._rest = None  # after an error, the same batch is tried again
+        if rest is None:
+            rest = self._batches.epoch(self._first + self.epochs_completed).starting_at(self.index)
         batch = next(rest)
         done, self.index = divmod(self.index + 1, len(self._batches))
         self.epochs_completed += done
@@ -84,9 +86,9 @@ class Cursor(Iterator[Batch]):
             details = ["the features have other values, so their function or its settings differ"]
         if details:
             raise DataError(f"This state was saved for other batches: {listing(details, 5, '; ')}.")
-        self._first, self.epochs_completed, self.index = (
-            whole(f"The state's {key}", state[key], 0) for key in ("first_epoch", "epochs", "index")
-        )
+        self._first = whole("The state's first_epoch", state["first_epoch"], 0)
+        self.epochs_completed = whole("The state's epochs", state["epochs"], 0)
+        self.index = whole("The state's index", state["index"], 0)
         if self.index >= len(self._batches):
             raise DataError(f"The state's index {self.index} is past the end of an epoch.")
 

@@ -1,6 +1,6 @@
 """A table of frames in the cache folder, for more than fits in memory or for several processes.
 
-One process at a time fills it. A chunk counts only once its rows are on the disk.
+One process at a time fills it. A block counts only once its rows are on the disk.
 """
 
 import os
@@ -38,11 +38,13 @@ def _make_room(path: Path, size: int) -> None:
 
 
 class DiskTable:
-    """`rows` and each chunk's state, mapped for reading; `write` and `mark` change them."""
+    """`rows` and each block's state, mapped for reading; `write` and `mark` change them."""
 
-    def __init__(self, name: str, shape: tuple[int, int], chunks: int) -> None:
-        self._path, self._start = storage.folder() / f"{name}.frames", (chunks // _PAGE + 1) * _PAGE
-        self._lock, size = Lock(), self._start + 4 * shape[0] * shape[1]
+    def __init__(self, name: str, shape: tuple[int, int], blocks: int) -> None:
+        self._path = storage.folder() / f"{name}.frames"
+        self._start = (blocks // _PAGE + 1) * _PAGE  # of the rows, after the states
+        self._lock = Lock()
+        size = self._start + 4 * shape[0] * shape[1]
         with storage.writing(self._path):
             _make_room(self._path, size)
             if not self._path.exists() and shutil.disk_usage(self._path.parent).free < size:
@@ -52,7 +54,8 @@ class DiskTable:
             weakref.finalize(self, self._file.close)
             self._file.truncate(size)
             data = np.asarray(np.memmap(self._file, np.uint8, "r", shape=size))
-        self.states, self.rows = data[:chunks], data[self._start :].view(np.float32).reshape(shape)
+        self.states = data[:blocks]
+        self.rows = data[self._start :].view(np.float32).reshape(shape)
 
     @contextmanager
     def alone(self) -> Iterator[None]:
@@ -84,9 +87,9 @@ class DiskTable:
             np.ascontiguousarray(values).data.cast("B"), self._start + first * self.rows.strides[0]
         )
 
-    def mark(self, chunks: list[int], states: list[int]) -> None:
-        """Record that the rows of these chunks have been written."""
+    def mark(self, blocks: list[int], states: list[int]) -> None:
+        """Record that the rows of these blocks have been written."""
         with storage.writing(self._path):
             os.fsync(self._file.fileno())
-        for chunk, state in zip(chunks, states, strict=True):
-            self._put(bytes([state]), chunk)
+        for block, state in zip(blocks, states, strict=True):
+            self._put(bytes([state]), block)

@@ -63,10 +63,15 @@ class Batches(Described, ABC):
         for name, function in (("augment", augment), ("transform", transform)):
             if function is not None and not callable(function):
                 raise DataError(f"{name} must be a function, not {function!r}.")
-        self.data, self.shuffle, self.seed = data, flag("shuffle", shuffle), whole("seed", seed, 0)
-        self.augment, self.transform = augment, transform
+        self.data = data
+        self.shuffle = flag("shuffle", shuffle)
+        self.seed = whole("seed", seed, 0)
+        self.augment = augment
+        self.transform = transform
         self.prefetch = whole("prefetch", prefetch, 0)
-        self._epoch, self._rank, self._world = 0, 0, 1
+        self._epoch = 0
+        self._rank = 0
+        self._world = 1
         self._work = Workspace()  # shared with its epochs and shards
         self._arrangement: tuple[Hashable, Any] | None = None
         self._passes: Passes | None = Passes()  # none if the epoch is fixed
@@ -112,7 +117,8 @@ class Batches(Described, ABC):
     def plain(self) -> Batches:
         """Return these batches without any code of yours: no augment, transform or subclass."""
         view = copy.copy(self)
-        view.__class__, view.augment, view.transform = self._our_class, None, None
+        view.__class__ = self._our_class
+        view.augment = view.transform = None
         return view
 
     def _arranged[T](self, make: Callable[[], T]) -> T:
@@ -175,13 +181,15 @@ class Batches(Described, ABC):
     def epoch(self, number: int) -> Self:
         """Return the batches of one epoch, the same on every pass. This object stays as it is."""
         view = copy.copy(self)
-        view._epoch, view._passes = whole("epoch", number, 0), None
+        view._epoch = whole("epoch", number, 0)
+        view._passes = None
         return view
 
     def from_epoch(self, number: int) -> Self:
         """Return these batches with that epoch as their first pass, to go on with a training."""
         view = self.epoch(number)
-        view._passes, view._shard_passes = Passes(), {}
+        view._passes = Passes()
+        view._shard_passes = {}
         return view
 
     def unaugmented(self) -> Self:
@@ -261,7 +269,8 @@ class ItemBatches(Batches):
 
     def __init__(self, data: Any, count: int, batch_size: int, *shared: Any) -> None:
         super().__init__(data, *shared)
-        self._count, self.batch_size = count, whole("batch_size", batch_size)
+        self._count = count
+        self.batch_size = whole("batch_size", batch_size)
 
     def _length(self) -> int:
         return -(-self._count // (self.batch_size * self._world))

@@ -1,7 +1,7 @@
 """Where the frames of speech batches come from.
 
 Row ``1 + i`` is frame ``i`` of the corpus, normalized, and row 0 is zeros, for padding. Frames are
-read a chunk at a time, when a batch first needs them.
+read a block at a time, when a batch first needs them.
 """
 
 import weakref
@@ -17,6 +17,7 @@ from dataviz.batches import encoding
 from dataviz.batches.disk import DiskTable
 from dataviz.batches.workspace import Workspace
 from dataviz.core import cache, work
+from dataviz.core.column import ranges
 from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError
 from dataviz.core.lazy import LazyArray, is_whole
@@ -33,7 +34,7 @@ _in_memory: weakref.WeakValueDictionary[object, FrameTable] = weakref.WeakValueD
 
 
 class Frames:
-    """Gathers from the corpus's own chunks. It keeps no copy, and suits frames taken in order."""
+    """Gathers from the corpus's own blocks. It keeps no copy, and suits frames taken in order."""
 
     def __init__(self, corpus: Corpus, normalizer: Normalizer | str | None) -> None:
         self._corpus, self._normalizer = corpus, normalizer
@@ -42,11 +43,11 @@ class Frames:
         self._firsts = np.r_[0, np.cumsum(corpus.frames)] + 1
         # A power of two would clash in the processor's cache.
         size = 1000 * int(np.clip(500 // corpus.dims, 1, 8))
-        chunks = -(-corpus.frames // size)
-        self._owners = np.repeat(np.arange(len(corpus)), chunks)
-        starts = (np.arange(chunks.sum()) - (np.cumsum(chunks) - chunks)[self._owners]) * size
+        blocks = -(-corpus.frames // size)
+        self._owners = np.repeat(np.arange(len(corpus)), blocks)  # the recording of each block
+        starts = size * ranges(np.zeros_like(blocks), blocks)
         self._edges = np.r_[starts + self._firsts[self._owners], self._firsts[-1]]
-        # A run is the chunks of one recording that are read together.
+        # A run is the blocks of one recording that are read together.
         self._run_rows = size * int(np.clip(_RUN // (size * corpus.dims), 1, 6))
         self._whole = np.array([is_whole(r.features.data) for r in corpus])[self._owners]
         self._runs = np.cumsum(np.where(self._whole, starts, starts % self._run_rows) == 0)
@@ -61,16 +62,16 @@ class Frames:
             places = places[1:].reshape(rows.shape)
         values = np.empty((len(distinct), self._corpus.dims), np.float32)
         values[0] = 0
-        for chunk, part in self._by_chunk(distinct):
-            data = self._corpus[int(self._owners[chunk])].features.data
+        for block, part in self._by_block(distinct):
+            data = self._corpus[int(self._owners[block])].features.data
             if isinstance(data, np.ndarray) or data.whole:
-                raw = self._read(chunk)
+                raw = self._read(block)
             else:
-                raw = cache.cached(self, chunk, partial(self._row_major, chunk))
-            wanted = distinct[part] - self._edges[chunk]
+                raw = cache.cached(self, block, partial(self._row_major, block))
+            wanted = distinct[part] - self._edges[block]
             dense = wanted[-1] - wanted[0] < len(wanted)
             picked = raw[wanted[0] : wanted[-1] + 1] if dense else raw[wanted]
-            values[part] = _normalized(picked, self._normalizer_of(chunk, raw))
+            values[part] = _normalized(picked, self._normalizer_of(block, raw))
         taken = _gather(values, places)
         if not np.isfinite(values).all():
             self._make_finite(taken, rows, ignored)
@@ -81,30 +82,25 @@ class Frames:
         last = int(rows.max(initial=0))
         return max(int(rows.min(initial=last, where=rows > 0)), 1), last
 
-    def _by_chunk(self, rows: np.ndarray) -> Iterator[tuple[int, slice]]:
-        chunks, starts = np.unique(
-            np.searchsorted(self._edges, rows, "right") - 1, return_index=True
-        )
-        parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(rows)], strict=True)
-        return (
-            (chunk, part) for chunk, part in zip(chunks.tolist(), parts, strict=False) if chunk >= 0
-        )
+    def _by_block(self, rows: np.ndarray) -> Iterator[tuple[int, slice]]:
+        """Yield each block that holds some of the sorted rows, and which of them."""
+        numbers = self._edges.searchsorted(rows, "right") - 1  # -1 for padding
+        for start, stop in pairwise(np.flatnonzero(np.diff(numbers, prepend=-2, append=-2))):
+            if numbers[start] >= 0:
+                yield int(numbers[start]), slice(start, stop)
 
-    def _read(self, chunk: int, count: int = 1) -> np.ndarray:
-        owner, (first, last) = (
-            int(self._owners[chunk]),
-            self._edges[[chunk, chunk + count]].tolist(),
-        )
-        start = first - int(self._firsts[owner])
-        return self._corpus[owner].features.data[start : start + last - first]
+    def _read(self, block: int, count: int = 1) -> np.ndarray:
+        owner = int(self._owners[block])
+        start, stop = (self._edges[[block, block + count]] - self._firsts[owner]).tolist()
+        return self._corpus[owner].features.data[start:stop]
 
-    def _row_major(self, chunk: int) -> np.ndarray:
-        return joined([self._read(chunk)])
+    def _row_major(self, block: int) -> np.ndarray:
+        return joined([self._read(block)])
 
-    def _normalizer_of(self, chunk: int, raw: np.ndarray) -> Normalizer | None:
-        """Return the normalizer of a chunk's recording, of which `raw` has just been read."""
+    def _normalizer_of(self, block: int, raw: np.ndarray) -> Normalizer | None:
+        """Return the normalizer of a block's recording, of which `raw` has just been read."""
         if isinstance(self._normalizer, str):
-            return self._groups.of(int(self._owners[chunk]), raw)
+            return self._groups.of(int(self._owners[block]), raw)
         return self._normalizer
 
     def _make_finite(
@@ -131,7 +127,8 @@ class FrameTable(Frames):
 
     def __init__(self, corpus: Corpus, normalizer: Normalizer | str | None, name: str = "") -> None:
         super().__init__(corpus, normalizer)
-        shape, self._complete = (int(self._firsts[-1]), corpus.dims), False
+        shape = int(self._firsts[-1]), corpus.dims
+        self._complete = False  # whether all rows are there, and finite
         self._disk = DiskTable(name, shape, len(self._owners)) if name else None
         if self._disk:
             self._rows, self._states = self._disk.rows, self._disk.states
@@ -153,40 +150,41 @@ class FrameTable(Frames):
         return values
 
     def _prepare(self, rows: np.ndarray) -> bool:
-        """Fill the chunks that hold these rows. Return whether any has a non-finite value."""
+        """Fill the blocks that hold these rows. Return whether any has a non-finite value."""
         first, last = self._ends(rows)
-        if in_order := last - first < 2 * rows.size:  # which spares a search for each row
+        in_order = last - first < 2 * rows.size
+        if in_order:  # which spares a search for each row
             start, stop = self._edges.searchsorted([first, last], "right").tolist()
-            chunks = np.arange(start - 1, stop)
+            blocks = np.arange(start - 1, stop)
         else:
-            chunks = np.unique(self._edges.searchsorted(rows[rows > 0], "right") - 1)
-        if not (states := self._states[chunks]).all():
+            blocks = np.unique(self._edges.searchsorted(rows[rows > 0], "right") - 1)
+        if not (states := self._states[blocks]).all():
             with suppress(DataError):  # a fault further on is for the batch that meets it
-                self._fill(self._ahead(chunks, in_order))
-            self._fill(chunks)
-            states = self._states[chunks]
+                self._fill(self._ahead(blocks, in_order))
+            self._fill(blocks)
+            states = self._states[blocks]
         self._complete = bool((self._states == _READY).all())
         return bool((states == _NON_FINITE).any())
 
-    def _ahead(self, chunks: np.ndarray, in_order: bool) -> np.ndarray:
-        """Return chunks to fill with these. Long reads are cheaper, but a glance should be quick."""
+    def _ahead(self, blocks: np.ndarray, in_order: bool) -> np.ndarray:
+        """Return blocks to fill with these. Long reads are cheaper, but a glance should be quick."""
         filled = np.count_nonzero(self._states)
         if in_order:
-            end = self._edges[chunks[-1]] + 6 * work.THREADS * self._run_rows
-            stop = min(chunks[-1] + 1 + filled, self._edges[:-1].searchsorted(end))
-            return np.arange(chunks[0], stop)
+            end = self._edges[blocks[-1]] + 6 * work.THREADS * self._run_rows
+            stop = min(blocks[-1] + 1 + filled, self._edges[:-1].searchsorted(end))
+            return np.arange(blocks[0], stop)
         if 8 * filled < len(self._states):
-            return chunks
-        return self._in_runs_of(chunks)
+            return blocks
+        return self._in_runs_of(blocks)
 
-    def _in_runs_of(self, chunks: np.ndarray) -> np.ndarray:
-        return np.flatnonzero(np.isin(self._runs, self._runs[chunks]))
+    def _in_runs_of(self, blocks: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.isin(self._runs, self._runs[blocks]))
 
-    def _fill(self, chunks: np.ndarray) -> None:
-        if (whole := chunks[self._whole[chunks]]).size:  # one load gives all chunks of these
-            chunks = np.union1d(chunks, self._in_runs_of(whole))
+    def _fill(self, blocks: np.ndarray) -> None:
+        if (whole := blocks[self._whole[blocks]]).size:  # one load gives all blocks of these
+            blocks = np.union1d(blocks, self._in_runs_of(whole))
         with self._disk.alone() if self._disk else nullcontext():
-            self._fill_missing(chunks[self._states[chunks] == _EMPTY])
+            self._fill_missing(blocks[self._states[blocks] == _EMPTY])
 
     def _fill_missing(self, missing: np.ndarray) -> None:
         if not len(missing):
@@ -195,7 +193,7 @@ class FrameTable(Frames):
         runs = np.split(missing, np.flatnonzero(apart) + 1)
         share = min(-(-len(runs) // (4 * work.THREADS)), 16)  # short runs are not worth a task each
         tasks = [runs[at : at + share] for at in range(0, len(runs), share)]
-        done = work.run(self._fill_runs, tasks, "Preparing frames" * (len(missing) > 99))
+        done = work.run(self._fill_runs, tasks, "Preparing frames" if len(missing) > 99 else "")
         states = [state for task in done for state in task]
         if self._disk:
             self._disk.mark(missing.tolist(), states)
@@ -203,7 +201,7 @@ class FrameTable(Frames):
             self._states[missing] = states
 
     def _fill_runs(self, runs: list[np.ndarray]) -> list[int]:
-        """Store runs of chunks, each from one read, and return the chunks' states."""
+        """Store runs of blocks, each from one read, and return the blocks' states."""
         states = []
         for run in runs:
             with cache.briefly():

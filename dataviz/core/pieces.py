@@ -30,24 +30,14 @@ class Piece:
     @classmethod
     def of(cls, recording: Recording, start: int, stop: int) -> Piece:
         """Cut a range of frames out of a recording."""
-        features, labels, frames = (
-            recording.features,
-            recording.frame_labels,
-            len(recording.features),
-        )
+        features, labels = recording.features, recording.frame_labels
+        frames = len(features)
         audio = np.empty(0, np.float32) if recording.audio is None else recording.audio.data
-        first, last = (
-            (len(audio) * at // frames for at in (start, stop)) if frames else (0, len(audio))
-        )
-        parts = part(features.data, start, stop), part(audio, first, last)
-        return cls(
-            recording.name,
-            start,
-            frames,
-            features.unit,
-            *parts,
-            None if labels is None else labels[start:stop],
-        )
+        if frames:
+            audio = part(audio, len(audio) * start // frames, len(audio) * stop // frames)
+        values = part(features.data, start, stop)
+        classes = None if labels is None else labels[start:stop]
+        return cls(recording.name, start, frames, features.unit, values, audio, classes)
 
     @property
     def stop(self) -> int:

@@ -70,9 +70,9 @@ def _filters() -> tuple[np.ndarray, np.ndarray]:
     hertz, *table = (np.array(row.split(), float) for row in _LOUDNESS)
     a, b, threshold = (np.interp(centres, hertz, row) for row in table)
     loudness = 4.2 + a * (60 - threshold) / (1 + b / 1000 * (60 - threshold))
-    return np.exp(2j * np.pi * centres / GRID.rate - decay), 10 ** (
-        loudness / 20 - 3
-    ) / 3 * decay**4
+    poles = np.exp(2j * np.pi * centres / GRID.rate - decay)
+    gains = 10 ** (loudness / 20 - 3) / 3 * decay**4
+    return poles, gains
 
 
 @cache

@@ -22,7 +22,7 @@ class Tally:
     rows: int
     count: np.ndarray
     mean: np.ndarray
-    spread: np.ndarray
+    sum_of_squares: np.ndarray
     low: np.ndarray
     high: np.ndarray
     bins: np.ndarray
@@ -71,7 +71,12 @@ class Tally:
     @property
     def moments(self) -> tuple[np.ndarray, ...]:
         """All but the histogram, in the order that the compiled loops take it."""
-        return self.count, self.mean, self.spread, self.low, self.high
+        return self.count, self.mean, self.sum_of_squares, self.low, self.high
+
+    @property
+    def std(self) -> np.ndarray:
+        """The population standard deviation, which is 0 without values."""
+        return np.sqrt(self.sum_of_squares / np.maximum(self.count, 1))
 
     def __add__(self, other: Tally) -> Tally:
         return _pooled([self, other], len(self.count))
@@ -136,7 +141,7 @@ class FieldSummary(Described):
     @property
     def std(self) -> Any:
         """The population standard deviation."""
-        return self._each(np.sqrt(self._all.spread / np.maximum(self._all.count, 1)))
+        return self._each(self._all.std)
 
     @property
     def min(self) -> Any:

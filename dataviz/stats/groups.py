@@ -82,4 +82,4 @@ class GroupNormalizers:
             if not labelled.rows:
                 ignored += Tally.of(values, np.arange(len(values)))
         tally = labelled if labelled.rows else ignored
-        return Normalizer(tally.mean, np.sqrt(tally.spread / np.maximum(tally.count, 1)))
+        return Normalizer(tally.mean, tally.std)

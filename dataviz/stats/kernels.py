@@ -26,7 +26,7 @@ def moments(
     rows: np.ndarray,
     count: np.ndarray,
     mean: np.ndarray,
-    spread: np.ndarray,
+    sum_of_squares: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
 ) -> None:
@@ -55,18 +55,18 @@ def moments(
         n = found[d]
         if n:
             count[d], mean[d], low[d], high[d] = n, pivot[d] + total[d] / n, least[d], most[d]
-            spread[d] = max(squares[d] - total[d] * total[d] / n, 0.0)
+            sum_of_squares[d] = max(squares[d] - total[d] * total[d] / n, 0.0)
 
 
 @jit
 def add_moments(these: tuple[np.ndarray, ...], those: tuple[np.ndarray, ...]) -> None:
     """Add each column's statistics to others, going round the columns of `those`."""
-    count, mean, spread, low, high = those
+    count, mean, sum_of_squares, low, high = those
     for d in range(len(these[0])):
         to, n = d % len(count), these[0][d]
         if n:
             apart, share = these[1][d] - mean[to], n / (count[to] + n)
-            spread[to] += these[2][d] + apart * share * count[to] * apart
+            sum_of_squares[to] += these[2][d] + apart * share * count[to] * apart
             mean[to] += apart * share  # exact if constant
             count[to] += n
             low[to], high[to] = min(low[to], these[3][d]), max(high[to], these[4][d])
