@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from makers import GRID, control, corpus_of, event, noise, run, shown
+from makers import GRID, control, corpus_of, event, noise, run, shown, wav
 from matplotlib import pyplot
 
 import dataviz as dv
@@ -179,3 +179,46 @@ def test_the_table_filters_and_sorts_by_any_column(column, text, condition):
     expected = table[condition(table)].sort_values("speaker", ascending=False, kind="stable")
     assert [row[0] for row in view.page["rows"]] == expected.name.tolist()
     viewer.close()
+
+
+@pytest.fixture
+def pets(tmp_path):
+    """A folder for each of two classes, and a table of its files."""
+    paths = [
+        wav(tmp_path / kind / f"{kind}{k}.wav", 0.2) for kind in ("cat", "dog") for k in (1, 2)
+    ]
+    kinds = [path.parent.name for path in paths]
+    return pd.DataFrame({"path": list(map(str, paths)), "label": kinds, "fold": [2, 10, 1, 10]})
+
+
+@pytest.mark.parametrize("form", ["frame", "file", "rows", "paths"])
+def test_a_manifest_opens_and_its_code_rebuilds_it(pets, tmp_path, form):
+    pets.to_csv(tmp_path / "pets.csv", index=False)
+    forms = {"frame": pets, "file": tmp_path / "pets.csv", "rows": pets.to_dict("records")}
+    manifest = forms.get(form, pets.path.tolist())
+    app = dv.explore(manifest, show_table=True, normalizer=None)
+    assert app.data.names == ("cat1", "cat2", "dog1", "dog2")
+    assert_same(run(app.code(), data=manifest)["batches"][0], app.batches[0])
+    if form != "paths":
+        assert app.batches[0]["targets"].tolist() == [0, 0, 1, 1]
+        app.wait()
+        control(app, "filter").label = "fold"
+        app.page._table._filter.value = ">2"
+        assert [row[0] for row in app.page._table._view.page["rows"]] == ["cat2", "dog2"]
+    app.close()
+
+
+def test_a_table_of_numbers_is_still_features():
+    assert dv.FeatureViewer(pd.DataFrame(noise(9, 2))).splits[""].dims == 2
+
+
+def test_folders_are_offered_as_labels(pets, tmp_path):
+    app = dv.explore(tmp_path, normalizer=None)
+    button = control(app, "Folders as labels")
+    assert not app.data.classes and button.layout.display is None
+    button.click()
+    assert (app.labels, app.rows, button.layout.display) == ("folders", "recordings", "none")
+    assert run(app.code())["batches"][0]["targets"].tolist() == [0, 0, 1, 1]
+    assert_same(app.batches[0], dv.SequenceBatches(dv.read_corpus(tmp_path, labels="folders"))[0])
+    app.close()
+    assert control(dv.FeatureViewer(tmp_path / "cat"), "Folders as labels").layout.display == "none"

@@ -515,6 +515,10 @@ class Corpus(Described, Traced):
         corpus._notes = [n for n in self._notes if n.recording in corpus or n.recording not in self]
         return corpus
 
+    def count_with(self, column: str) -> int:
+        """Return how many recordings have a "label", a "text" or a "speaker". None is opened for it."""
+        return sum(cell is not None for cell in self._columns[column])
+
     def facts(self) -> list[str]:
         """Return the size, the kind of features and the share of each class."""
         seconds = self._columns["duration"].sum()

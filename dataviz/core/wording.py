@@ -7,11 +7,13 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+_NUMBER = re.compile(r"[0-9]{1,30}")
 
-def natural(name: str) -> tuple[list[str | int], str]:
+
+def natural(name: str) -> tuple[str, str]:
     """Return a sort key under which ``a2`` comes before ``a10``."""
-    parts = re.split(r"([0-9]{1,30})", name.casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
+    # Only texts, since 100,000 lists would keep the garbage collector busy.
+    return _NUMBER.sub(lambda number: "\0" + number[0].zfill(30), name.casefold()), name
 
 
 def listing(items: Iterable[object], most: int = 5, separator: str = ", ") -> str:

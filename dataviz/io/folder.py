@@ -44,6 +44,7 @@ class Folder:
             self._choose_labels()
 
         self.rows = _rows(self.items("audio"), self.items("features"), stored is not None)
+        self.may_be_classes = False  # whether its folders could be, with labels="folders"
         self.strays, self.notes = list[Item](), list[Finding]()
         if self.rows:
             labels, shared = self.items("labels", "regions"), root.is_file() and not given
@@ -51,7 +52,9 @@ class Folder:
             if not any(row.split for row in self.rows):
                 self.notes += _split_by_labels(self.rows)
             folders = {row.source.folders[-1:] for row in self.rows if row.features is None}
-            if not labels and sum(not kind_of_split("".join(x)) for x in folders) > 1:
+            named = [folder for folder in folders if not kind_of_split("".join(folder))]
+            self.may_be_classes = not labels and len(named) > 1
+            if self.may_be_classes:
                 self.notes.append(assumed("if each folder is a class, say labels='folders'"))
         elif not self.items("labels"):
             _refuse(root, self.files)

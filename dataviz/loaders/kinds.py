@@ -48,7 +48,7 @@ def are_splits(thing: object) -> bool:
 
 def is_loader(data: Any) -> bool:
     """Whether something is a loader, a batch or a dict of them, and no data set or recording."""
-    if isinstance(data, _OURS):
+    if isinstance(data, _OURS) or (hasattr(data, "columns") and hasattr(data, "dtypes")):
         return False
     if isinstance(data, np.ndarray):
         return data.ndim > 2

@@ -125,7 +125,7 @@ def explore(data: Any = None, **settings: Any) -> Explorer | Refusal:
 
     Parameters
     ----------
-    data : path, data set, batcher, loader, batch, or a dict of them as splits, optional
+    data : path, manifest, data set, batcher, loader, batch, or a dict of them as splits, optional
         By default the built-in demo. A path with splits opens them all. Those of a dict are
         numbered like its training part. A batcher is shown as it is, a subclass too. A loader is
         any iterable of batches. It is read only when you step, or ask for the findings.

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import anywidget
@@ -13,6 +14,7 @@ from dataviz.core.wording import counted, dots, shorten
 from dataviz.widgets.controls import Controls, bar, explained, line, visible
 from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.session import Session
+from dataviz.widgets.speech import SpeechSession
 from dataviz.widgets.surface import asset
 
 _MOST_NOTES = 200
@@ -39,6 +41,12 @@ class Header(w.VBox):
             tip = "Read more batches for the findings, for a few seconds"
             read = controls.button("Read on", session.read_on, tip, "forward")
             top.append(controls.follow(read, shown=lambda: session.can_read_on))
+        if isinstance(session, SpeechSession):
+            tip = 'Open the files with labels="folders"'
+            use = controls.button(
+                "Folders as labels", partial(session.change, labels="folders"), tip
+            )
+            top.append(controls.follow(use, shown=lambda: session.may_label_by_folders))
         code = controls.toggle("Code", "show_code", "The Python that rebuilds this state")
         super().__init__([bar(*top, code), self._notes, self._listing])
 

@@ -1,5 +1,6 @@
 """From whatever a user passes to an app, to a session."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -49,7 +50,7 @@ def open_session(data: Any, settings: dict[str, Any]) -> Session:
     """Open a path or wrap an object. Settings that the reader knows go to the reader."""
     settings, data = dict(settings), demo.path() if data is None else data
     is_foreign = data.has_own_iteration if isinstance(data, Batches) else is_loader(data)
-    if is_foreign:
+    if is_foreign and not _is_manifest(data):
         splits = training_first(data) if are_splits(data) else {"": data}
         roles = {name: settings.pop(name) for name in OPTIONS if name in settings}
         session: Session = LoaderSession(splits, roles)
@@ -64,15 +65,26 @@ def open_session(data: Any, settings: dict[str, Any]) -> Session:
 def _open(data: Any, settings: dict[str, Any]) -> Opened:
     if isinstance(data, Batches):
         return _with_training(replace(_wrapped(data.data, settings), given=data))
-    if not isinstance(data, str | PathLike):
+    if not isinstance(data, str | PathLike) and not _is_manifest(data):
         return _with_training(_wrapped(data, settings))
-    path = existing(data)
+    source = copy.copy(data) if _is_manifest(data) else existing(data)
     try:
-        return _read(path, settings)
+        return _read(source, settings)
     except Unrecognized:
         raise
     except DataError as error:
         raise Refused(error.finding) from error
+
+
+def _is_manifest(data: Any) -> bool:
+    """Whether something is a list of paths or of rows, or a DataFrame that is not all numbers."""
+    if hasattr(data, "columns") and hasattr(data, "dtypes"):
+        return any(getattr(dtype, "kind", "O") not in "biuf" for dtype in data.dtypes)
+    if not isinstance(data, list | tuple) or not data:
+        return False
+    cells = data[0].values() if isinstance(data[0], dict) else [data[0]]
+    is_plain = all(isinstance(cell, str | PathLike | int | float | None) for cell in cells)
+    return is_plain and any(isinstance(cell, str | PathLike) for cell in cells)
 
 
 def _take(settings: dict[str, Any], reader: Callable[..., object]) -> dict[str, Any]:
@@ -80,33 +92,46 @@ def _take(settings: dict[str, Any], reader: Callable[..., object]) -> dict[str, 
     return {k: settings.pop(k, x) for k, x in defaults(reader).items() if k not in _OF_THE_APP}
 
 
-def _read(path: Path, settings: dict[str, Any]) -> Opened:
-    kind = kind_of(path, settings.get("columns"))
+def _read(path: Any, settings: dict[str, Any]) -> Opened:
+    """Read a path, or a manifest in memory."""
+    is_corpus = not isinstance(path, Path) or settings.get("root")
+    kind = "corpus" if is_corpus else kind_of(path, settings.get("columns"))
     if kind == "corpus":
         settings.setdefault("errors", "skip")
     options = _take(settings, READERS[kind])
     if "seed" in options:
         settings["seed"] = options["seed"]  # the batcher's too
 
-    def opened(splits: Splits[Any]) -> Opened:
-        failures, like = list[Finding](), options["like"]
-        joined = settings.get("split") == "all"
-        parts = {"all": splits.pick("all", like)} if joined else splits.each(like, failures)
-        return _with_training(Opened(_title(path), parts, options=options, failures=failures))
+    is_joined = settings.get("split") == "all"
+    if kind == "corpus":
+        return _of_corpus(path, options, is_joined)
+    return _of_splits(splits_of(path, kind, **options), options, is_joined)
 
-    if kind != "corpus":
-        return opened(splits_of(path, kind, **options))
+
+def _of_splits(splits: Splits[Any], options: dict[str, Any], is_joined: bool) -> Opened:
+    failures, like = list[Finding](), options["like"]
+    parts = {"all": splits.pick("all", like)} if is_joined else splits.each(like, failures)
+    title = _title(splits.options["path"])
+    return _with_training(Opened(title, parts, options=options, failures=failures))
+
+
+def _of_corpus(path: Any, options: dict[str, Any], is_joined: bool) -> Opened:
+    """Open a corpus or, of a large one, its first recordings."""
     reader = CorpusReader(path, **options)
     if not reader.count:
         return Opened(_title(path), {"": reader.labels_alone()}, options={"path": path} | options)
-    if reader.count <= _AT_ONCE:
-        return opened(reader.splits())
-    first = opened(reader.splits(_PREVIEW))
-    for part in first.splits.values():  # its code stands for the rest too, which may have faults
+    is_large = reader.count > _AT_ONCE
+    opened = _of_splits(reader.splits(_PREVIEW if is_large else None), options, is_joined)
+    if reader.manifest is None and reader.folder.may_be_classes and options["labels"] is None:
+        by_folders = partial(_of_corpus, path, options | {"labels": "folders"}, is_joined)
+        opened = replace(opened, by_folders=by_folders)
+    if not is_large:
+        return opened
+    for part in opened.splits.values():  # its code stands for the rest too, which may have faults
         if part is not options["like"]:
             arguments = {**part.recipe.arguments, "errors": options["errors"]}
             part.recipe = replace(part.recipe, arguments=arguments)
-    return replace(first, rest=lambda: opened(reader.splits()))
+    return replace(opened, rest=lambda: _of_splits(reader.splits(), options, is_joined))
 
 
 def _wrapped(data: Any, settings: dict[str, Any]) -> Opened:
@@ -119,8 +144,7 @@ def _wrapped(data: Any, settings: dict[str, Any]) -> Opened:
     if any(all(isinstance(part, kind) for part in splits.values()) for kind in _SESSIONS):
         splits = numbered_alike(training_first(splits))
         recipe = next(iter(splits.values())).recipe
-        path = recipe and recipe.reading.get("path")
-        return Opened(_title(path) if isinstance(path, Path) else "in memory", splits)
+        return Opened(_title(recipe and recipe.reading.get("path")), splits)
     if not isinstance(data, list | tuple | dict) and settings.get("scores") is not None:
         settings["scores"] = [settings["scores"]]  # one recording, one array
     return Opened("in memory", {"": _as_corpus(data, settings)})
@@ -172,7 +196,9 @@ def _with_first_records(opened: Opened) -> Opened:
     return replace(opened, splits=firsts, rest=count)
 
 
-def _title(path: Path) -> str:
+def _title(path: object) -> str:
+    if not isinstance(path, Path):
+        return "in memory"
     if path.is_relative_to(demo.FOLDER):
         return "synthetic demo"
     return path.name if len(path.name) > 8 else "/".join(path.parts[-2:]).lstrip("/")

@@ -38,6 +38,7 @@ class Opened[D: Corpus | Examples | Ratings]:
     options: Mapping[str, object] = field(default_factory=dict)  # of the reader
     failures: list[Finding] = field(default_factory=list)
     rest: Callable[[], Opened[D]] | None = None  # opens it all, if these are the first files
+    by_folders: Callable[[], Opened[D]] | None = None  # opens it anew with each folder as a class
 
 
 class Session[D: Corpus | Examples | Ratings](Settings):

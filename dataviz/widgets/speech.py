@@ -47,7 +47,7 @@ class SpeechSession(Session[Corpus]):
         ] = {}  # the other kinds of row, as they were left
         super().__init__(opened, SpeechReading(rows=_first_rows(opened)), SpeechView())
         self._part_with = lru_cache(32)(_part_with)
-        self.only_labels = not any(self.base.frames)
+        self.only_labels = not any(len(recording.features) for recording in self.base)
         self._given_for = self._kind_of_features()
 
     @property
@@ -59,6 +59,11 @@ class SpeechSession(Session[Corpus]):
         options = {k: x for k, x in super()._default_options().items() if k not in _FOR_EXAMPLES}
         own: dict[str, Any] = {"context": {"context": Context.bdnn()}, "chunks": {"chunk": _CHUNK}}
         return options | own.get(self.reading.rows, {})
+
+    @property
+    def may_label_by_folders(self) -> bool:
+        """Whether the recordings have no labels and lie in several folders."""
+        return self._first.by_folders is not None
 
     def kinds_of_row(self) -> list[str]:
         """Return the choices of ``rows``. The user's subclass of one batcher never gives way to another."""
@@ -95,6 +100,11 @@ class SpeechSession(Session[Corpus]):
 
     def _apply(self, settings: dict[str, Any]) -> None:
         rest = dict(settings)
+        if self._first.by_folders and str(rest.get("labels")) == "folders":
+            del rest["labels"]
+            self._first, self.opening = self._first.by_folders(), None
+            self._set(recording=None, scores=None)
+            rest.setdefault("rows", "recordings")
         shown, swept = (self.split, self.recording_name), self.comparing()
         recording, scores = rest.pop("recording", None), rest.pop("scores", None)
         if self.options:
@@ -171,16 +181,17 @@ class SpeechSession(Session[Corpus]):
     def normalizations(self) -> list[str]:
         """Return the choices of normalizer."""
         *fixed, none = super().normalizations()
-        speakers = (recording.speaker for split in self.splits.values() for recording in split)
-        has_speakers = self.memo("speakers", self.splits, lambda: None not in speakers)
+        complete = (split.count_with("speaker") == len(split) for split in self.splits.values())
+        has_speakers = self.memo("speakers", self.splits, lambda: all(complete))
         return [*fixed, "recording", *(["speaker"] if has_speakers else []), none]
 
     def facts(self) -> list[str]:
         """Return the phrases of the header."""
-        count, length, _, *shares = super().facts()
+        facts = super().facts()
         if self.only_labels:
-            return [count, length]
-        return [count, length, self.current.features.kind, *shares]
+            return facts[:2]
+        first, shown = self.base[0].features.kind, self.current.features.kind
+        return [shown if fact == first else fact for fact in facts]
 
     def notes(self) -> list[Finding]:
         """Return what was assumed or went wrong in reading."""
@@ -339,7 +350,7 @@ def _first_rows(opened: Opened[Corpus]) -> str:
     if isinstance(opened.given, SequenceBatches):
         return "chunks" if opened.given.chunk else "recordings"
     train = next(iter(opened.splits.values()))
-    is_for_clips = train.numbering.clips or any(recording.text for recording in train)
+    is_for_clips = train.numbering.clips or train.count_with("text")
     return "recordings" if is_for_clips and opened.given is None else "context"
 
 
