@@ -13,6 +13,7 @@ GROUPS = (
     "summaries",
     "features",
     "kinds",
+    "reading",
     "loaders",
     "opening",
     "pictures",
