@@ -154,7 +154,7 @@ def long_mp3(path, seconds):
             file.write(minute)
 
     def theirs():
-        values = dv.log_mel(dv.Audio(*soundfile.read(path, dtype="float32"))).values
+        values = dv.features.log_mel(dv.Audio(*soundfile.read(path, dtype="float32"))).values
         return values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
 
     def ours():

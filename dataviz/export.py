@@ -1,6 +1,7 @@
 """Writing a corpus in the bDNN folder layout, and the description that goes with it."""
 
 import json
+import re
 from concurrent.futures import Executor
 from dataclasses import asdict
 from functools import partial, reduce
@@ -37,20 +38,18 @@ def write_corpus(folder: PathLike, corpus: Corpus, *, executor: Executor | None 
         raise DataError("Give the folder, then the Corpus.")
     if odd := [name for name in corpus.names if name.casefold().startswith("labels/")]:
         raise DataError(f"{listing(odd)} would be read back as labels. Rename them.")
+    if odd := [name for name in corpus.names if {"", ".", ".."} & {*re.split(r"[/\\]", name)}]:
+        raise DataError(f"A file cannot be named after the recording {odd[0]!r}.")
     features = corpus[0].features
     if len({recording.features.grid for recording in corpus}) > 1:
         raise DataError("These recordings have different grids. Read them at one rate, with rate=.")
     with atomic(folder, folder=True) as draft:
         for recording in corpus:
-            if any(
-                part in ("", ".", "..") for part in recording.name.replace("\\", "/").split("/")
-            ):
-                raise DataError(f"A file cannot be named after the recording {recording.name!r}.")
-            _create(draft / f"{recording.name}.bin", len(recording.features), corpus.dims)
+            _write_spec(draft / f"{recording.name}.bin", len(recording.features), corpus.dims)
             if (labels := recording.frame_labels) is not None:
-                labels.astype("<f4").tofile(
-                    _create(draft / "Labels" / f"{recording.name}.bin", len(labels), 1)
-                )
+                path = draft / f"Labels/{recording.name}.bin"
+                _write_spec(path, len(labels), 1)
+                path.write_bytes(labels.astype("<f4").data)
         parts = run(partial(_write_pieces, draft), tasks(corpus), "Writing features", executor)
         summary = Summary({"features": reduce(FieldSummary.merge, parts)})
         write_normalizer(draft / "global_normalize_factor.mat", summary.normalizer())
@@ -65,20 +64,25 @@ def write_corpus(folder: PathLike, corpus: Corpus, *, executor: Executor | None 
         (draft / DESCRIPTION).write_text(json.dumps(description), encoding="utf-8")
 
 
-def _create(path: Path, frames: int, dims: int) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
-        file.truncate(4 * frames * dims)
-    spec_of(path).write_text(f"{frames},{dims},float32", encoding="ascii")
-    return path
+def _write_spec(path: Path, frames: int, dims: int) -> None:
+    if not path.parent.exists():
+        path.parent.mkdir(parents=True)
+    with spec_of(path).open("xb") as file:  # fails for two names that the file system takes as one
+        file.write(b"%d,%d,float32" % (frames, dims))
 
 
 def _write_pieces(folder: Path, pieces: list[Piece]) -> FieldSummary:
     """Write each piece into its place. Doing so twice does no harm, so a task may be retried."""
     parts = [piece.values().astype("<f4", copy=False) for piece in pieces]
     for piece, values in zip(pieces, parts, strict=True):
-        with (folder / f"{piece.name}.bin").open("r+b") as file:
-            for dim, column in enumerate(joined([values.T]) if len(values) else ()):
+        path = folder / f"{piece.name}.bin"
+        columns = joined([values.T]) if len(values) else values
+        if len(values) == piece.frames:
+            path.write_bytes(columns.data)
+            continue
+        path.touch()
+        with path.open("r+b") as file:
+            for dim, column in enumerate(columns):
                 file.seek(4 * (dim * piece.frames + piece.start))
                 file.write(column)
     return summarize_pieces((), pieces, joined(parts), "")

@@ -2,6 +2,7 @@
 
 import configparser
 import io
+import os
 import struct
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import soundfile
 from makers import kaldi, noise, write
 
 import dataviz as dv
+from dataviz.io import audio
 from dataviz.io.files import File
 from dataviz.io.matrices.kaldi import is_kaldi
 from dataviz.io.writing import atomic
@@ -86,6 +88,15 @@ def test_tags_after_an_mp3_are_not_more_sound(tmp_path):
     tags = b"APETAGEX" + np.random.default_rng(0).bytes(300_000) + b"TAG".ljust(128)
     samples = dv.read_audio(write(tmp_path / "a.mp3", data + tags)).samples
     np.testing.assert_allclose(samples, decoded(data), atol=1e-6)
+
+
+@pytest.mark.parametrize("far", [50_000, 10**9])
+def test_parts_of_a_healthy_mp3_are_read_in_silence(tmp_path, demo, capfd, monkeypatch, far):
+    monkeypatch.setattr(audio, "_FAR", far)
+    data = encoded(np.tile(demo[0].audio.samples, 3), "MP3")
+    assert_reads_as(write(tmp_path / "a.mp3", data), decoded(data))
+    os.write(2, b"still open")
+    assert capfd.readouterr().err == "still open"
 
 
 def test_a_flac_without_a_length(tmp_path):

@@ -1,6 +1,7 @@
 import gzip
 import os
 import pickle
+import re
 import subprocess
 import sys
 import zlib
@@ -79,6 +80,25 @@ def test_sequence_examples_keep_their_steps(tmp_path):
     payloads = [records.example({"x": [7]}, {"x": each}) for each in steps]
     examples = dv.read_examples(write(tmp_path / "a.tfrecord", records.framed(payloads)))
     assert (lists(examples["x"]), lists(examples["list:x"])) == ([[7], [7]], steps)
+
+
+def test_joined_files_and_merged_records(tmp_path):
+    merged = records.example({"x": [1], "y": [2]}) + records.example({"x": [3, -4]}, {"s": []})
+    data = gzip.compress(records.framed([merged])) * 2
+    examples = dv.read_examples(write(tmp_path / "a.tfrecord", data))
+    assert (lists(examples["x"]), lists(examples["y"])) == ([[3, -4]] * 2, [[2]] * 2)
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [(({"x": [1.0]}, {}), "changes its type"), (({}, {"s": [[1, 2], [3]]}), "step of 1 values")],
+)
+def test_a_record_that_is_unlike_the_others_is_named(tmp_path, last, cause):
+    payloads = [records.example({"x": [1]}, {"s": [[1, 2], [3, 4]]})] * 70 + [
+        records.example(*last)
+    ]
+    with pytest.raises(dv.DataError, match=f"record 70: .*{cause}"):
+        len(dv.read_examples(write(tmp_path / "a.tfrecord", records.framed(payloads))))
 
 
 def test_a_plain_file_may_start_like_gzip(tmp_path):
@@ -208,6 +228,13 @@ def test_labelled_text(tmp_path, text):
     examples = dv.read_examples(write(tmp_path / "a.txt", text))
     assert sentences(examples) == ["he said no it's bad", "fine fine"]
     assert lists(examples["targets"]) == [0, 1] and examples.vocabulary[2] == "fine"
+
+
+@given(st.lists(st.text("ab' ’,.-É1", max_size=12), min_size=1, max_size=5))
+def test_words_are_those_of_a_plain_split(tmp_path, texts):
+    path = write(tmp_path / "a.tsv", "text\tlabel\n" + "".join(f"{x}\tgood\n" for x in texts))
+    words = (re.findall(r"\w+(?:'+\w+)*", x.lower().replace("’", "'")) for x in texts)
+    assert sentences(dv.read_examples(path)) == list(map(" ".join, words))
 
 
 def test_the_vocabulary_comes_from_the_training_part(tmp_path):

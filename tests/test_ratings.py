@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -6,6 +8,9 @@ from hypothesis import strategies as st
 from makers import write
 
 import dataviz as dv
+from dataviz.core.wording import natural
+from dataviz.io.files import File
+from dataviz.io.table import split_table
 
 CELLS = st.dictionaries(
     st.tuples(st.integers(0, 12), st.integers(0, 9)), st.integers(-2, 5), min_size=6
@@ -139,3 +144,31 @@ def test_exact_column_names_win_and_no_row_is_lost(tmp_path):
     assert triples(dv.read_ratings(write(tmp_path / "r.csv", text))) == [("a", "x", 4)]
     with pytest.raises(dv.DataError, match="line 2"):
         dv.read_ratings(write(tmp_path / "r.txt", "bob Up 3\nann Rocky 2 4"))
+
+
+PIECES = ["7", "007", "é", " ", "\t", "\xa0", '"', '"a,\nb"', "x" * 9, "y" * 60, *",,;\n\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=20), st.sampled_from(",;\t "))
+def test_a_table_is_split_alike_as_bytes_and_as_texts(pieces, separator):
+    def split(long):
+        try:
+            table = split_table(File(Path("a")), separator, "".join(pieces), long)
+        except dv.DataError:
+            return None
+        rows = [table.row(row) for row in range(len(table))]
+        columns = [list(table.column(place)) for place in range(3)]
+        return rows, columns, table.lines.tolist(), table.widths.tolist()
+
+    assert split(long=True) == split(long=False)
+
+
+IDS = st.text("0129", min_size=1, max_size=3) | st.sampled_from(["a2", "a10", "9" * 25])
+
+
+@pytest.mark.filterwarnings("ignore:.*repeated pair")
+@given(st.lists(st.tuples(IDS, IDS, st.integers(0, 5)), min_size=1))
+def test_ids_are_in_natural_order_and_a_pair_keeps_its_last_value(rows):
+    ratings = dv.Ratings(*zip(*rows, strict=True))
+    assert ratings.user_ids.tolist() == sorted({row[0] for row in rows}, key=natural)
+    assert triples(ratings) == sorted({row[:2]: row for row in rows}.values())

@@ -67,14 +67,16 @@ class Ratings(Described, Traced):
         columns, self.item_ids = _numbered(items, shape and shape[1])
         self.shape = len(self.user_ids), len(self.item_ids)
         cells = rows.astype(np.int64) * self.shape[1] + columns
-        order = np.argsort(cells, kind="stable")
-        last = np.r_[np.diff(cells[order]) != 0, True]
-        self.rows, self.columns, self.values = (x[order[last]] for x in (rows, columns, values))
+        order = np.argsort(cells)
+        cells = cells[order]
+        firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+        self.values = values[np.maximum.reduceat(order, firsts)]  # the last of each pair
+        self.rows, self.columns = np.array(np.divmod(cells[firsts], self.shape[1]), np.int32)
         self.parts = np.zeros(self.count, np.int8)
         self.training: Ratings | None = None  # if these are held-out ratings that were read apart
         self.notes: list[Finding] = []
-        if repeats := len(last) - self.count:
-            first = order[np.argmin(last)]
+        if repeats := len(cells) - self.count:
+            first = order[np.argmin(np.diff(cells))]
             pair = f"user {self.user_ids[rows[first]]}, item {self.item_ids[columns[first]]}"
             message = f"{counted(repeats, 'repeated pair')}, such as {pair}: the last value is kept"
             self.notes.append(Finding("duplicate", "warning", "", f"{message}.", repeats))
@@ -247,10 +249,15 @@ def _numbered(ids: Any, size: int | None) -> tuple[np.ndarray, np.ndarray]:
     if codes.min() < 0:
         raise DataError(f"Rating {codes.argmin()} has no user or no item.")
     found = np.asarray(found)
-    texts = found.dtype.kind not in "iuf"
-    order = (
-        sorted(range(len(found)), key=lambda i: natural(str(found[i])))
-        if texts
-        else np.argsort(found)
-    )
+    order = _natural_order(found)
     return np.argsort(order).astype(np.int32)[codes], found[order]
+
+
+def _natural_order(ids: np.ndarray) -> np.ndarray:
+    """Return the order of numbers or texts. That of digits alone needs no `natural`, which is slow."""
+    if ids.dtype.kind in "iuf":
+        return np.argsort(ids)
+    names = list(map(str, ids))
+    if all(name.isascii() and name.isdecimal() and len(name) < 19 for name in names):
+        return np.lexsort((names, list(map(int, names))))
+    return np.array(sorted(range(len(names)), key=lambda i: natural(names[i])))

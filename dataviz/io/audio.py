@@ -2,8 +2,10 @@
 
 import io
 import mmap
+import os
 import re
 import struct
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -16,7 +18,7 @@ import soundfile
 
 from dataviz.core.errors import DataError, whole
 from dataviz.core.lazy import LazyArray
-from dataviz.core.recipe import require_unchanged, stamp
+from dataviz.core.recipe import Stamp, require_unchanged, stamp
 from dataviz.core.signals import Audio
 from dataviz.core.wording import counted
 from dataviz.io.files import File, first_bytes, reading
@@ -30,6 +32,8 @@ _MAGIC = re.compile(rb"(?s)(RIFF|RF64)....WAVE|fLaC|OggS|NIST_1A|FORM....AIF|ID3
 _BLOCK, _PROBE = 1 << 18, 4096
 _UNKNOWN = 2**63 - 1
 _RUN_IN = 48_000  # samples that a lossy decoder needs to settle after a seek
+_FAR = 1 << 22  # samples into an MP3, whose decoder finds a place by going through all before it
+_MUTING = threading.Lock()
 _SLACK = 128  # bytes that a size may overstate, since some writers count the header in
 # Five frames in a row, so that a picture in a tag does not pass for sound.
 _MP3_FRAMES = re.compile(rb"(\xff[\xe2\xe3\xf2-\xf5\xfa-\xfd])(?>.{20,1800}?\1){4}", re.DOTALL)
@@ -44,7 +48,24 @@ class _SoundFile(soundfile.SoundFile):
 
     def skip_to(self, frame: int) -> int:
         """Seek if the codec can, and return the frame reached."""
-        return self.seek(frame) if frame > 0 and super().seekable() else 0
+        if frame <= 0 or not super().seekable():
+            return 0
+        if self.format != "MP3":
+            return self.seek(frame)
+        reached = self.seek(frame - 1)
+        with _muted():  # mpg123 may complain of the first frame after a seek, which it discards
+            return reached + len(self.read(1))
+
+
+@contextmanager
+def _muted() -> Iterator[None]:
+    """Drop what C libraries write to the standard error stream."""
+    with _MUTING, Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as stderr:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
 
 
 def is_audio(file: File) -> bool:
@@ -161,7 +182,7 @@ def _true_length(file: _SoundFile) -> int:
     """Return the length, which an MP3's header may overstate and a stream's may lack."""
     if 0 < file.frames < _UNKNOWN:
         with suppress(soundfile.LibsndfileError):
-            if file.seek(file.frames - 1) == file.frames - 1 and len(file.read(1)):
+            if file.skip_to(file.frames - 1) == file.frames - 1 and len(file.read(1)):
                 return file.frames
         file.seek(0)
     return sum(map(len, _blocks(file)))
@@ -172,12 +193,20 @@ def _blocks(file: _SoundFile) -> Iterator[np.ndarray]:
         yield block
 
 
+@lru_cache(32)
+def _kept_open(path: Path, before: Stamp, process: int, thread: int) -> _SoundFile:
+    """Return a thread's own decoder of a file, which remembers where the frames lie."""
+    return _SoundFile(path)
+
+
 def _read(
-    path: Path, before: tuple[int, int], last_seek: int, channel: int | None, start: int, stop: int
+    path: Path, before: Stamp, last_seek: int, channel: int | None, start: int, stop: int
 ) -> np.ndarray:
     with _opened(path) as file:
         require_unchanged(path, before)
         run_in = _RUN_IN if file.format in ("MP3", "OGG") else 0
+        if file.format == "MP3" and start > _FAR:
+            file = _kept_open(path, before, os.getpid(), threading.get_ident())
         first = file.skip_to(min(start, last_seek) - run_in)
         samples = file.read(stop - first, "float32", always_2d=True)
     if first + len(samples) < stop:
@@ -205,7 +234,7 @@ def _cancellation(samples: np.ndarray) -> float:
 
 
 @lru_cache(1024)
-def _file_cancels(path: Path, before: tuple[int, int]) -> bool:
+def _file_cancels(path: Path, before: Stamp) -> bool:
     with _opened(path) as file:
         return sum(map(_cancellation, _blocks(file))) > 0
 

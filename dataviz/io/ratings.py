@@ -57,7 +57,7 @@ def read_table(files: list[File]) -> Ratings:
     if not len(table):
         raise DataError(f"{table.file.path} has no rows of data.")
     if not (table.header or table.file.columns) and table.widths[0] > 3:
-        is_time = len(table.cells[0, 2]) > 6 and table.cells[0, 2].isdecimal()
+        is_time = len(table.row(0)[2]) > 6 and table.row(0)[2].isdecimal()
         if table.widths[0] > 4 or is_time or table.counts_rows(0):
             raise which_column(table, "rating")
     at = SCHEMA.columns(table, {"user": 0, "item": 1, "rating": 2})
@@ -67,7 +67,7 @@ def read_table(files: list[File]) -> Ratings:
         cause = f"it has more than {width} cells. Quote ids with spaces, and decimal commas."
         table.require(table.widths <= width, cause)
     users, items = table.column(at["user"]), table.column(at["item"])
-    table.require(users.astype(bool) & items.astype(bool), "an id is missing.")
+    table.require((users != "") & (items != ""), "an id is missing.")
     values = table.numbers(at["rating"], "the rating")
     is_large = len(table) > 20 and values[-1] > 3 * np.abs(values[:-1]).max()
     if is_large and users[-1] not in users[:-1]:

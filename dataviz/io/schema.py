@@ -69,17 +69,14 @@ class Schema:
         names = {x.strip().casefold() for x in (given or {}).values() if isinstance(x, str)}
         if names:
             return names <= {cell.casefold() for cell in row}
-        if any(is_number(cell) or len(cell) > 60 for cell in row) or not self.required:
+        if not self.required or any(is_number(cell) or len(cell) > 60 for cell in row):
             return False
         return all(any(self.named(row, role) for role in roles) for roles in self.required)
 
     def survey(self, file: File) -> tuple[str, bool, float]:
         """Return the separator, whether there is a header, and the share of first rows that fit."""
-        lines = file.text[:200_000].split("\n", 10 * _SAMPLE)
-        sample = [line for line in lines[: 10 * _SAMPLE] if line.strip(" \t,;")][:_SAMPLE]
-        scores = {}
-        whole = "".join(sample).replace("\t", "\t ")
-        for separator in [each for each in self.separators if each in whole] or ["\t"]:
+        sample, scores = _sample(file), {}
+        for separator in self._separators_in(sample):
             rows = [row for line in sample if (row := split_line(line, separator))]
             headed = any(len(row) > 1 and self.is_header(row, file.columns) for row in rows[:10])
             fitting = [len(row) > 1 for row in rows if self.fits(row)]
@@ -89,6 +86,10 @@ class Schema:
         best = max(scores, key=scores.__getitem__)
         return best, False, scores[best][1] / max(len(sample), 1)
 
+    def _separators_in(self, lines: list[str]) -> list[str]:
+        whole = "".join(lines).replace("\t", "\t ")
+        return [separator for separator in self.separators if separator in whole] or ["\t"]
+
     def test(self, file: File) -> bool:
         """Whether a file has this table's header, or half of its first rows fit."""
         _, headed, share = self.survey(file)
@@ -97,10 +98,11 @@ class Schema:
     def read(self, file: File) -> Table:
         """Read the rows, without comments, the title and the header."""
         schema = self._with_given(file.columns) if file.columns else self
-        table = split_table(file, schema.survey(file)[0], long=self.long)
+        separator, *others = self._separators_in(_sample(file))
+        table = split_table(file, schema.survey(file)[0] if others else separator, long=self.long)
         table = schema._below_header(schema._uncommented(table))
         for row in range(max(len(table) - 3, 0), len(table)):
-            first = table.cells[row, 0]
+            first = table.row(row)[0]
             if _TOTAL.fullmatch(first.rstrip(": ")) and (table.column(0) == first).sum() == 1:
                 raise table.fail(row, "this looks like a spreadsheet's total. Delete the row.")
         return table
@@ -130,30 +132,30 @@ class Schema:
 
     def _below_header(self, table: Table) -> Table:
         """Take the title and the header off the top, but never a damaged first row."""
-        rows = [table.row(i) for i in range(min(len(table), _SAMPLE))]
-        named = [i for i, row in enumerate(rows[:10]) if self.is_header(row, table.file.columns)]
-        fitting = [i for i, row in enumerate(rows) if self.fits(row)]
-        if rows and not named and not fitting:
+        top, given = range(min(len(table), _SAMPLE)), table.file.columns
+        header = next((i for i in top[:10] if self.is_header(table.row(i), given)), None)
+        named = header is not None
+        start = header if named else next((i for i in top if self.fits(table.row(i))), None)
+        if start is None and top:
             error = table.fail(0, f"expected {self.row}.")
-            raise error if any(is_number(row[0]) for row in rows[1:]) else Unrecognized(str(error))
-        start = (named + fitting + [0])[0]
+            has_numbers = any(is_number(table.row(i)[0]) for i in top[1:])
+            raise error if has_numbers else Unrecognized(str(error))
         spaced = table.separator == " "  # then a title falls into many cells
-        header = start if named else None
-        for i, row in enumerate(rows[:start]):
-            wide, numbers = len(row) >= len(rows[start]) - spaced, sum(map(is_number, row))
+        for i, row in enumerate(map(table.row, top[:start])):
+            wide, numbers = len(row) >= table.widths[start] - spaced, sum(map(is_number, row))
             damaged = (is_number(row[0]) and len(row) > 1) or (wide and numbers > spaced)
-            if damaged and (not named or (wide and i in fitting)):
+            if damaged and (not named or (wide and self.fits(row))):
                 raise table.fail(i, f"expected {self.row}.")
-            if wide and not named and not spaced and i == start - 1:
+            if wide and not named and not spaced and i + 1 == start:
                 header = i
         if header is None:
             return table.where(slice(start, None))
         # Files that were joined end to end repeat the header.
-        again = table.column(0) == table.cells[header, 0]
+        again = table.cells[:, 0] == table.cells[header, 0]
         again[again] = (table.cells[again] == table.cells[header]).all(axis=1)
         again[: header + 1] = False
         below = table.where(~again).where(slice(header + 1, None))
-        return replace(below, header=rows[header])
+        return replace(below, header=table.row(header))
 
     def columns(self, table: Table, usual: Mapping[str, int] | None = None) -> dict[str, int]:
         """Return each role's column: as the user gave it, as the header names it, or as is usual."""
@@ -179,6 +181,11 @@ class Schema:
         return found
 
 
+def _sample(file: File) -> list[str]:
+    lines = file.text[:200_000].split("\n", 10 * _SAMPLE)
+    return [line for line in lines[: 10 * _SAMPLE] if line.strip(" \t,;")][:_SAMPLE]
+
+
 def _require_one_split(table: Table) -> None:
     for place, name in enumerate(table.header or []):
         if re.fullmatch("(data)?(split|set)|subset|partition|usage|fold|mode", column_key(name)):
@@ -201,9 +208,9 @@ def _given(table: Table, column: str | int) -> int:
 
 def _candidates(table: Table, schema: Schema, header: Row, role: str) -> list[int]:
     """Return the columns that are named for a role, and differ. A blank one gives way."""
-    filled = [name if any(table.column(i)) else "" for i, name in enumerate(header)]
+    filled = [name if any(table.cells[:, i]) else "" for i, name in enumerate(header)]
     first, *others = schema.named(filled, role) or schema.named(header, role) or [-1]
-    others = [i for i in others if (table.column(i) != table.column(first)).any()]
+    others = [i for i in others if (table.cells[:, i] != table.cells[:, first]).any()]
     return [] if first < 0 else [first, *others]
 
 

@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,14 @@ from numpy.typing import ArrayLike
 
 from dataviz.core.errors import DataError
 from dataviz.core.wording import shorten
-from dataviz.io.files import File, reading
+from dataviz.io.files import File
 
 Row = list[str]
 Cells = tuple[np.ndarray, np.ndarray]  # the text of each, and the line of each row
 
 _DIGITS = r"\d+([.,]\d*)?|[.,]\d+|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?"
 _NUMBER = re.compile(rf"[-+−]?(\d+:){{0,2}}({_DIGITS})([eE][-+]?\d+)?")
+_ODD_SPACES = [c for c in map(chr, range(0x3001)) if c.isspace() and c not in " \n"]
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -29,7 +32,10 @@ def is_number(cell: str) -> bool:
 
 @dataclass
 class Table:
-    """The cells of a file, as (rows, columns) of text. A short row is filled with empty cells."""
+    """The cells of a file, as (rows, columns) of text. A short row is filled with empty cells.
+
+    Millions of cells are held as bytes of one width, which `row` and `column` turn into text.
+    """
 
     file: File
     separator: str
@@ -43,13 +49,15 @@ class Table:
 
     def row(self, number: int) -> Row:
         """Return a row's cells."""
-        return _trimmed(self.cells[number].tolist())
+        cells = self.cells[number].tolist()
+        return _trimmed(cells if self.cells.dtype == object else list(map(bytes.decode, cells)))
 
     def column(self, place: int) -> np.ndarray:
         """Return a column's cells."""
-        if place < self.cells.shape[1]:
-            return self.cells[:, place]
-        return np.full(len(self), "", object)
+        if place >= self.cells.shape[1]:
+            return np.full(len(self), "", object)
+        cells = self.cells[:, place]
+        return cells if cells.dtype == object else _categorical(cells)
 
     def rest(self, place: int) -> list[str]:
         """Return each row from a column on, for a last column whose text holds the separator."""
@@ -70,7 +78,7 @@ class Table:
 
     def require(self, good: ArrayLike, cause: str) -> None:
         """Refuse the first row that is not good."""
-        if not np.all(good):
+        if not np.asarray(good).all():
             raise self.fail(int(np.argmin(good)), cause)
 
     def numbers(self, place: int, what: str, missing: str = "") -> np.ndarray:
@@ -93,7 +101,8 @@ class Table:
         distinct = set(cells)
         if not any(map(_GROUPED.fullmatch, distinct)):
             return
-        numbers = list(filter(is_number, set(self.cells.ravel())))
+        columns = map(self.column, range(self.cells.shape[1]))
+        numbers = list(filter(is_number, set().union(*columns)))
         commas = [cell for cell in numbers if "," in cell and "." not in cell]
         if all(map(_GROUPED.fullmatch, commas)) and (
             self.separator == ","
@@ -142,12 +151,12 @@ def split_table(file: File, separator: str, text: str | None = None, long: bool 
             cells, lines = split(file, text.replace('\\"', '""'), separator, csv.QUOTE_MINIMAL)
         else:  # here a quote is often just text
             cells, lines = split(file, *_prepared(text, separator), csv.QUOTE_NONE)
-    if not text.isascii() or any(mark in text for mark in '" \t\r\f\v' if mark != separator):
-        cells = np.fromiter(map(str.strip, cells.flat), object, cells.size).reshape(cells.shape)
-    filled = cells.astype(bool)
+    filled = cells != ("" if cells.dtype == object else b"")
     margin = filled.any(axis=0).argmax()  # a sheet may start further right
-    widths = cells.shape[1] - margin - filled[:, ::-1].argmax(axis=1)
-    return Table(file, separator, cells[:, margin:], widths, lines).where(filled.any(axis=1))
+    widths = np.zeros(len(cells), np.int32)
+    for place in range(margin, cells.shape[1]):
+        widths[filled[:, place]] = place + 1 - margin
+    return Table(file, separator, cells[:, margin:], widths, lines).where(widths > 0)
 
 
 def split_line(line: str, separator: str) -> Row:
@@ -184,27 +193,44 @@ def _split(file: File, text: str, separator: str, quoting: int) -> Cells:
     width = max(1, *map(len, rows))
     if width * len(rows) > 20 * len(text) + 10**7:
         raise DataError(f"{file.path} has a row of {width:,} cells, far more than the rest.")
-    return np.array([row + [""] * (width - len(row)) for row in rows], object), np.array(lines)
+    padded = chain.from_iterable(row + [""] * (width - len(row)) for row in rows)
+    return np.fromiter(map(str.strip, padded), object).reshape(-1, width), np.array(lines)
 
 
 def _split_long(file: File, text: str, separator: str, quoting: int) -> Cells:
+    """Split as `_split` does, into bytes, which take a fraction of the time and room of texts."""
     import pandas as pd
 
-    # pandas forgives a stray quote, and with it loses rows.
-    starts = [line for line, _ in _rows(file, text, separator, quoting)] if '"' in text else None
-    width = 2 + max(line.count(separator) for line in text.split("\n", 200)[:200])
-    with reading(file.path, "a table"):
-        cells = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=separator,
-            names=range(width),
-            dtype=object,
-            quoting=quoting,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        ).to_numpy()
-    return cells, np.arange(1, len(cells) + 1) if starts is None else np.array(starts)
+    if any(space in text for space in _ODD_SPACES if space != separator):
+        return _split(file, text, separator, quoting)
+    # pandas forgives a stray quote, and with it loses rows, so all up to the last one is checked.
+    quoted = text[: text.find("\n", text.rfind('"') + 1) + 1 or None]
+    starts = [line for line, _ in _rows(file, quoted, separator, quoting)]
+    names = range(1 + max(line.count(separator) for line in text[:100_000].split("\n")))
+    dialect = {"sep": separator, "quoting": quoting, "skipinitialspace": True}
+    verbatim = {"header": None, "na_filter": False, "skip_blank_lines": False}
+    for size in (16, 64):
+        with suppress(ValueError):  # a row with more cells than any at the start
+            data = io.BytesIO(text.encode())
+            frame = pd.read_csv(data, names=names, dtype=f"S{size}", **dialect, **verbatim)
+            cells = np.asfortranarray(frame.to_numpy(f"S{size}"))
+            if not cells.T.view("u1")[:, size - 1 :: size].any():  # so no cell was cut
+                later = np.arange(len(cells) - len(starts)) + quoted.count("\n") + 1
+                return np.strings.strip(cells) if " " in text else cells, np.r_[starts, later]
+    return _split(file, text, separator, quoting)
+
+
+def _categorical(cells: np.ndarray) -> np.ndarray:
+    """Return bytes as a Categorical, which acts as an array of texts but holds each only once."""
+    import pandas as pd
+
+    words = np.ascontiguousarray(cells)[:, None].view("u8").T
+    codes, _ = pd.factorize(words[0], size_hint=1)
+    for word in filter(np.any, words[1:]):
+        codes, _ = pd.factorize(codes * len(cells) + pd.factorize(word)[0])
+    rows = np.empty(codes.max(initial=-1) + 1, int)
+    rows[codes] = np.arange(len(cells))
+    return pd.Categorical.from_codes(codes, pd.Index(map(bytes.decode, cells[rows]), object))
 
 
 def _trimmed(cells: Row) -> Row:

@@ -15,7 +15,8 @@ def parse(
 ) -> dict[str, Column]:
     """Return the fields of some records. An absent field has length 0.
 
-    `widths` keeps, from chunk to chunk, the number of values in a step of each feature list.
+    `widths` keeps, from chunk to chunk, the number of values in a step of each feature list. The
+    `preview` settles those, so it always reads the feature lists.
     """
     data, ends = b"".join(records), np.cumsum(list(map(len, records)))
     entries = (wire.entries if preview else wire.compiled(wire.entries))(data, ends)
@@ -32,7 +33,7 @@ def parse(
             raise wire.Malformed(start)  # other messages can parse this far
         if is_list and key - 1 in distinct:
             name = f"list:{name}"
-        if wanted is not None and name not in wanted:
+        if wanted is not None and name not in wanted and not (preview and is_list):
             continue
         spans = entries.take(rows, axis=0)[:, 3:]
         spans = spans.compress(np.diff(spans[:, 0], append=-1), axis=0)  # a record's last counts

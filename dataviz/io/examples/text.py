@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -34,6 +35,7 @@ SCHEMA = Schema(
     separators=("\t", ";", ",", "|"),
     comment="",
 )
+_OUTER_APOSTROPHES = re.compile("'(?:(?<= ')'*|'*+(?= ))")
 _MISSING = ("nan", "<na>", "n/a", "#n/a", "null", "")
 
 
@@ -65,14 +67,12 @@ def read(files: list[File]) -> dict[str, Examples]:
         )
         table, texts, labels = table.where(slice(1, None)), texts[1:], labels[1:]
 
-    ids = {"<pad>": 0, "<unk>": 1}
-    sentences = [[ids.setdefault(word, len(ids)) for word in words] for words in _words(texts)]
-    flat = np.array([number for sentence in sentences for number in sentence], np.int32)
-    columns, classes = {"inputs": Column.ragged(flat, list(map(len, sentences)))}, tuple[str, ...]()
+    inputs, words = _tokenized(texts)
+    columns, classes = {"inputs": inputs}, tuple[str, ...]()
     if labels is not None:
         targets, classes = _targets(table, labels)
         columns["targets"] = Column(targets)
-    examples = Examples(columns, classes=classes, vocabulary=list(ids))
+    examples = Examples(columns, classes=classes, vocabulary=["<pad>", "<unk>", *words])
     examples.fits_classes = bool(classes)
     examples.notes.append(assumed("words are lower-cased, without punctuation"))
     return {"train": examples.located(str(file.path), table.lines).fitted()}
@@ -91,13 +91,13 @@ def _by_place(table: Table) -> tuple[list[str], list[str]]:
             0, "the text above it has no label. Delete that, or add a header text,label."
         )
     table.require(table.widths >= 2, f"expected {SCHEMA.row}.")
-    rows = [table.row(i) for i in range(len(table))]
-    firsts, lasts = [row[0] for row in rows], [row[-1] for row in rows]
+    firsts = table.column(0).tolist()
+    lasts = table.cells[np.arange(len(table)), table.widths - 1].tolist()
     repeats = len(set(firsts)) < len(set(lasts)) or all(map(is_number, firsts))
-    if repeats and sum(map(len, firsts)) < sum(map(len, lasts)):
-        texts, labels = [" ".join(row[1:]) for row in rows], firsts
-    else:
-        texts, labels = [" ".join(row[:-1]) for row in rows], lasts
+    label_first = repeats and sum(map(len, firsts)) < sum(map(len, lasts))
+    texts, labels = (lasts, firsts) if label_first else (firsts, lasts)
+    for row in np.flatnonzero(table.widths > 2).tolist():
+        texts[row] = " ".join(table.row(row)[1:] if label_first else table.row(row)[:-1])
     if table.separator != "\t":  # any prose splits at commas
         table.require([len(label.split()) <= 3 for label in labels], f"this is no label. {_ASK}")
     unique = len(set(labels)) == len(labels) and not any("." in x and is_number(x) for x in labels)
@@ -136,12 +136,16 @@ def _targets(table: Table, labels: list[str]) -> tuple[np.ndarray, tuple[str, ..
     return np.array([numbers[names[x]] if x in present else IGNORED for x in labels]), classes
 
 
-def _words(texts: list[str]) -> list[list[str]]:
-    """Split at all but letters, their marks, digits and inner apostrophes, in any script."""
-    texts = [unicodedata.normalize("NFC", text.casefold()).replace("’", "'") for text in texts]
-    signs = (c for c in set().union(*texts) if unicodedata.category(c)[0] not in "LMN")
-    spaces = {ord(c): " " for c in signs if c != "'"}
-    return [
-        [word for part in text.translate(spaces).split() if (word := part.strip("'"))]
-        for text in texts
-    ]
+def _tokenized(texts: list[str]) -> tuple[Column, list[str]]:
+    """Return the ids of the texts' words, from 2, and the words.
+
+    A word is made of letters, their marks, digits and inner apostrophes, in any script.
+    """
+    text = " \0 ".join(["", *texts, ""])  # no file holds this mark
+    text = unicodedata.normalize("NFC", text.casefold()).replace("’", "'")
+    signs = (c for c in set(text) - {"'", "\0"} if unicodedata.category(c)[0] not in "LMN")
+    text = _OUTER_APOSTROPHES.sub("", text.translate({ord(c): " " for c in signs}))
+    ids = defaultdict[str, int](count(1).__next__)
+    tokens = np.fromiter(map(ids.__getitem__, text.split()), np.int32)
+    lengths = np.diff(np.flatnonzero(tokens == 1)) - 1
+    return Column.ragged(tokens[tokens > 1], lengths), list(ids)[1:]

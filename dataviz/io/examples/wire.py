@@ -59,7 +59,8 @@ def entries(data: bytes, ends: np.ndarray) -> np.ndarray:
     A row holds the key's hash, which is odd for a feature list, the key's range, the record, and
     the value's range.
     """
-    rows, at = [], 0
+    rows = [(0, 0, 0, 0, 0, 0)]  # numba makes no array of an empty list
+    at = 0
     for record in range(len(ends)):
         while at < ends[record]:
             which, at, map_end = _field(data, at, int(ends[record]), (FIRST, SECOND))
@@ -77,7 +78,7 @@ def entries(data: bytes, ends: np.ndarray) -> np.ndarray:
                 rows.append((2 * code + (which == SECOND), *key, record, *value))
                 if len(rows) > MAX_ENTRIES:
                     raise Malformed(at, "it has more features than docs/formats.md allows")
-    return np.array(rows, np.int64).reshape(-1, 6)
+    return np.array(rows)[1:]
 
 
 def values(
@@ -88,7 +89,8 @@ def values(
     The bytes of floats go to `floats`; integers, and the range of each text, go to `numbers`.
     Return their kind and, for each step, its record, its end, and the count of values so far.
     """
-    steps, kind, count = [], 0, 0
+    steps = [(0, 0, 0)]
+    kind = count = 0
     for row in range(len(spans)):
         record, at, end = int(spans[row, 0]), int(spans[row, 1]), int(spans[row, 2])
         while at < end:
@@ -118,4 +120,4 @@ def values(
                             target[i] = source[i]
                         count += (at - start) // 4
             steps.append((record, at, count))
-    return kind, np.array(steps, np.int64).reshape(-1, 3)
+    return kind, np.array(steps)[1:]

@@ -112,7 +112,7 @@ def pick(path: Path, arrays: dict[str, Stored], key: str | None, vector: bool) -
         if key not in arrays:
             raise DataError(f"{path} has no array {key!r}. It has {listing(map(repr, arrays))}.")
         return arrays[key]
-    sized = [name for name, array in arrays.items() if np.prod(array.data.shape) != 1]
+    sized = [name for name, array in arrays.items() if math.prod(array.data.shape) != 1]
     names = [name for name in sized if arrays[name].is_vector == vector] or sized or list(arrays)
     if len(names) != 1:
         mend = f"Pick one: {'recording' if vector else 'key'}={names[0]!r}." if names else ""
