@@ -237,6 +237,11 @@ def test_words_are_those_of_a_plain_split(tmp_path, texts):
     assert sentences(dv.read_examples(path)) == list(map(" ".join, words))
 
 
+def test_an_accent_is_one_class_however_it_is_stored(tmp_path):
+    path = write(tmp_path / "a.tsv", "text\tlabel\nfine\tcafe\u0301\nbad\tcaf\xe9\n")
+    assert dv.read_examples(path).classes == ("caf\xe9",)
+
+
 def test_the_vocabulary_comes_from_the_training_part(tmp_path):
     path = write(tmp_path / "a.txt", "".join(f"the word{i} a a\t{i % 2}\n" for i in range(20)))
     train, valid = (dv.read_examples(path, valid=0.25, split=s) for s in ("train", "valid"))

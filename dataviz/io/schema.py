@@ -54,7 +54,7 @@ class Schema:
     required: tuple[tuple[str, ...], ...] = ()
     separators: tuple[str, ...] = ("\t", ";", "::", ",", "|", " ")
     comment: str = "#"
-    long: bool = False  # whether files often have millions of rows
+    long: bool = False  # whether files often have millions of short rows
 
     def named(self, header: Row, role: str) -> list[int]:
         """Return the columns that fit the best of a role's patterns."""

@@ -140,7 +140,7 @@ def _spelled(cell: str) -> float:
 def split_table(file: File, separator: str, text: str | None = None, long: bool = False) -> Table:
     """Split a file at a known separator, where " " is any white space. Blank rows are left out.
 
-    A format whose files are `long` is split by pandas, which is quicker a row and slower a file.
+    A `long` table, of millions of short cells, is split by pandas. Its columns may be Categoricals.
     """
     text = file.text if text is None else text
     split = _split_long if long else _split

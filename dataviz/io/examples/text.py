@@ -128,7 +128,9 @@ def _targets(table: Table, labels: list[str]) -> tuple[np.ndarray, tuple[str, ..
     if all(map(is_number, present)) and any(re.search(r"[.,]\d*[1-9]|[eE]", x) for x in present):
         column = replace(table, cells=np.array(labels, object)[:, None])
         return column.numbers(0, "a label among fractions"), ()
-    names = {label: label if None in wholes.values() else str(wholes[label]) for label in present}
+    names = {label: unicodedata.normalize("NFC", label) for label in present}
+    if None not in wholes.values():
+        names = {label: str(number) for label, number in wholes.items()}
     classes = class_order(names.values())
     if None not in wholes.values() and classes and int(classes[0]) >= 0:  # they keep their value
         classes = tuple(map(str, range(int(classes[-1]) + 1)))

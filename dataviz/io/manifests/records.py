@@ -51,7 +51,6 @@ SCHEMA = Schema(
     required=(("path",),),
     separators=("\t", ";", ",", "|"),
     comment="",
-    long=True,
 )
 
 
