@@ -62,6 +62,16 @@ def manifest(folder, rows, per_file):
         goal=8,
         rounds=3,
     )
+    compare(
+        "The same",
+        lambda: dv.read_corpus(folder / "ours.jsonl"),
+        "json.loads of each line",
+        lambda: list(map(json.loads, (folder / "ours.jsonl").read_text().splitlines())),
+        lambda ours, rows: np.testing.assert_equal(
+            [*ours.table["text"]], [x["text"] for x in rows]
+        ),
+        rounds=3,
+    )
 
 
 def short_files(folder, what, names):

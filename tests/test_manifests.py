@@ -237,7 +237,7 @@ def test_columns_that_differ_are_a_question(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "Path;Start (s);End (s);Label\r\nwav\\a.wav;0,25;0,75;dög\r\n;;;\r\n",
+        "Path;Start (s);End (s);Label;snr\r\nwav\\a.wav;0,25;0,75;dög;1,5\r\n;;;\r\n",
         'My clips,,,\n\n"path","start_ms","end_ms","label"\n"wav/a.wav",250,750, dög \n',
         "file\toffset\tduration\tclass\t\na.wav\t0:00.25\t.5\tdög\t\n",
     ],
@@ -247,6 +247,7 @@ def test_as_spreadsheets_save_them(tmp_path, text, encoding):
     sounds(tmp_path, "wav/a.wav")
     corpus = dv.read_corpus(write(tmp_path / "m.csv", text.encode(encoding)))
     assert told(corpus, "name", "start", "duration", "label") == [["a", 0.25, 0.5, "dög"]]
+    assert corpus.table.get("snr", [1.5])[0] == 1.5
 
 
 @pytest.mark.parametrize(
@@ -275,7 +276,7 @@ def test_a_bad_row_is_named_by_its_line(tmp_path, row, cause):
     ("text", "cause"),
     [
         ('{\n"u": {"wav": "a.wav"},\n"u": {"wav": "a.wav"}\n}', "line 3: u is repeated"),
-        ('{"wav": "a.wav"}\n{"wav": "a.wav"\n', "line 3: it is not valid"),
+        ('{"wav": "a.wav"}\n{"wav": "a.wav"\n', "line 2: it is not valid"),
         ('{"wav": "a.wav"}\n{"wav": "a.wav", "offset": "soon"}', "line 2.*must be a number"),
         ("[1]", "line 1: it is not valid"),
         ("", "lists no recording"),

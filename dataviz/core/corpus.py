@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMNS = ("name", "path", "start", "duration", "label", "text", "speaker")
-Member = Recording | Callable[[], Recording]  # or what opens it, when it is first asked for
+Member = Recording | int  # or its row in a manifest, until it is first asked for
 
 
 class Corpus(Described, Traced):
@@ -62,7 +62,9 @@ class Corpus(Described, Traced):
         voice: bool = False,
         notes: Iterable[Finding] = (),
         columns: dict[str, np.ndarray] | None = None,
+        open_row: Callable[[int], Recording] | None = None,
     ) -> None:
+        self._open_row = open_row
         self._recordings = list(recordings)
         if columns is None:
             self._recordings = [*sorted(self._opened(), key=lambda x: natural(x.name))]
@@ -84,12 +86,14 @@ class Corpus(Described, Traced):
 
     def _opened(self) -> list[Recording]:
         """Return the recordings that are open. All with labels in time are among them."""
-        return [member for member in self._recordings if isinstance(member, Recording)]
+        return [member for member in self._recordings if not isinstance(member, int)]
 
     def _recording(self, place: int) -> Recording:
         member = self._recordings[place]
         if not isinstance(member, Recording):
-            member = self._recordings[place] = replace(member(), classes=self.numbering)
+            assert self._open_row is not None
+            member = replace(self._open_row(member), classes=self.numbering)
+            self._recordings[place] = member
         return member
 
     def _annotations(self) -> Annotations:
@@ -120,7 +124,7 @@ class Corpus(Described, Traced):
             self.numbering, self._class_notes = numbering.applied(self._annotations())
         self.classes = numbering.names
         for place, member in enumerate(self._recordings):
-            if isinstance(member, Recording):
+            if not isinstance(member, int):
                 self._recordings[place] = replace(member, classes=self.numbering)
 
     def _follow(self, train: Corpus, tier: str | None = None) -> None:

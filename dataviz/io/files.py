@@ -133,11 +133,11 @@ def walk(root: Path) -> list[Path]:
 
     found, seen = [], set()
     for parent, subfolders, names in root.walk(on_error=refuse, follow_symlinks=True):
-        if parent.resolve() in seen:
+        if (real := parent.resolve()) in seen:
             subfolders.clear()
             continue
         if not is_hidden(parent, root):
-            seen.add(parent.resolve())
+            seen.add(real)
         else:  # its links lead to data that is met elsewhere, or to none
             subfolders[:] = [name for name in subfolders if not (parent / name).is_symlink()]
         subfolders.sort()

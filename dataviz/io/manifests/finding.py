@@ -55,7 +55,7 @@ def _manifests(root: Path, paths: list[Path], options: CorpusOptions) -> list[Fi
         file = File(root, options.encoding, options.columns)
         is_kaldi = root.name in ("wav.scp", "segments")
         named = is_kaldi or root.name.endswith(_TRANSCRIPTS) or JSON.search(root.name)
-        return [file] if named or _is_table(file, options, named=True) else []
+        return [file] if named or options.root or _is_table(file, options, named=True) else []
     others = [x for x in paths if x.suffix.lower() not in SUFFIXES and not is_hidden(x, root)]
     stems = {path.stem for path in paths if path.suffix.lower() in SUFFIXES}
     # Labels in time pair with the files of a folder by name, as they do without a manifest.
@@ -85,10 +85,18 @@ def _is_features_alone(path: Path) -> bool:
 
 
 def _is_json(file: File) -> bool:
+    """Whether a file's first object is a cut or names a sound. One that is damaged passes by its start."""
+    is_packed = file.suffix == ".gz"
+    try:
+        start = [] if is_packed else file.text[:20_000].split('"')
+        if not (is_packed or "supervisions" in start or any(map(is_sound, start))):
+            return False
+    except DataError:
+        return False
     try:
         first = records.read_json(file)[0][:1]
-    except DataError:  # one that is damaged is named when it is read
-        return file.suffix != ".gz" and any(map(is_sound, file.head.decode("latin-1").split('"')))
+    except DataError:
+        return not is_packed
     return any(toolkits.is_cut(x) or any(map(is_sound, x.values())) for x in first)
 
 

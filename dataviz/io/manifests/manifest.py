@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,8 @@ class Manifest:
     @classmethod
     def joined(cls, parts: list[Manifest]) -> Manifest:
         """Put manifests end to end."""
+        if len(parts) == 1:
+            return parts[0]
         names = {role for part in parts for role in part.roles}
         roles = {role: np.concatenate([part[role] for part in parts]) for role in names}
         others = {}
@@ -66,7 +69,8 @@ class Manifest:
 
     def __getitem__(self, role: str) -> np.ndarray:
         if role not in self.roles:
-            self.roles[role] = np.full(len(self), np.nan if role in TIMES else None)
+            blank = np.nan if role in TIMES else False if role.endswith("in samples") else None
+            self.roles[role] = np.full(len(self), blank)
         return self.roles[role]
 
     def take(self, rows: np.ndarray) -> Manifest:
@@ -94,8 +98,8 @@ def objects(values: Iterable[object]) -> np.ndarray:
 
 def columns_of(records: list[dict]) -> dict[str, np.ndarray]:
     """Turn a dict for each row into a column for each key."""
-    keys = dict.fromkeys(key for keys in dict.fromkeys(map(tuple, records)) for key in keys)
-    return {str(key): objects([record.get(key) for record in records]) for key in keys}
+    keys = dict.fromkeys(chain.from_iterable(records))
+    return {str(key): objects(map(dict.get, records, repeat(key))) for key in keys}
 
 
 class Finder:

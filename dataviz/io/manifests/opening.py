@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,14 +57,20 @@ def read(
     if left := [Path(x[0]).name for x in seen if x[2] == _UNLISTED and is_sound(x[0])]:
         notes.append(assumed(f"{counted(len(left), 'sound file')} not listed: {listing(left, 3)}"))
     good = np.flatnonzero(~bad).tolist()
-    members: list[Member] = [opened.get(row) or partial(listed.open, row) for row in good]
+    members: list[Member] = [opened.get(row, row) for row in good]
     classes = options.classes
     if classes is None and like is None and manifest["number"].any():
         numbers = set(zip(manifest["number"], manifest["label"], strict=True))
         classes = [x[1] for x in sorted((int(n), label) for n, label in numbers if n and label)]
     columns = {name: column[~bad] for name, column in columns.items()}
     corpus = Corpus(
-        members, tier=options.tier, classes=classes, like=like, notes=notes, columns=columns
+        members,
+        tier=options.tier,
+        classes=classes,
+        like=like,
+        notes=notes,
+        columns=columns,
+        open_row=listed.open,
     )
     corpus.inventory = seen
     if corpus[0].audio is not None and (options.chosen_extractor or not manifest["features"].any()):

@@ -3,8 +3,8 @@
 import gzip
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from itertools import compress, count
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from dataviz.io.table import Table, is_number
 Cells = dict[str, np.ndarray]  # by the name of their column
 JSON = re.compile(r"(?i)\.(jsonl?|ndjson)(\.gz)?$")
 _SOUND = re.compile(rf"(?i).\.({'|'.join(x[1:] for x in SUFFIXES)}|m4a|aac|wma|webm|mp4|npy)$")
-_BETWEEN = re.compile(r"[\s,:]*")
+_NEXT = re.compile(r"[^\s,:]")
 
 
 def is_sound(value: object) -> bool:
@@ -77,41 +77,60 @@ def read_json(file: File) -> tuple[list[dict], list[int]]:
         require_small(file.path, len(text))
     else:
         text = file.text
-    decode = json.JSONDecoder().raw_decode
-    records, lines = [], []
-    line, counted_to = 1, 0
     try:
-        for at, record in _entries(text, decode):
-            line += text.count("\n", counted_to, at)
-            counted_to = at
-            if not isinstance(record, dict):
-                raise json.JSONDecodeError("Expecting an object for a recording", text, at)
-            records.append(record)
-            lines.append(line)
+        records, lines = _of_document(text) or _of_lines(text)
     except json.JSONDecodeError as error:
         raise DataError(f"{file}, line {error.lineno}: it is not valid: {error.msg}.") from error
     except RecursionError as error:
-        raise DataError(f"{file}, line {line}: it is nested too deeply.") from error
+        raise DataError(f"{file} is nested too deeply to be a manifest.") from error
+    if set(map(type, records)) - {dict}:
+        line = next(n for n, x in zip(lines, records, strict=True) if not isinstance(x, dict))
+        raise DataError(
+            f"{file}, line {line}: it is not valid: expected an object for a recording."
+        )
     return records, lines
 
 
-def _entries(text: str, decode: Any) -> Iterator[tuple[int, Any]]:
-    """Yield each entry with its position, which `json.loads` would lose, as it would a repeated id."""
-    skip: Any = _BETWEEN.match
-    at, stop = skip(text).end(), len(text)
-    whole, end = decode(text, at) if at < stop else (None, at)
+def _of_document(text: str) -> tuple[list[Any], list[int]] | None:
+    """Walk a list or an object by id, since `json.loads` would lose the lines and a repeated id."""
+    decode = json.JSONDecoder().raw_decode
+    at = _skip(text, 0)
+    whole, stop = decode(text, at) if at < len(text) else (None, at)
     by_id = isinstance(whole, dict) and all(isinstance(x, dict) for x in whole.values())
-    if isinstance(whole, list) or by_id:
-        if text[end:].strip():
-            raise json.JSONDecodeError("Extra data", text, skip(text, end).end())
-        at, stop = skip(text, at + 1).end(), end - 1
-    while at < stop:
-        entry, end = decode(text, at)
+    if not (by_id or isinstance(whole, list)) or text[stop:].strip():
+        return None
+    records, lines, line, counted = [], [], 1, 0
+    at = _skip(text, at + 1)
+    while at < stop - 1:
+        line += text.count("\n", counted, at)
+        counted = at
+        record, end = decode(text, at)
         if by_id:
-            fields, end = decode(text, skip(text, end).end())
-            entry = {**fields, "id": entry}
-        yield at, entry
-        at = skip(text, end).end()
+            fields, end = decode(text, _skip(text, end))
+            record = {**fields, "id": record}
+        records.append(record)
+        lines.append(line)
+        at = _skip(text, end)
+    return records, lines
+
+
+def _skip(text: str, at: int) -> int:
+    return match.start() if (match := _NEXT.search(text, at)) else len(text)
+
+
+def _of_lines(text: str) -> tuple[list[Any], list[int]]:
+    """Parse all lines in one call, which takes half the time. If that fails, find the line at fault."""
+    texts = text.split("\n")
+    lines = list(compress(count(1), map(str.strip, texts)))
+    with suppress(json.JSONDecodeError):
+        records = json.loads(f"[{','.join(filter(str.strip, texts))}]")
+        if len(records) == len(lines):
+            return records, lines
+    try:
+        return [json.loads(texts[line - 1]) for line in lines], lines
+    except json.JSONDecodeError as error:
+        error.lineno = texts.index(error.doc) + 1
+        raise
 
 
 def with_roles(
@@ -137,7 +156,9 @@ def with_roles(
     if number is not None:
         manifest.roles["number"] = _texts(cells[number])
     source = names.pop("recording_id", None)
-    manifest.others = {name: _typed(x) for name, x in cells.items() if name not in names.values()}
+    manifest.others = {
+        name: _typed(x, separator) for name, x in cells.items() if name not in names.values()
+    }
     if source is not None:
         manifest.others["recording_id"] = _texts(cells[source])
     return manifest
@@ -210,6 +231,7 @@ def _texts(column: np.ndarray) -> np.ndarray:
     """Return values as text, and blanks as None."""
     if set(map(type, column)) != {str}:
         column = objects(map(_text, column))
+    column = objects(map(str.strip, column))
     return np.where(column.astype(bool), column, None)  # type: ignore[call-overload]
 
 
@@ -252,11 +274,14 @@ def _to_seconds(manifest: Manifest, names: dict[str, str], unit: str | None) -> 
             manifest[f"{role} in samples"][:] = True
 
 
-def _typed(column: np.ndarray) -> np.ndarray:
+def _typed(column: np.ndarray, separator: str) -> np.ndarray:
     """Return a column of text as numbers, if it spells them and no leading zero would be lost."""
     if len(column) and isinstance(column[0], str):
         with suppress(ValueError, TypeError):
-            numbers = np.where(column == "", "nan", column).astype(float)
+            spelled = column
+            if separator == ";" and is_number(column[0]):  # where commas are decimal marks
+                spelled = objects(cell.replace(",", ".") for cell in column)
+            numbers = np.where(column == "", "nan", spelled).astype(float)
             if not any(re.match(r"0\d|.*_|\d{16}", str(cell)) for cell in set(column)):
                 return (numbers if (numbers % 1).any() else numbers.astype(int)).astype(object)
     return column
