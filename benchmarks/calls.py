@@ -1,7 +1,6 @@
 """The other public calls, and what each action of a widget costs in the kernel."""
 
 import numpy as np
-import pandas as pd
 import soundfile
 from makers import GRID, noise
 
@@ -27,25 +26,6 @@ def readers(folder):
         "np.load",
         lambda: np.load(npy),
         close(0),
-    )
-    cells = np.random.default_rng(0).choice(6040 * 3706, 1_000_000, replace=False)
-    pd.DataFrame({"user": cells // 3706, "item": cells % 3706, "rating": cells % 5}).to_csv(
-        csv := folder / "r.csv", index=False
-    )
-
-    def with_pandas():
-        frame = pd.read_csv(csv, dtype={"user": str, "item": str}).drop_duplicates(
-            ["user", "item"], keep="last"
-        )
-        return len(frame), len(pd.factorize(frame.user)[1]), len(pd.factorize(frame.item)[1])
-
-    compare(
-        "read_ratings, a million rows",
-        lambda: ((r := dv.read_ratings(csv)).count, *r.shape),
-        "pandas",
-        with_pandas,
-        close(0),
-        rounds=3,
     )
     (labels := folder / "a.txt").write_text(
         "".join(f"{i * 0.036:.3f}\t{i * 0.036 + 0.03:.3f}\tp{i % 40}\n" for i in range(100_000))

@@ -1,5 +1,6 @@
 """Readers and writers beside the plain pandas, NumPy or Python way. BENCHMARK_SEED draws the sizes."""
 
+import csv
 import itertools
 import os
 import re
@@ -13,6 +14,9 @@ import soundfile
 
 import dataviz as dv
 from benchmarks.harness import close, compare, heading, speech, spell, timed
+from dataviz.io.files import File
+from dataviz.io.labels.textgrid import _TOKEN
+from dataviz.io.matrices.kaldi import read_ark
 
 random = np.random.default_rng(int(os.environ.get("BENCHMARK_SEED", "0")))
 
@@ -91,7 +95,12 @@ def sequence_files(folder, count, steps):
         found = dv.read_examples(folder)
         return found["inputs"].values, found["targets"].values
 
+    def split():
+        for path in folder.glob("*/*.csv"):
+            np.array(list(csv.reader(path.read_text().splitlines())), float)
+
     what = f"{count:,} CSV files of about {steps} × {dims}, with labels"
+    what += f" (only the csv module and float: {spell(timed(split))})"
     compare(what, ours, "np.loadtxt", theirs, equal, 1, rounds=3)
 
 
@@ -113,7 +122,8 @@ def textgrid(path):
     def agree(tier, rows):
         equal((tier.start, tier.end, np.array(tier.texts)[tier.codes]), zip(*rows, strict=True))
 
-    what = f"A TextGrid of {count:,} intervals"
+    floor = timed(lambda: _TOKEN.findall(path.read_text()))
+    what = f"A TextGrid of {count:,} intervals (only finding the values of either form: {spell(floor)})"
     compare(what, lambda: dv.read_labels(path).tier(), "one regex", theirs, agree, 1)
 
 
@@ -144,6 +154,8 @@ def kaldi_archive(folder):
         return len(corpus), corpus[-1].features.values.ravel(), corpus[-1].frame_labels
 
     what = f"A Kaldi archive of {count:,} entries with alignments, opened"
+    floor = timed(lambda: [read_ark(File(path)) for path in folder.iterdir()])
+    what += f" (only indexing the archives: {spell(floor)})"
     compare(what, ours, "NumPy, loading all of it", theirs, equal, 1, rounds=3)
 
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -153,9 +152,7 @@ def split_table(file: File, separator: str, text: str | None = None, long: bool 
             cells, lines = split(file, *_prepared(text, separator), csv.QUOTE_NONE)
     filled = cells != ("" if cells.dtype == object else b"")
     margin = filled.any(axis=0).argmax()  # a sheet may start further right
-    widths = np.zeros(len(cells), np.int32)
-    for place in range(margin, cells.shape[1]):
-        widths[filled[:, place]] = place + 1 - margin
+    widths = (filled * np.arange(1 - margin, cells.shape[1] + 1 - margin, dtype="i4")).max(axis=1)
     return Table(file, separator, cells[:, margin:], widths, lines).where(widths > 0)
 
 
@@ -189,12 +186,17 @@ def _rows(file: File, text: str, separator: str, quoting: Any) -> Iterator[tuple
 
 
 def _split(file: File, text: str, separator: str, quoting: int) -> Cells:
-    lines, rows = zip(*_rows(file, text or "\n", separator, quoting), strict=True)
-    width = max(1, *map(len, rows))
-    if width * len(rows) > 20 * len(text) + 10**7:
+    flat, lines, widths = [], [], []
+    for line, row in _rows(file, text or "\n", separator, quoting):
+        flat += row  # a list kept for each row would keep the garbage collector busy
+        lines.append(line)
+        widths.append(len(row))
+    width = max(1, *widths)
+    if width * len(lines) > 20 * len(text) + 10**7:
         raise DataError(f"{file.path} has a row of {width:,} cells, far more than the rest.")
-    padded = chain.from_iterable(row + [""] * (width - len(row)) for row in rows)
-    return np.fromiter(map(str.strip, padded), object).reshape(-1, width), np.array(lines)
+    cells = np.full((len(lines), width), "", object)
+    cells[np.less.outer(range(width), widths).T] = np.fromiter(map(str.strip, flat), object)
+    return cells, np.array(lines)
 
 
 def _split_long(file: File, text: str, separator: str, quoting: int) -> Cells:
