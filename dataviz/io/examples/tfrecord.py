@@ -1,7 +1,6 @@
 """TFRecord files: plain, GZIP or ZLIB, with both checksums of each record verified."""
 
 import io
-import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
@@ -28,7 +27,7 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 def _checksum(data: bytes) -> bytes:
     crc = crc32c(data)
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+    return (((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32).to_bytes(4, "little")
 
 
 @lru_cache(1 << 16)
@@ -112,8 +111,7 @@ def _records(path: Path, most: int = _RECORDS) -> Iterator[list[bytes]]:
 def _chunks(
     path: Path, before: Stamp, widths: dict[str, int], preview: bool, fields: Sequence[str] | None
 ) -> Iterator[Chunk]:
-    with reading(path, "TFRecords"):
-        require_unchanged(path, before)
+    require_unchanged(path, before)
     done = 0
     for records in _records(path, _PREVIEW if preview else _RECORDS):
         try:
