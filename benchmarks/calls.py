@@ -45,9 +45,10 @@ def main(folder):
         app() for app in (dv.FeatureViewer, dv.BatchBrowser, dv.NormalizationViewer, dv.WindowTuner)
     )
     text, blocks = (dv.BatchBrowser(dv.demo.path(name)) for name in ("reviews.txt", "ratings.csv"))
+    chunks = dv.BatchBrowser(chunk=200, batch_size=8)
     listed = dv.FeatureViewer(many)
     listed.show_table = True
-    for app in (browser, normalization, listed):
+    for app in (browser, chunks, normalization, listed):
         app.wait()
     actions |= {
         "viewer: pan": lambda i: viewer.session.change(span=(i / 5, i / 5 + 3)),
@@ -55,6 +56,8 @@ def main(folder):
         "viewer: sort a table of 10,000 by name": lambda _: listed._table._receive({"sort": 0}),
         "batches: next batch": lambda i: browser.session.change(index=i),
         "batches: trace a row": lambda i: browser.session.change(row=40 * i),
+        "batches: next batch of chunks": lambda i: chunks.session.change(index=i % 4),
+        "batches: length of a chunk": lambda i: chunks.session.change(chunk=100 + i),
         "batches: next text batch": lambda i: text.session.change(index=i),
         "batches: maximum length": lambda i: text.session.change(max_length=10 + i),
         "batches: next rating block": lambda i: blocks.session.change(index=i),

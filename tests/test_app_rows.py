@@ -129,6 +129,28 @@ def test_overlapping_classes_are_both_drawn_and_named():
     assert car[0] == car[1] == both[0] != both[1]
 
 
+def test_the_findings_follow_multi_hot():
+    app = dv.explore(overlapping(), normalizer=None)
+    lost = len(app.findings)
+    app.multi_hot = True
+    assert len(app.findings) == len(dv.check(app.batches)) == lost - 1
+    app.close()
+
+
+@pytest.mark.parametrize("rows", ["context", "recordings"])
+def test_the_first_class_of_clips_has_its_colour_in_a_batch(rows):
+    browser = dv.BatchBrowser(clips(2), rows=rows, normalizer=None)
+    sheet = browser.sheet()
+
+    def colour(ax, *place):
+        x, y = ax.transAxes.transform(place)
+        return tuple(sheet.pixels[-int(y), int(x)])
+
+    in_batch = colour(sheet.picture_of("targets").regions["targets"], 0.1, 0.9)
+    assert in_batch == colour(sheet.picture_of("source").ax, 0.58, 0.98)
+    assert np.ptp(in_batch[:3]) > 40  # no grey
+
+
 @pytest.mark.parametrize("by", ["recording", "speaker"])
 def test_the_histograms_and_the_viewer_show_what_a_grouping_feeds(by):
     corpus = clips()

@@ -138,6 +138,7 @@ class FedCorpus:
             "classes": self.classes,
             "one_hot": self.one_hot or self.multi_hot,
             "multi_hot": self.multi_hot,
+            "clips": self.corpus.numbering.clips,
             "normalized": self.normalizer is not None,
             "unit": self.corpus[0].features.unit,
         }

@@ -20,6 +20,8 @@ class Layout:
         Whether the targets are one-hot, and whether the inputs went through a normalizer.
     multi_hot : bool
         Whether one-hot targets may have several classes at once.
+    clips : bool
+        Whether the classes are those of whole clips, so that class 0 is no background.
     unit : str
         That of the raw inputs.
     ignored : ndarray or None
@@ -31,6 +33,7 @@ class Layout:
     classes: tuple[str, ...] = ()
     one_hot: bool = False
     multi_hot: bool = False
+    clips: bool = False
     normalized: bool = False
     unit: str = ""
     ignored: np.ndarray | None = None

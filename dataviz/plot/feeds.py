@@ -102,7 +102,9 @@ class CorpusFeed(_BatcherFeed):
         self._corpus = self.scale = batches.corpus
         self._traced: tuple[Batch | None, dict[str, Any]] = None, {}
         shares = batches.class_shares()
-        self.shares = Shares(shares, batches.corpus.classes[: shares.shape[1]])
+        self.shares = Shares(
+            shares, self._corpus.classes[: shares.shape[1]], self._corpus.numbering.clips
+        )
 
     def place(self, batch: Batch, row: int) -> tuple[Recording, int]:
         """Return the recording and the frame of a row."""

@@ -96,8 +96,10 @@ def colours_in_file(texts: tuple[str, ...], vocabulary: tuple[str, ...]) -> dict
     return colours
 
 
-def class_colours(classes: tuple[str, ...]) -> list[str]:
-    """Return the colour of each class. Class 0, the background, is grey."""
+def class_colours(classes: tuple[str, ...], clips: bool = False) -> list[str]:
+    """Return the colour of each class. Class 0 is grey, unless it is one of clips and no background."""
+    if clips:
+        return [colour_of(name, classes) for name in classes]
     return [NEUTRAL, *(colour_of(name, classes[1:]) for name in classes[1:])]
 
 

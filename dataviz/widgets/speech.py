@@ -116,6 +116,7 @@ class SpeechSession(Session[Corpus]):
         super()._apply(rest)
         if recording is not None:
             self._set(recording=self.base[recording].name)
+        self.recording_with(None)  # refuses one of a manifest that cannot be opened
         if (self.split, self.recording_name) != shown:
             stale = {"span", "selection", "lane", "frame"} - settings.keys()
             self._set(**dict.fromkeys(filter(self.offers, stale)))
@@ -291,7 +292,9 @@ class SpeechSession(Session[Corpus]):
         if self.reading.rows != "context":
             return batcher  # what it cuts and pads is judged
         has_own_steps = self.options.get("augment") or self.options.get("transform")
-        return batcher if has_own_steps or self.batcher_type is not self.BATCHER else None
+        if has_own_steps or self.batcher_type is not self.BATCHER:
+            return batcher
+        return self.options.get("multi_hot")
 
     def comparing(self) -> Job[Sweep] | None:
         """Return the job of the sweep that was asked for."""

@@ -145,12 +145,15 @@ def row_controls(session: SpeechSession, controls: Controls) -> w.HBox:
     def cost() -> str:
         return dots(session.feed.costs) if isinstance(session.feed, ChunkFeed) else ""
 
+    costs = line().add_class(
+        "dv-cost"
+    )  # of a fixed width, so that no slider moves while it is held
     return bar(
         controls.choice("", "rows", kinds, 140),
         *ContextControls(session, controls).parts,
         *_chunk_controls(session, controls),
         *length_controls(session, controls),
-        controls.follow(line(), value=cost),
+        controls.follow(costs, value=cost, shown=lambda: not session.offers("context")),
     )
 
 

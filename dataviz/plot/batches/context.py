@@ -174,6 +174,8 @@ class ContextPicture(BatchPicture[ContextLayout]):
     ) -> None:
         classes, blocks = batch.about.classes, []
         if targets is not None:
+            if batch.about.clips:  # runs of 0 are not drawn, so make room for a background
+                classes, targets = ("", *classes), targets + (targets >= 0)
             span = (0, max(len(targets), 1))
             share = 1 / targets.shape[1]
             for k, column in enumerate(targets.T):

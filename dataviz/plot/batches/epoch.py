@@ -19,6 +19,7 @@ class Shares:
 
     values: np.ndarray
     classes: tuple[str, ...]
+    clips: bool = False  # whether class 0 is like any other, and no background
 
     def flagged(self) -> tuple[str, np.ndarray]:
         """Return what deserves a look, and which batches have it."""
@@ -82,8 +83,9 @@ class EpochStrip(Picture):
         blocks = [(f"{NEUTRAL}55", rectangles(left, right, 0, 1))]
         if values.size:
             means = np.add.reduceat(values, left) / np.diff(cuts)[:, None]
-            bottom, colours = np.zeros(len(left)), class_colours(shares.classes)
-            for k in np.sort(np.argsort(-values[:, 1:].sum(axis=0))[:MOST_CLASSES] + 1):
+            bottom, colours = np.zeros(len(left)), class_colours(shares.classes, shares.clips)
+            first = 0 if shares.clips else 1
+            for k in np.sort(np.argsort(-values[:, first:].sum(axis=0))[:MOST_CLASSES] + first):
                 blocks.append((colours[k], rectangles(left, right, bottom, bottom + means[:, k])))
                 bottom = bottom + means[:, k]
             rest = 1 - means.sum(axis=1)

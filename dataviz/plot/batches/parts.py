@@ -77,15 +77,11 @@ def class_names(layers: np.ndarray, about: Layout) -> str:
 
 
 def class_keys(batch: Batch) -> list[tuple[str, str]]:
-    """Return the legend's entries for the classes other than 0."""
-    classes = batch.about.classes
-    return list(
-        zip(
-            (shorten(name, 14) for name in classes[: MOST_CLASSES + 1]),
-            class_colours(classes),
-            strict=False,
-        )
-    )[1:]
+    """Return the legend's entries for the classes, without that of the background."""
+    classes, clips = batch.about.classes, batch.about.clips
+    names = [shorten(name, 14) for name in classes[: MOST_CLASSES + 1]]
+    keys = list(zip(names, class_colours(classes, clips), strict=False))
+    return keys if clips else keys[1:]
 
 
 def ignored_cells(batch: Batch, mask: np.ndarray) -> np.ndarray:

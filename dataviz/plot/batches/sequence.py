@@ -88,7 +88,8 @@ def _keys(batch: Batch[SequenceLayout]) -> list[tuple[str, str]]:
     if batch.about.word_ids and batch.about.unknown >= 0:
         keys.append(("unknown word", ALARM))
     if 0 < len(batch.about.classes) <= MOST_CLASSES:
-        keys += [(shorten(batch.about.classes[0], 14), NEUTRAL), *class_keys(batch)]
+        background = [] if batch.about.clips else [(shorten(batch.about.classes[0], 14), NEUTRAL)]
+        keys += [*background, *class_keys(batch)]
     return keys
 
 
@@ -250,7 +251,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         if about.classes:
             numbers = _classes(cube, about)
             known, height = mask.reshape(cube.shape[:2]), share / numbers.shape[2]
-            palette = [*class_colours(about.classes), "none"]
+            palette = [*class_colours(about.classes, about.clips), "none"]
             for layer, classes in enumerate(np.maximum(numbers, -1).transpose(2, 0, 1)):
                 for k in np.unique(classes[known]):
                     marks.append((palette[k], (classes == k) & known, layer * height, height))
