@@ -15,6 +15,7 @@ GROUPS = (
     "kinds",
     "reading",
     "loaders",
+    "tracing",
     "opening",
     "pictures",
     "calls",

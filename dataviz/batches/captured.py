@@ -18,9 +18,13 @@ from dataviz.loaders.rows import Rows
 _USUAL_RATE = 16000  # sets the size of a spectrogram's window where no rate is given
 
 
+def _grid(rate: int | None) -> FrameGrid:
+    return FrameGrid.from_seconds(rate or _USUAL_RATE, centred=True)
+
+
 def _spectrogram(samples: np.ndarray, rate: int | None) -> tuple[Features, int]:
     """Return the log-mel bands of some samples, and the hop. Without a rate there are no seconds."""
-    grid = FrameGrid.from_seconds(rate or _USUAL_RATE, centred=True)
+    grid = _grid(rate)
     features = log_mel(Audio(samples.astype(np.float32), grid.rate), grid)
     return features if rate else Features(features.values, name=features.name, unit="dB"), grid.hop
 
@@ -35,6 +39,16 @@ def as_recording(rows: Rows, row: int, name: str) -> Recording:
         features, hop = Features(values, rows.roles.grid), 1
     labels = rows.labels_at(rows.extent[0][row] + hop * np.arange(len(features)))[row]
     return Recording(name, features, labels if rows.classes else None, audio)
+
+
+def as_placed(rows: Rows, row: int, recording: Recording) -> Recording:
+    """Return a row's recording on the clock of the one that it was traced to."""
+    _, start, end = rows.places[row]
+    step = (end - start) / len(rows.values(row))
+    hop = step * (_grid(rows.roles.rate).hop if rows.roles.kind == "samples" else 1)
+    size, offset = round(1e6 * hop), round(1e6 * (start + step / 2 - hop / 2))
+    features = replace(recording.features, grid=FrameGrid(1_000_000, size, size, offset))
+    return replace(recording, features=features, audio=None)
 
 
 def as_corpus(batches: Mapping[Place, Rows]) -> Corpus:

@@ -123,6 +123,13 @@ class Recording(Described):
             (tier.named(self.classes.names),), unit=unit, vocabulary=self.classes.vocabulary
         )
 
+    def frames_between(self, start: float, end: float) -> tuple[int, int]:
+        """Return the first frame whose centre lies between two times, and the one past the last."""
+        clock = self.features.clock
+        edges = clock.seconds_to_frames(np.add([start, end], clock.hop / clock.rate / 2 - 1e-6))
+        first, stop = edges.clip(0, len(self.features)).tolist()
+        return first, stop
+
     def facts(self) -> list[str]:
         """Return the name, the length and the kind of features."""
         length = [duration(self.end)] if self.features.grid else []

@@ -4,7 +4,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest as digest
 
 from dataviz.loaders import shapes
-from dataviz.loaders.rows import Rows
+from dataviz.loaders.rows import UNTRACED, Rows
 
 _PROBES = 12  # steps at which a band has to be constant, to count as masked
 ROW = np.dtype(
@@ -30,6 +30,9 @@ ROW = np.dtype(
         ("label", "i4"),  # its class, or that of its middle; negative if it has none
         ("plain", "?"),  # whether another row may equal it by chance
         ("labelled", "i4"),  # the steps up to its last label in time, or -1
+        ("recording", "i4"),  # of the source, or -1 if it is untraced
+        ("start", "f4"),  # there; either may lie beyond the recording, if the row was padded
+        ("end", "f4"),
     ]
 )
 
@@ -43,6 +46,7 @@ def measure(rows: Rows) -> np.ndarray:
     found["length"] = stops - starts
     found["claimed"] = -1 if rows.claimed is None else rows.claimed[1]
     found["key"] = [digest(np.ascontiguousarray(rows.values(row)).data) for row in range(len(rows))]
+    found["recording"], found["start"], found["end"] = np.transpose(rows.places or [UNTRACED])
     _levels(rows, found)
     if rows.roles.kind == "features" and min(rows.inputs.shape[1:]) >= _PROBES:
         _masks(rows, found)

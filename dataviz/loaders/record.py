@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dataviz.core.corpus import Corpus
 from dataviz.core.coverage import Coverage
 from dataviz.core.errors import DataError
+from dataviz.core.stretches import Stretches
 from dataviz.core.wording import Described, counted
 from dataviz.loaders.arrays import Contents
 from dataviz.loaders.measures import ROW, measure
@@ -19,8 +21,11 @@ from dataviz.loaders.rows import Rows
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dataviz.loaders.matching import Tracer
+
 MOST_ROWS = 2_000_000
 SAMPLE_BYTES = 24_000_000
+MOST_LABELS = 4_000_000  # steps
 Place = tuple[int, int]  # epoch and batch
 
 
@@ -89,6 +94,8 @@ class Record(Described):
         Batches spread over the first epoch, by epoch and batch.
     odd : dict
         The place and the batch of the first with some fault, by its name.
+    labels : list
+        Each traced row of the first epoch, as a ROW and its classes in time.
     """
 
     options: Mapping[str, Any]
@@ -101,10 +108,27 @@ class Record(Described):
     said: list[str] = field(default_factory=list)  # of the first batch's arrays
     notes: list[str] = field(default_factory=list)
     faults: dict[str, tuple[Place, str]] = field(default_factory=dict)  # the first of each kind
+    labels: list[tuple[np.void, np.ndarray]] = field(default_factory=list)
+    _label_steps: int = 0
+    _tracer: Tracer | None = None
     _parts: list[np.ndarray] = field(default_factory=list)
     _count: int = 0
     _every: int = 1  # the sample has one in so many batches
     _levels: tuple[float, float] = (np.inf, 0.0)
+
+    @property
+    def source(self) -> Corpus | None:
+        """The corpus that rows are traced to."""
+        return self.options.get("source")
+
+    def has_source_of(self, other: Record) -> bool:
+        """Whether both are traced to the same recordings, which may have been read twice."""
+        ours, theirs = self.source, other.source
+        if ours is None or theirs is None or ours.names != theirs.names:
+            return False
+        return ours is theirs or np.array_equal(
+            ours[0].features.data[:99], theirs[0].features.data[:99]
+        )
 
     def begin(self) -> None:
         """Start an epoch."""
@@ -115,10 +139,16 @@ class Record(Described):
         """Take note of the next batch of an epoch."""
         current, contents = self.passes[epoch], Contents.of(batch)
         if self.roles is None:
-            self.roles = find_roles(batch, self.options)
-            self.said = self.roles.facts(contents)
+            roles = find_roles(batch, self.options)
+            if self.source is not None:
+                from dataviz.loaders.matching import Tracer  # it imports SciPy
+
+                self._tracer = Tracer(self.source, roles)
+            self.roles, self.said = roles, roles.facts(contents)
         rows, place = Rows.of(contents, self.roles), (epoch, current.batches)
         if len(rows) and rows.inputs.size and self._count < MOST_ROWS:
+            if self._tracer is not None:
+                rows.places.extend(self._tracer.trace(list(map(rows.values, range(len(rows))))))
             found = measure(rows)
             found["epoch"], found["batch"] = place
             self._parts.append(found)
@@ -126,6 +156,7 @@ class Record(Described):
             self._keep_if_odd(place, rows, contents, found)
             if not any(each.is_whole for each in self.passes):
                 self._count_classes(rows)
+                self._keep_labels(rows, found)
                 self._keep_if_due(place, rows, contents)
         current.rows += len(rows)
         return rows, contents
@@ -137,6 +168,12 @@ class Record(Described):
                 steps = np.minimum(np.arange(labels.shape[1]) * rows.roles.stride, rows.width - 1)
                 labels = labels[rows.real[:, steps]]
             self.class_counts.update(dict(enumerate(np.bincount(labels[labels >= 0]).tolist())))
+
+    def _keep_labels(self, rows: Rows, found: np.ndarray) -> None:
+        if rows.roles.labels == "frame" and self._label_steps < MOST_LABELS:
+            for row in found[found["recording"] >= 0]:
+                self.labels.append((row, rows.labels(row["row"])))
+                self._label_steps += len(self.labels[-1][1])
 
     def _keep_if_due(self, place: Place, rows: Rows, contents: Contents) -> None:
         """Keep every so many batches, and halve their number whenever they take too much room."""
@@ -185,7 +222,7 @@ class Record(Described):
         passes = [replace(each) for each in self.passes]
         shallow = {
             name: copy.copy(getattr(self, name))
-            for name in ("class_counts", "notes", "faults", "_parts")
+            for name in ("class_counts", "notes", "faults", "labels", "_parts")
         }
         return replace(self, passes=passes, **shallow)
 
@@ -193,6 +230,8 @@ class Record(Described):
         """Return the record of two ranks together. In each epoch, the other's batches follow ours."""
         if self.roles != other.roles:
             raise DataError("These records are of loaders whose batches differ in their arrays.")
+        if (self.source or other.source) and not self.has_source_of(other):
+            raise DataError("These records are traced to different sources.")
         ours, theirs, merged = self.table, other.table, self.snapshot()
         merged.passes += [Pass(is_whole=True) for _ in other.passes[len(merged.passes) :]]
         firsts = np.array([each.batches for each in merged.passes] + [0])
@@ -205,6 +244,9 @@ class Record(Described):
         merged._parts, merged._count = [both[np.argsort(both["epoch"], kind="stable")]], len(both)
         moved = {name: ((e, b + int(firsts[e])), x) for name, ((e, b), x) in other.odd.items()}
         merged.odd, merged.faults = moved | self.odd, other.faults | self.faults
+        for row, labels in other.labels:
+            merged.labels.append((row := row.copy(), labels))
+            row["batch"] += firsts[row["epoch"]]
         merged.class_counts.update(other.class_counts)
         counts = self.promises.rows, other.promises.rows
         merged.promises = replace(
@@ -213,11 +255,26 @@ class Record(Described):
         return merged
 
     def rows(self) -> pd.DataFrame:
-        """Return a row for each that was delivered: its epoch, batch, row and length."""
+        """Return a row for each that was delivered: its place in the loader and in any source."""
         import pandas as pd
 
         table = self.table
-        return pd.DataFrame({name: table[name] for name in ("epoch", "batch", "row", "length")})
+        frame = pd.DataFrame({name: table[name] for name in ("epoch", "batch", "row", "length")})
+        if self.source is not None:
+            numbers, ends = table["recording"], self.fed().lengths[table["recording"]]
+            frame["recording"] = np.array([*self.source.names, None], object)[numbers]
+            for name in ("start", "end"):
+                frame[name] = table[name].astype(float).round(4).clip(0, ends)
+        return frame
+
+    def fed(self) -> Stretches:
+        """Return the stretches of the source that rows were traced to."""
+        if self.source is None:
+            raise DataError("This loader is not traced to its files. Give source=corpus.")
+        table = self.table
+        fed = Stretches.of_rows(self.source, table)
+        is_complete = len(fed.recording) == len(table) and any(x.is_whole for x in self.passes)
+        return fed if is_complete else replace(fed, gap="in no traced row")
 
     def coverage(self) -> Coverage:
         """Return the account of the last whole epoch or, if there is none, of the longest."""

@@ -15,7 +15,7 @@ from dataviz.loaders import candidates, shapes
 from dataviz.loaders.arrays import Contents
 
 Key = str | int | None  # None leaves it to be found, and False says that there is none
-OPTIONS = ("inputs", "targets", "lengths", "mask", "layout", "grid", "rate")
+OPTIONS = ("inputs", "targets", "lengths", "mask", "layout", "grid", "rate", "source")
 LAYOUTS = ("time_first", "time_last", "time_major", "flat")
 
 

@@ -13,6 +13,7 @@ from dataviz.loaders.arrays import Contents
 from dataviz.loaders.roles import Roles
 
 MOST_CLASSES = 1000  # more are words
+UNTRACED = (-1, np.nan, np.nan)
 
 
 @cache
@@ -36,6 +37,8 @@ class Rows:
         As the loader gave them.
     texts : dict
         Ids and the like, for each row.
+    places : list
+        Each row's recording, start and end in a source, if there is one.
     """
 
     roles: Roles
@@ -44,6 +47,7 @@ class Rows:
     lengths: np.ndarray | None
     mask: np.ndarray | None
     texts: dict[str, list[str]] = field(default_factory=dict)
+    places: list[tuple[int, float, float]] = field(default_factory=list)
 
     @classmethod
     def of(cls, contents: Contents, roles: Roles) -> Rows:
@@ -193,6 +197,19 @@ class Rows:
         if self.roles.labels == "clip":
             return np.repeat(self.targets[:, None], len(steps), axis=1)
         return self.targets[:, np.minimum(steps // self.roles.stride, self.targets.shape[1] - 1)]
+
+    def is_traced(self, row: int) -> bool:
+        """Whether a row has a place in a source."""
+        return bool(self.places) and self.places[row][0] >= 0
+
+    def labels(self, row: int) -> np.ndarray:
+        """Return a row's classes in time, without the padding."""
+        starts, stops = self.extent
+        assert self.targets is not None
+        stride = self.roles.stride
+        labels = self.targets[row, starts[row] // stride : stops[row] // stride]
+        lacking = (stops[row] - starts[row]) // stride - len(labels)
+        return np.pad(labels.astype(np.int32), (0, max(lacking, 0)), constant_values=IGNORED)
 
     @property
     def classes(self) -> tuple[str, ...]:

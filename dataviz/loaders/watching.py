@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from dataviz.core.corpus import Corpus
 from dataviz.core.coverage import Coverage
 from dataviz.core.errors import DataError
 from dataviz.core.grid import FrameGrid
@@ -93,6 +94,10 @@ class Watched:
             raise DataError(
                 f"{min(strays)}= does not apply to a loader. There are {', '.join(OPTIONS)}."
             )
+        if not isinstance(source := options.get("source"), Corpus | None):
+            raise DataError(
+                f"source= must be a Corpus, not {type(source).__name__}. Use dv.read_corpus."
+            )
         self.loader = as_loader(loader)
         self.record = Record(dict(options), Promises.of(self.loader))
         self._running: Epoch | None = None  # if the loader is its own iterator
@@ -123,7 +128,11 @@ class Watched:
         return f"<Watched {type(self.loader).__name__}: {' · '.join(self.record.facts())}>"
 
     def rows(self) -> pd.DataFrame:
-        """Return a row for each that was delivered: its epoch, batch, row and length."""
+        """Return a row for each that was delivered: its epoch, batch, row and length.
+
+        With a source it also has the recording, start and end, which are missing where a row is
+        untraced. Times are in seconds, or in frames if the source has no time base.
+        """
         return self.record.rows()
 
     def merge(self, other: Watched | Record) -> Record:
@@ -145,6 +154,7 @@ def watch(
     layout: str | None = None,
     grid: FrameGrid | None = None,
     rate: int | None = None,
+    source: Corpus | None = None,
 ) -> Watched:
     """Pass a loader's batches on to a training loop, and keep a record of them.
 
@@ -164,6 +174,8 @@ def watch(
         The time base of features, to show seconds.
     rate : int, optional
         The sample rate of raw sound, to show seconds and to play it.
+    source : Corpus, optional
+        The recordings that the rows come from. Each row is then found in them by its content.
 
     Returns
     -------
@@ -184,5 +196,5 @@ def watch(
     >>> loader.rows()["length"].tolist()
     [100, 90, 80, 70]
     """
-    values = inputs, targets, lengths, mask, layout, grid, rate
+    values = inputs, targets, lengths, mask, layout, grid, rate, source
     return Watched(loader, {k: v for k, v in zip(OPTIONS, values, strict=True) if v is not None})

@@ -2,7 +2,8 @@
 
 from dataviz.plot.batches import batch
 from dataviz.plot.distributions import histograms
+from dataviz.plot.stretches import coverage
 from dataviz.plot.sweeps import sweep
 from dataviz.plot.timeline import spectrogram
 
-__all__ = ["batch", "histograms", "spectrogram", "sweep"]
+__all__ = ["batch", "coverage", "histograms", "spectrogram", "sweep"]

@@ -2,12 +2,12 @@
 
 import html
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dataviz.batches.block import BlockBatches
-from dataviz.batches.captured import as_batch
 from dataviz.batches.context import ContextBatches
 from dataviz.batches.protocol import Batches
 from dataviz.batches.sequence import SequenceBatches
@@ -16,16 +16,18 @@ from dataviz.core.corpus import Corpus
 from dataviz.core.errors import DataError
 from dataviz.core.pieces import as_steps
 from dataviz.core.recording import Recording
+from dataviz.core.signals import Audio
+from dataviz.core.stretches import Stretches
 from dataviz.core.wording import counted, dots, listing, percent
-from dataviz.loaders.rows import Rows
 from dataviz.plot.batches.block import CountPicture
 from dataviz.plot.batches.context import PatchPicture
 from dataviz.plot.batches.epoch import Shares, TargetCounts
 from dataviz.plot.batches.parts import ignored_cells
 from dataviz.plot.batches.sequence import LengthPicture
 from dataviz.plot.readout import clip_facts, frames_in_words, readout
-from dataviz.plot.scale import Scale, ScaleSource, scale_for
+from dataviz.plot.scale import ScaleSource, scale_for
 from dataviz.plot.sheet import Sheet
+from dataviz.plot.stretches import fed_by
 from dataviz.plot.timeline import Timeline, View, span_about, span_around
 
 _MOST_WORDS, _MOST_CUT = 400, 40  # that are spelled out of a row, and of what is cut off it
@@ -54,6 +56,24 @@ class Feed(ABC):
     def nearest(self, index: int) -> int:
         """Return the batch to show for an index, which may count from the end."""
         return min(index, self.count - 1) % self.count if self.count else max(index, 0)
+
+    @property
+    def fed(self) -> Stretches:
+        """How often each moment of the recordings is fed."""
+        raise DataError("These rows have no places in recordings.")
+
+    @property
+    def extent(self) -> list[str]:
+        """What `fed` covers, in phrases."""
+        return ["one epoch"]
+
+    def stretch(self, batch: Batch, row: int) -> Stretch | None:
+        """Return the frames that a row is made of, if it has a place in a recording."""
+        return None
+
+    def sound(self, row: int) -> Audio | None:
+        """Return a row that is itself sound."""
+        return None
 
     def describe(self, batch: Batch, row: int) -> str:
         """Return HTML that says where a row came from."""
@@ -113,9 +133,10 @@ class CorpusFeed(_BatcherFeed):
         source = self._traced[1]
         return self._corpus[source["recording"][row]], int(source["frame"][row])
 
-    @abstractmethod
-    def stretch(self, batch: Batch, row: int) -> Stretch:
-        """Return the frames that a row is made of."""
+    @cached_property
+    def fed(self) -> Stretches:
+        """How often each moment of the recordings is fed."""
+        return fed_by(self._batches)
 
 
 class ChunkFeed(CorpusFeed):
@@ -298,48 +319,3 @@ def feed_of(batches: Batches) -> Feed:
         return ChunkFeed(batches) if isinstance(batches.data, Corpus) else SequenceFeed(batches)
     assert isinstance(batches, BlockBatches)
     return BlockFeed(batches)
-
-
-class LoaderFeed(Feed):
-    """A batch of anybody's loader and, beneath it, one of its rows at full height."""
-
-    DETAILS = 235
-
-    def __init__(self, rows: Rows, recordings: Corpus, count: int | None, scale: Scale) -> None:
-        self._rows, self._recordings, self._batch = rows, recordings, as_batch(rows)
-        self.count, self.scale = count, scale
-        dims = rows.inputs.shape[2]
-        steps = counted(
-            rows.width, {"samples": "sample", "tokens": "token"}.get(rows.roles.kind, "step")
-        )
-        size = f"{steps} × {dims:,} dims" if dims > 1 else steps
-        self.facts = (
-            f"{counted(len(rows), 'row')} of {size}",
-            f"{percent(1 - rows.real.mean())} padding",
-        )
-        if rows.roles.kind == "samples":
-            self.facts += (
-                "shown as log-mel bands" + ("" if rows.roles.rate else "; rate= lets it play"),
-            )
-        if rows.roles.kind == "tokens" or rows.width == 1:
-            self.DETAILS = 45
-
-    def batch(self, index: int, augmented: bool) -> Fed:
-        """Return the batch."""
-        return Fed(self._batch, self._batch)
-
-    def describe(self, batch: Batch, row: int) -> str:
-        """Return HTML with a row's length, its class, and the ids and texts that came with it."""
-        rows = self._rows
-        phrases = [f"{len(rows.values(row)):,} of {rows.width:,} steps"] if rows.width > 1 else []
-        if rows.targets is not None and rows.targets.ndim == 1:
-            phrases.append(f"target {rows.targets[row]:g}")
-        return dots([*phrases, *(f"{name}: {texts[row]}" for name, texts in rows.texts.items())])
-
-    def draw_details(self, sheet: Sheet, top: int, batch: Batch, row: int) -> None:
-        """Show a row."""
-        recording = self._recordings[row]
-        if self.DETAILS > 45 and self.scale is not None:
-            view = View(recording, (0, recording.end or 1), self.scale, compact=True)
-            source = sheet.add(Timeline, top + 62, 133, name="source")
-            source.update(view, f"row {row}, without its padding")

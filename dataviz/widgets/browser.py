@@ -6,11 +6,12 @@ import ipywidgets as w
 
 from dataviz.batches.protocol import Batches
 from dataviz.core.batch import Batch
+from dataviz.core.errors import DataError
 from dataviz.core.wording import dots
 from dataviz.plot.batches import PICTURES
 from dataviz.plot.batches.epoch import EpochStrip
 from dataviz.plot.batches.parts import BatchPicture
-from dataviz.plot.feeds import CorpusFeed, Fed, Feed
+from dataviz.plot.feeds import Fed, Feed, Stretch
 from dataviz.plot.picture import Picture
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.batcher_controls import batcher_controls
@@ -75,7 +76,12 @@ class BatchBrowser(Page[Session]):
         self._account, self._trace = self._line(), self._line().add_class("dv-grow")
         opener = controls.button("Open in viewer", self._open_row, "Show this row in its recording")
         visible(opener, "Recordings" in self.session.tabs)
-        return [stepping, *above, self._account], [*below, bar(self._trace, opener)]
+        self._players = [
+            controls.button("Row", self._play_row, "Play this row as it is fed", "play"),
+            controls.button("File", self._play_file, "Play its place in the file (space)", "play"),
+        ]
+        self._keys[" "] = self._play_file
+        return [stepping, *above, self._account], [*below, bar(self._trace, *self._players, opener)]
 
     def _is_augmented(self) -> bool:
         return isinstance(self.session.batches, Batches) and bool(self.session.batches.augment)
@@ -105,12 +111,30 @@ class BatchBrowser(Page[Session]):
         self.session.change(row=((self._row() or 0) + by) % max(self._rows(), 1))
 
     def _open_row(self) -> None:
-        session, feed, row = self.session, self._feed(), self._row()
-        if isinstance(session, SpeechSession) and isinstance(feed, CorpusFeed) and row is not None:
-            recording, first, stop, centre = feed.stretch(self._fed().drawn, row)
-            session.go_to(recording.name, first, stop, frame=centre)
-        elif row is not None:
-            session.change(tab="Recordings", recording=row)
+        session, stretch = self.session, self._stretch()
+        if not isinstance(session, SpeechSession) or not self._rows():
+            return
+        if stretch is not None:
+            centre = {"frame": stretch.centre} if session.offers("frame") else {}
+            session.go_to(stretch.recording.name, stretch.first, stretch.stop, **centre)
+        elif session.has_places:
+            raise DataError("This row is untraced, so there is no place to open.")
+        else:
+            session.change(tab="Recordings", recording=self._row())
+
+    def _stretch(self) -> Stretch | None:
+        row = self._row()
+        return None if row is None else self._feed().stretch(self._fed().drawn, row)
+
+    def _play_row(self) -> None:
+        if sound := self._feed().sound(self._row() or 0):
+            self._play(sound, (0, sound.duration))
+
+    def _play_file(self) -> None:
+        if (stretch := self._stretch()) and (audio := stretch.recording.audio):
+            edges = [stretch.first - 0.5, stretch.stop - 0.5]
+            start, end = stretch.recording.features.clock.frames_to_seconds(edges)
+            self._play(audio, (start, end))
 
     def _last(self) -> int:
         """Return the last batch that can be stepped to. A loader need not say how many it has."""
@@ -140,9 +164,13 @@ class BatchBrowser(Page[Session]):
         else:
             feed.draw_details(sheet, details, batch, row)
             self._texts[self._trace] = f"<b>Row {row}</b> · {feed.describe(batch, row)}"
+        stretch = self._stretch()
+        visible(self._players[0], row is not None and feed.sound(row))
+        visible(self._players[1], stretch and stretch.recording.audio)
         if given is not batch:
             return {"hint": "Shown before the transform or augment, which changes shapes or rows."}
-        return {"hint": f"Click {kind.ROW} to trace it · ← →: batch · ↑ ↓: row"}
+        hint = f"Click {kind.ROW} to trace it · ← →: batch · ↑ ↓: row"
+        return {"hint": hint, "sound": [session.split, session.index, row]}
 
     def _point(self, kind: str, region: str, x: float, y: float) -> list[str]:
         return super()._point(kind, region, x, y) if self._rows() or region == "epoch" else []
@@ -156,7 +184,7 @@ class BatchBrowser(Page[Session]):
             self.session.change(row=row)
         elif region == "lengths" and self.session.offers("max_length"):
             self.session.change(max_length=max(round(x), 1))
-        elif kind == "click" and region == "source" and "Recordings" in self.session.tabs:
+        elif kind == "click" and region in ("row", "source") and "Recordings" in self.session.tabs:
             self._open_row()
 
     def _write(self, script: Script) -> None:

@@ -18,6 +18,7 @@ from dataviz.loaders.roles import Ambiguous
 from dataviz.widgets.app import App
 from dataviz.widgets.browser import BatchBrowser
 from dataviz.widgets.controls import bar
+from dataviz.widgets.coverage import CoverageMap
 from dataviz.widgets.findings import FindingsList
 from dataviz.widgets.loader import LoaderSession
 from dataviz.widgets.normalization import NormalizationViewer
@@ -27,7 +28,7 @@ from dataviz.widgets.session import Session
 from dataviz.widgets.tuner import WindowTuner
 from dataviz.widgets.viewer import FeatureViewer
 
-_PAGES = FeatureViewer, BatchBrowser, NormalizationViewer, WindowTuner, FindingsList
+_PAGES = FeatureViewer, BatchBrowser, CoverageMap, NormalizationViewer, WindowTuner, FindingsList
 
 
 class Explorer(App[Session]):

@@ -18,7 +18,8 @@ from dataviz.loaders.history import History
 from dataviz.loaders.kinds import is_batch
 from dataviz.loaders.record import Place
 from dataviz.loaders.rows import Rows
-from dataviz.plot.feeds import Feed, LoaderFeed
+from dataviz.plot.feeds import Feed
+from dataviz.plot.loader_feed import LoaderFeed
 from dataviz.plot.scale import Scale, scale_of
 from dataviz.stats.summary import Summary, summarize_rows
 from dataviz.widgets.results import Job
@@ -29,7 +30,7 @@ _PATIENCE = 3.0  # seconds that one action in the app reads for
 
 
 class LoaderSession(SpeechSession):
-    """Its recordings are the rows of the batch on screen."""
+    """Its recordings are those of the source or, without one, the rows of the batch on screen."""
 
     NOUN = "loader"
 
@@ -44,7 +45,7 @@ class LoaderSession(SpeechSession):
             del self._groups[name]
         self.only_labels = False
         self._is_asked = not self.can_read_on
-        self._scale = scale_of(self.base)  # of the first batch, so that it holds still
+        self._scale = scale_of(self._rows())  # of the first batch, so that it holds still
         found = self.history.rows.roles
         self.has_recordings = found.kind != "tokens" and found.layout != "flat"
 
@@ -56,7 +57,7 @@ class LoaderSession(SpeechSession):
         if "index" in settings or "epoch" in settings:
             wanted = settings.get("epoch", self.epoch), settings.get("index", self.index)
             self.history.go_to(wanted, _PATIENCE)
-        if settings.get("tab") in ("Findings", "Normalization") and not self._is_asked:
+        if settings.get("tab") in ("Findings", "Normalization", "Coverage") and not self._is_asked:
             self._read(_PATIENCE)
         self._set()
 
@@ -89,11 +90,20 @@ class LoaderSession(SpeechSession):
         self.change()
 
     def _corpora(self) -> dict[str, Corpus]:
-        return {name: self._corpus(x.place, x.rows) for name, x in self._histories.items()}
+        histories = self._histories.items()
+        return {name: x.record.source or self._corpus(x.place, x.rows) for name, x in histories}
+
+    def _rows(self) -> Corpus:
+        return self._corpus(self.history.place, self.history.rows)
+
+    @property
+    def has_places(self) -> bool:
+        """Whether rows are traced to a source."""
+        return any(history.record.source for history in self._histories.values())
 
     @cached_property
     def splits(self) -> dict[str, Corpus]:
-        """The rows of each loader's batch on screen."""
+        """Each loader's source, or else the rows of its batch on screen."""
         return self._corpora()
 
     @property
@@ -117,12 +127,12 @@ class LoaderSession(SpeechSession):
         record, rows = self.history.record, self.history.rows
         seen = record.passes[self.epoch]
         count = seen.batches if seen.is_whole else record.promises.batches
-        make = partial(LoaderFeed, rows, self.base, count, self._scale)
-        return self.memo("feed", (rows, count), make)
+        make = partial(LoaderFeed, rows, self._rows(), record, count, self._scale)
+        return self.memo("feed", (rows, count, self.history.position), make)
 
-    def scale_with(self, features: object) -> Scale:
+    def scale_with(self, features: Any) -> Scale:
         """Return the colour scale, which is the same for all batches."""
-        return self._scale
+        return super().scale_with(features) if self.history.record.source else self._scale
 
     def facts(self) -> list[str]:
         """Return the phrases of the header."""
@@ -143,6 +153,8 @@ class LoaderSession(SpeechSession):
 
     def show(self, finding: Finding) -> None:
         """Open the row of a finding."""
+        if finding.batch is None and finding.recording:
+            return super().show(finding)
         if finding.batch is None:
             return super(SpeechSession, self).show(finding)
         split = finding.split or self.split
@@ -183,6 +195,8 @@ class LoaderSession(SpeechSession):
         elif tab == "Normalization":
             summary = script.define("summary", call("dv.summarize", loader))
             script.add(f"dv.plot.histograms({summary})")
+        elif tab == "Coverage":
+            script.add(call("dv.plot.coverage", loader))
         elif is_batch(self.batches):
             script.add(call("dv.plot.batch", loader))
         else:

@@ -6,8 +6,12 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import ipywidgets as w
+import numpy as np
 
 from dataviz.core.errors import DataError
+from dataviz.core.grid import Span
+from dataviz.core.signals import Audio
+from dataviz.core.wording import duration
 from dataviz.plot.picture import Picture
 from dataviz.plot.sheet import Sheet
 from dataviz.widgets.app import App
@@ -23,6 +27,7 @@ Frame = dict[str, object]  # what the surface needs to know of a picture
 # Only the pages that were drawn last keep a figure, since apps may never be closed.
 _sheets: dict[int, tuple[object, Sheet]] = {}  # oldest first; its operations need no lock
 _MOST_SHEETS = 8
+_LONGEST_PLAY = 300  # seconds
 _serials = itertools.count(1)
 
 
@@ -145,6 +150,21 @@ class Page[S: Session](App[S]):
         """Return what is on screen, drawn again if it has been let go."""
         held = _sheets.get(self._serial)
         return self.sheet() if held is None else held[1]
+
+    def _play(self, audio: Audio, span: Span) -> None:
+        """Play some seconds at their true level."""
+        if span[1] - span[0] < 0.02:  # a point or a frame is heard with what is around it
+            span = (max(span[0] - 0.25, 0), span[1] + 0.25)
+        if span[1] - span[0] > _LONGEST_PLAY:
+            raise DataError(f"Select at most {duration(_LONGEST_PLAY)} to play.")
+        samples = np.nan_to_num(audio.cut(span), posinf=0, neginf=0)
+        if (peak := np.abs(samples).max()) > 1:
+            samples = samples / peak
+            gain = -20 * np.log10(peak)
+            self.session.error = f"Played at a gain of {gain:.1f} dB, since its peak is {peak:.4g}."
+            self.session.draw()
+        message = {"type": "audio", "rate": audio.rate, "start": span[0]}
+        self.surface.send(message, [samples.tobytes()])
 
     def _point(self, kind: str, region: str, x: float, y: float) -> list[str]:
         """Act on the pointer, and return the readout for its place."""

@@ -55,6 +55,11 @@ class SpeechSession(Session[Corpus]):
         """The batcher that makes the chosen kind of row."""
         return ContextBatches if self.reading.rows == "context" else SequenceBatches
 
+    @property
+    def has_places(self) -> bool:
+        """Whether there are rows, with places in the recordings."""
+        return not self.only_labels
+
     def _default_options(self) -> dict[str, Any]:
         options = {k: x for k, x in super()._default_options().items() if k not in _FOR_EXAMPLES}
         own: dict[str, Any] = {"context": {"context": Context.bdnn()}, "chunks": {"chunk": _CHUNK}}

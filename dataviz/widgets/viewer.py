@@ -7,7 +7,7 @@ import numpy as np
 
 from dataviz.code import Code, changed
 from dataviz.core.errors import DataError
-from dataviz.core.wording import dots, duration
+from dataviz.core.wording import dots
 from dataviz.io.corpus import read_corpus
 from dataviz.plot.curves import Overview
 from dataviz.plot.lanes import row_count
@@ -27,7 +27,6 @@ from dataviz.widgets.table import Table
 from dataviz.widgets.timeline import TimelinePage
 
 _HINT = "Drag: pan · + −: zoom · shift-drag: select · {}n p: labels · [ ]: recordings · 0: all"
-_LONGEST_PLAY = 300  # seconds
 _NOTCHES = 200  # of the threshold's slider
 _ROC = 160  # pixels
 
@@ -185,18 +184,7 @@ class FeatureViewer(TimelinePage):
         audio, span = session.current.audio, session.view.selection or session.span
         if audio is None:
             raise DataError(f"{session.recording_name} has no audio.")
-        if span[1] - span[0] < 0.02:  # a point or a frame is heard with what is around it
-            span = (max(span[0] - 0.25, 0), span[1] + 0.25)
-        if span[1] - span[0] > _LONGEST_PLAY:
-            raise DataError(f"Select at most {duration(_LONGEST_PLAY)} to play.")
-        samples = np.nan_to_num(audio.cut(span), posinf=0, neginf=0)
-        if (peak := np.abs(samples).max()) > 1:
-            samples = samples / peak
-            gain = -20 * np.log10(peak)
-            session.error = f"Played at a gain of {gain:.1f} dB, since its peak is {peak:.4g}."
-            session.draw()
-        message = {"type": "audio", "rate": audio.rate, "start": span[0]}
-        self.surface.send(message, [samples.tobytes()])
+        self._play(audio, span)
 
     def _to_label(self, direction: int) -> None:
         session, (left, right) = self.session, self.session.span

@@ -10,6 +10,7 @@ import numpy as np
 
 from dataviz.analysis.checks import examples, ratings, speech
 from dataviz.analysis.checks.loader import audit
+from dataviz.analysis.checks.loader.source import never_fed
 from dataviz.analysis.findings import Findings
 from dataviz.batches.encoding import require_normalizer
 from dataviz.batches.protocol import Batches
@@ -104,12 +105,15 @@ def audit_splits(records: Mapping[str, Record]) -> Findings:
     """Audit the records of loaders. The first is for training, and the others are held out."""
     (first, train), *others = records.items()
     judged = audit(train, others[0][1] if others else None)
-    if not others:
-        return judged
-    found = [_in_split(finding, first, others[0][0]) for finding in judged]
+    found = [_in_split(each, first, others[0][0]) if others else each for each in judged]
     for number, (name, record) in enumerate(others):
         own = audit(record, train if number else None, held_out=True)
         found += [_in_split(finding, name, first) for finding in own]
+    for name, record in records.items():  # what one split leaves out, another may feed
+        sharing = [other for other in records.values() if other.has_source_of(record)]
+        if record.source is not None and sharing[0] is record:
+            unfed = never_fed(record.source, sharing)
+            found += [replace(finding, split=name if others else "") for finding in unfed]
     return Findings.ranked(found, judged.notes)
 
 

@@ -1,6 +1,14 @@
 """The audit of a loader, from the record of what it delivered. docs/loaders.md has the kinds."""
 
-from dataviz.analysis.checks.loader import augmentation, labels, levels, order, padding, splits
+from dataviz.analysis.checks.loader import (
+    augmentation,
+    labels,
+    levels,
+    order,
+    padding,
+    source,
+    splits,
+)
 from dataviz.analysis.checks.loader.evidence import Evidence
 from dataviz.analysis.findings import Findings
 from dataviz.core.errors import Finding
@@ -16,7 +24,16 @@ def audit(record: Record, against: Record | None = None, held_out: bool = False)
     notes.append(f"Taken as {'; '.join(record.said)}.")
     if len(seen.epochs) < 2:
         notes.append("Order, drift and changes of labels take two epochs to judge.")
-    timing, said = labels.timing(seen)
+    traced, exact = list[Finding](), None
+    if record.source is not None:
+        traced, said = source.account(seen)
+        notes += said
+        exact = None if traced else source.labels(record.source, seen)
+    if exact is None:
+        timing, said = labels.timing(seen)
+        of_labels = [*timing, *labels.mismatch(seen, by_fit=not timing)]
+    else:
+        of_labels, said = exact, ["The fed labels were compared with the source's."]
     found = [
         *levels.faults(seen),
         *order.repeated_rows(seen),
@@ -28,8 +45,8 @@ def audit(record: Record, against: Record | None = None, held_out: bool = False)
         *levels.odd_level(seen),
         *levels.drifting_rows(seen),
         *levels.constant_dimensions(seen),
-        *timing,
-        *labels.mismatch(seen, by_fit=not timing),
+        *of_labels,
+        *traced,
         *labels.balance(seen),
     ]
     if held_out:
@@ -41,4 +58,7 @@ def audit(record: Record, against: Record | None = None, held_out: bool = False)
         notes.append(f"Of the other split it covers {', '.join(against.facts())}.")
         if len(other.table):
             found += splits.between(seen, other)
+        has_duplicate = any(finding.kind == "duplicate" for finding in found)
+        if record.source is not None and record.has_source_of(against) and not has_duplicate:
+            found += source.overlap(record.source, seen, other)
     return Findings.ranked(found, [*notes, *padding.sense(seen), *said])
