@@ -158,11 +158,13 @@ def test_what_has_no_one_place_is_untraced(meetings):
     sounds = [cut(place) / cut(place).std() for place in inside]
     odd = [cut(place) for place in outside] + [0 * sounds[0], np.full(2 * RATE, np.nan, "f4")]
     odd += [np.interp(np.arange(2 * RATE) * 0.9, np.arange(2 * RATE), x) for x in sounds[:6]]
-    joined = [np.r_[one[:RATE], other[RATE:]] for one in sounds[:8] for other in sounds[8:12]]
+    halves = np.reshape(sounds, (-1, RATE))
+    halves = [x for x in halves if np.ptp(log_mel(x).mean(axis=1)) > 5]  # quiet may be a mask
+    joined = [np.r_[one, other] for one, other in zip(halves, halves[3:], strict=False)]
     rows = watched(batched([log_mel(sound) for sound in sounds + odd + joined]), source).rows()
     assert rows.recording[:16].notna().all() and rows.recording[16:64].isna().all()
     assert rows.start[16:64].isna().all()
-    assert rows.recording[64:].isna().mean() > 0.75  # a quiet half may as well be masked
+    assert len(joined) >= 10 and rows.recording[64:].isna().mean() >= 0.9
 
 
 def test_a_row_that_fits_two_files_is_untraced(demo):

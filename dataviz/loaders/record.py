@@ -264,7 +264,8 @@ class Record(Described):
             numbers, ends = table["recording"], self.fed().lengths[table["recording"]]
             frame["recording"] = np.array([*self.source.names, None], object)[numbers]
             for name in ("start", "end"):
-                frame[name] = table[name].astype(float).round(4).clip(0, ends)
+                times = table[name].astype(float).round(4).clip(0, ends)
+                frame[name] = np.where(numbers < 0, np.nan, times)
         return frame
 
     def fed(self) -> Stretches:

@@ -13,7 +13,7 @@ from dataviz.loaders.arrays import Contents
 from dataviz.loaders.roles import Roles
 
 MOST_CLASSES = 1000  # more are words
-UNTRACED = (-1, np.nan, np.nan)
+UNTRACED = (-1, 0.0, 0.0)
 
 
 @cache
