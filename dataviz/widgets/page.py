@@ -50,6 +50,7 @@ class Page[S: Session](App[S]):
         self._serial = next(_serials)
         self._keys: dict[str, Callable[[], None]] = {}
         self._error = w.HTML().add_class("dv-error")
+        visible(self._error, False)
         self._texts: dict[w.HTML, str] = {}
         self._status = self._line()
         above, below = self._build()
