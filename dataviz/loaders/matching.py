@@ -77,7 +77,6 @@ def _levels(values: np.ndarray, analysis: Analysis, start: float = 0) -> np.ndar
         values = log_mel(Audio(samples, grid.rate), grid, 64).values
         analysis = Analysis(grid.hop / grid.rate, top=grid.rate / 2)
     if not analysis.logarithmic:
-        values = values - np.minimum(values.min(axis=0), 0)
         values = np.log(values + (1e-6 * values.mean() + 1e-30))
 
     changes = values[1:] - values[:-1]
@@ -437,7 +436,7 @@ class Tracer:
                 Analysis(1 / x, "samples") for x in dict.fromkeys([rate, *self._rates]) if x
             )
             return
-        logarithmic = not (row.min() >= 0 and row.std() > row.mean())
+        logarithmic = not (row.min() >= 0 and row.std() > 0.7 * row.mean())
         tops = dict.fromkeys([8000, self._rates[0] / 2, 11025])
         for hop in [grid.hop / grid.rate, *hops] if grid else hops:
             stacks = [n for n in (1, 3, 2) if dims % n == 0 and (n == 1 or hop in _USUAL_HOPS[:4])]
@@ -474,7 +473,6 @@ class Tracer:
             "scale": sorted({scale for scale, _ in _kinds(dims)}),
             "top": sorted({7600, *(rate / 2 for rate in self._rates)}),
             "low": [0, 20, 50, 80, 125],
-            "logarithmic": [True, False],
         }
         for name, values in choices.items():
             if name != "hop":
