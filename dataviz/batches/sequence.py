@@ -15,7 +15,7 @@ from dataviz.batches.speech import FedCorpus, Spans
 from dataviz.core.batch import Batch
 from dataviz.core.corpus import Corpus
 from dataviz.core.coverage import Coverage
-from dataviz.core.errors import DataError, one_of, warn, whole
+from dataviz.core.errors import DataError, flag, one_of, warn, whole
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.seeding import random_state
@@ -135,23 +135,25 @@ class SequenceBatches(ItemBatches):
                 "or dv.Examples."
             )
         self.max_length = None if max_length is None else whole("max_length", max_length)
-        self.chunk = None if chunk is None else whole("chunk", chunk)
-        self.stride = None if stride is None else whole("stride", stride)
+        self.chunk = None if chunk is None else whole("chunk, in frames,", chunk)
+        self.stride = None if stride is None else whole("stride, in frames,", stride)
         self.inputs = inputs
         self.targets = targets
         self.pad = one_of("pad", pad, ("end", "front"))
         self.cut = one_of("cut", cut, (None, "end", "front"))
+        if not isinstance(pad_value, int | float | np.number):
+            raise DataError(f"pad_value must be a number, not {pad_value!r}.")
         self.pad_value = pad_value
         self.layout = one_of("layout", layout, LAYOUTS)
         self.target_layout = one_of("target_layout", target_layout, (None, *LAYOUTS))
         self.target_length = target_length
         if target_length not in (None, "inputs"):
             self.target_length = whole("target_length", target_length)
-        self.one_hot = one_hot
-        self.multi_hot = multi_hot
+        self.one_hot = flag("one_hot", one_hot)
+        self.multi_hot = flag("multi_hot", multi_hot)
         self.normalizer = normalizer
-        self.normalize_targets = normalize_targets
-        self.by_length = by_length
+        self.normalize_targets = flag("normalize_targets", normalize_targets)
+        self.by_length = flag("by_length", by_length)
 
         limit = self.chunk or self.max_length
         padding = Padding(

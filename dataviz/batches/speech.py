@@ -11,7 +11,7 @@ from dataviz.batches import encoding
 from dataviz.batches.store import frames_of
 from dataviz.batches.workspace import Workspace
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding, one_of
+from dataviz.core.errors import DataError, Finding, flag
 from dataviz.core.framing import frames_by_class
 from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
@@ -56,9 +56,12 @@ class FedCorpus:
             if corpus is not given:
                 self.notes += [note for note in corpus.notes if note.kind == "unknown_class"]
         if isinstance(normalizer, str):
-            group_names(
-                corpus, one_of("normalizer, if it is no Normalizer,", normalizer, GROUPINGS)
-            )
+            if normalizer not in GROUPINGS:
+                raise DataError(
+                    f"normalizer must be 'recording', 'speaker' or a Normalizer, not {normalizer!r}. "
+                    "dv.read_normalizer reads one from a file."
+                )
+            group_names(corpus, normalizer)  # refuses a corpus without speakers now
         elif normalizer is not None:
             encoding.require_normalizer(normalizer).of("features").require(corpus.dims)
         if multi_hot and one_hot:
@@ -68,8 +71,8 @@ class FedCorpus:
 
         self.corpus = corpus
         self.normalizer = normalizer
-        self.one_hot = bool(one_hot)
-        self.multi_hot = bool(multi_hot)
+        self.one_hot = flag("one_hot", one_hot)
+        self.multi_hot = flag("multi_hot", multi_hot)
         self.firsts = np.r_[0, np.cumsum(corpus.frames)] + 1
         labelled = np.array([recording.annotation is not None for recording in corpus])
         self.classes = corpus.classes if with_targets and labelled.any() else ()

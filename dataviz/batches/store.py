@@ -25,7 +25,7 @@ from dataviz.core.normalizer import Normalizer
 from dataviz.core.pieces import joined
 from dataviz.stats.groups import GroupNormalizers, group_names
 
-_SHARED_COPY = 1_500_000  # bytes from which a batch is worth two threads
+_SHARED_COPY = 1 << 21  # bytes from which a batch is worth two threads
 _RUN = 2_400_000  # values in one read
 _EMPTY, _READY, _NON_FINITE = 0, 1, 2
 
