@@ -1,6 +1,5 @@
 """Readers and writers beside the plain pandas, NumPy or Python way. BENCHMARK_SEED draws the sizes."""
 
-import csv
 import itertools
 import os
 import re
@@ -95,12 +94,7 @@ def sequence_files(folder, count, steps):
         found = dv.read_examples(folder)
         return found["inputs"].values, found["targets"].values
 
-    def split():
-        for path in folder.glob("*/*.csv"):
-            np.array(list(csv.reader(path.read_text().splitlines())), float)
-
     what = f"{count:,} CSV files of about {steps} × {dims}, with labels"
-    what += f" (only the csv module and float: {spell(timed(split))})"
     compare(what, ours, "np.loadtxt", theirs, equal, 1, rounds=3)
 
 
@@ -246,8 +240,8 @@ def main(folder):
     sequence_files(folder / "long", 200, 1000)
     textgrid(folder / "a.TextGrid")
     kaldi_archive(folder / "kaldi")
-    long_mp3(folder / "a.mp3", 360)
-    long_mp3(folder / "b.mp3", 3600)
+    long_mp3(folder / "short.mp3", 360)
+    long_mp3(folder / "long.mp3", 3600)
     writing(folder / "many", 2000, 300, 40)
     writing(folder / "large", 10, 10_000, 768)
     if real := os.environ.get("DATAVIZ_REAL_DATA"):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zlib
 from importlib.util import find_spec
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,7 +16,8 @@ from hypothesis import strategies as st
 from makers import write
 
 import dataviz as dv
-from dataviz.io.examples import tfrecord
+from dataviz.io.examples import sequences, tfrecord
+from dataviz.io.files import File
 
 VALUES = {
     "f": st.floats(width=32, allow_nan=False),
@@ -273,6 +275,25 @@ def test_a_csv_a_sequence_pairs_by_number(tmp_path):
     (tmp_path / "labels/9.csv").unlink()
     with pytest.raises(dv.DataError, match=r"9\.csv: no partner"):
         dv.read_examples(tmp_path)
+
+
+CELL = st.sampled_from(["1", "-2.5", "1e3", ".5", "500", " 7", "1,5", "nan", "", "1_0", "+3"])
+ROWS = st.lists(st.lists(CELL, min_size=2, max_size=2), min_size=1, max_size=3)
+
+
+@given(ROWS, st.sampled_from([",", "\t", " ", ", ", ";"]))
+def test_a_sequence_reads_alike_with_and_without_numpy(tmp_path, rows, separator):
+    path = write(tmp_path / "a.csv", "".join(separator.join(row) + "\n" for row in rows))
+
+    def read():
+        try:
+            return sequences._matrix(File(path)).tolist()
+        except dv.DataError:
+            return None
+
+    with mock.patch("numpy.loadtxt", side_effect=ValueError):
+        expected = read()
+    assert read() == expected
 
 
 def test_ts(tmp_path):

@@ -1,7 +1,7 @@
 """Numeric sequences in text: a CSV file each, or all in one .ts file."""
 
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,7 @@ def read(files: list[File]) -> dict[str, Examples]:
     A first line of text is skipped.
     """
     groups = _by_number(files)
-    series = {name: _matrices(group.values()) for name, group in groups.items()}
+    series = {name: _matrices([*group.values()]) for name, group in groups.items()}
     whole = {name: all((x == np.rint(x)).all() for x in own) for name, own in series.items()}
     inputs = [name for name, own in series.items() if own[0].shape[1] > 1 or not whole[name]]
     short = {name: "/".join(Path(name).parts[-2:]) for name in series}
@@ -75,16 +75,29 @@ def read(files: list[File]) -> dict[str, Examples]:
     return {"train": examples}
 
 
-def _matrices(files: Iterable[File]) -> list[np.ndarray]:
-    """Read a series of files, whose rows must all have as many values as the first."""
-    matrices, width = [], 0
-    for table in map(SCHEMA.read, files):
-        if len(table):
-            width = width or table.widths[0]
-        table.require(table.widths == width, f"the rows before it have {counted(width, 'value')}.")
-        matrices.append(np.array([table.numbers(i, "each value") for i in range(width)]).T)
+def _matrix(file: File) -> np.ndarray:
+    """Read a file's rows. NumPy takes plain numbers, and the schema all else, with the same result."""
+    if file.text.strip() and not file.columns:
+        separator = next((mark for mark in "\t," if mark in file.text), None)
+        with suppress(ValueError):
+            values = np.loadtxt(file.text.split("\n"), comments=None, delimiter=separator, ndmin=2)
+            if np.isfinite(values).all():
+                return values
+    table = SCHEMA.read(file)
+    width = table.widths[0] if len(table) else 0
+    table.require(table.widths == width, f"the first row has {counted(width, 'value')}.")
+    return np.array([table.numbers(i, "each value") for i in range(width)]).T
+
+
+def _matrices(files: list[File]) -> list[np.ndarray]:
+    """Read a series of files, which must have as many columns as the first that has rows."""
+    matrices = list(map(_matrix, files))
+    width = next((matrix.shape[1] for matrix in matrices if len(matrix)), 0)
     if not width:
-        raise DataError(f"{table.file} has no rows of data.")
+        raise DataError(f"{files[0]} has no rows of data.")
+    for file, matrix in zip(files, matrices, strict=True):
+        if len(matrix) and matrix.shape[1] != width:
+            raise DataError(f"{file} has rows of {matrix.shape[1]}, where others have {width}.")
     return [matrix.reshape(-1, width) for matrix in matrices]
 
 
