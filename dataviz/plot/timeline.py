@@ -242,7 +242,8 @@ class Timeline(Picture):
                 marks = seconds(view.cuts - 0.5)
                 marks = marks[(view.span[0] <= marks) & (marks <= view.span[1])]
         has_room = 0 < len(marks) < self.points(self.ax)[0] / 4
-        self._centre.set(data=(marks, np.full(len(marks), top * 0.03)), visible=has_room)
+        self._centre.set_data(marks, np.full(len(marks), top * 0.03))
+        self._centre.set_visible(has_room)
         width = 0.8 if view.chunk is None else 1.8
         self._taps.set_linewidth(width)
         self._tap_shadow.set_linewidth(width + 1.4)
