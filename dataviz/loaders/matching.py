@@ -179,18 +179,18 @@ _BLOCK = 3000  # frames of a recording that are fingerprinted at a time
 _FEWEST_FRAMES = 30  # of a row that is looked for
 _TABLES = BANDS // 4  # a patch is four bands at a few times
 _GAP = 2  # frames between those times, and between the patches in the index
-_CROWD = 64  # a patch that occurs more often is silence, or says as little
 _LEAD = 1.4  # of the best place over the next
 
 
 class _Effort(NamedTuple):
     patches: int  # that are looked up
     flips: bool  # also with each bit wrong
+    crowd: int  # one that occurs more often is passed over, as silence must be
     frames: int  # at which all that is found gets a first look
     candidates: int  # that are then compared whole
 
 
-_QUICK, _THOROUGH = _Effort(80, False, 8, 6), _Effort(500, True, 24, 40)
+_QUICK, _THOROUGH = _Effort(300, False, 32, 8, 6), _Effort(500, True, 128, 24, 40)
 
 
 class Match(NamedTuple):
@@ -288,7 +288,7 @@ class Index:
         slots = np.ravel((tables * 16**self._times + patches[tables, frames])[:, None] ^ flips)
         lows = self._bounds[slots].astype(np.int64)
         sizes = self._bounds[slots + 1] - lows
-        sizes[sizes > _CROWD] = 0
+        sizes[sizes > effort.crowd] = 0
         entries = np.repeat(lows + sizes - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
         starts = self._frames[entries] - np.repeat(np.repeat(frames, len(flips)), sizes)
 
@@ -296,7 +296,7 @@ class Index:
         is_sure = _packed(trust[probes] > trust[probes].mean())
         wrong = self._bits.take(probes[:, None] + starts, mode="clip") ^ bits[probes, None]
         errors = np.bitwise_count(wrong & is_sure[:, None]).sum(axis=0, dtype=np.int16)
-        likely = _largest(-errors, 4 * effort.patches)  # a true place comes many times
+        likely = _largest(-errors, 50 * effort.candidates)  # a true place comes many times
         starts, firsts = np.unique(starts[likely], return_index=True)
         return starts[_largest(-errors[likely[firsts]], effort.candidates)]
 
