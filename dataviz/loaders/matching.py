@@ -190,7 +190,7 @@ class _Effort(NamedTuple):
     candidates: int  # that are then compared whole
 
 
-_QUICK, _THOROUGH = _Effort(300, False, 32, 8, 6), _Effort(500, True, 128, 24, 40)
+_QUICK, _THOROUGH = _Effort(300, False, 32, 8, 6), _Effort(500, True, 128, 16, 40)
 
 
 class Match(NamedTuple):
