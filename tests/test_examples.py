@@ -38,7 +38,7 @@ def test_records_equal_what_protobuf_wrote(tmp_path, written, packed, packer):
     data = records.framed(records.example(record, packed=packed) for record in written)
     examples = dv.read_examples(write(tmp_path / "part-0", PACKERS[packer](data)))
     assert len(examples) == len(written)
-    for part in (examples, examples.only(examples.glance)):  # compiled, and as plain Python
+    for part in (examples, examples.only(examples.preview)):  # compiled, and as plain Python
         for name in VALUES:
             assert lists(part[name]) == [record.get(name, []) for record in written]
 

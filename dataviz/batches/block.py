@@ -10,7 +10,7 @@ from dataviz.batches.protocol import Augment, Batches, Transform, bounds
 from dataviz.batches.tiling import Bands, Tiling
 from dataviz.core.batch import Batch
 from dataviz.core.coverage import Coverage
-from dataviz.core.errors import DataError, warn, whole
+from dataviz.core.errors import DataError, check_int, warn
 from dataviz.core.layout import BlockLayout
 from dataviz.core.ratings import SPLITS, Ratings, split_number
 from dataviz.core.seeding import random_state
@@ -74,7 +74,7 @@ class BlockBatches(Batches):
             split = next(iter(ratings.splits))
         self.ratings = ratings
         self.split = SPLITS[split_number(split)]
-        self.shape = whole("shape", shape[0]), whole("shape", shape[1])
+        self.shape = check_int("shape", shape[0]), check_int("shape", shape[1])
         if shuffle is None:
             shuffle = self.split == "train"
         super().__init__(ratings, shuffle, seed, augment, transform, prefetch)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dataviz.core.batch import Batch
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, check_int
 from dataviz.core.wording import counted, listing
 
 if TYPE_CHECKING:
@@ -86,9 +86,9 @@ class Cursor(Iterator[Batch]):
             details = ["the features have other values, so their function or its settings differ"]
         if details:
             raise DataError(f"This state was saved for other batches: {listing(details, 5, '; ')}.")
-        self._first = whole("The state's first_epoch", state["first_epoch"], 0)
-        self.epochs_completed = whole("The state's epochs", state["epochs"], 0)
-        self.index = whole("The state's index", state["index"], 0)
+        self._first = check_int("The state's first_epoch", state["first_epoch"], 0)
+        self.epochs_completed = check_int("The state's epochs", state["epochs"], 0)
+        self.index = check_int("The state's index", state["index"], 0)
         if self.index >= len(self._batches):
             raise DataError(f"The state's index {self.index} is past the end of an epoch.")
 

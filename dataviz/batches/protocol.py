@@ -17,7 +17,7 @@ from dataviz.batches.tracing import applied
 from dataviz.batches.workspace import Workspace
 from dataviz.core.batch import Batch
 from dataviz.core.coverage import Coverage
-from dataviz.core.errors import DataError, flag, whole
+from dataviz.core.errors import DataError, check_bool, check_int
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import Described
 from dataviz.core.work import Threads, ahead
@@ -64,11 +64,11 @@ class Batches(Described, ABC):
             if function is not None and not callable(function):
                 raise DataError(f"{name} must be a function, not {function!r}.")
         self.data = data
-        self.shuffle = flag("shuffle", shuffle)
-        self.seed = whole("seed", seed, 0)
+        self.shuffle = check_bool("shuffle", shuffle)
+        self.seed = check_int("seed", seed, 0)
         self.augment = augment
         self.transform = transform
-        self.prefetch = whole("prefetch", prefetch, 0)
+        self.prefetch = check_int("prefetch", prefetch, 0)
         self._epoch = 0
         self._rank = 0
         self._world = 1
@@ -181,7 +181,7 @@ class Batches(Described, ABC):
     def epoch(self, number: int) -> Self:
         """Return the batches of one epoch, the same on every pass. This object stays as it is."""
         view = copy.copy(self)
-        view._epoch = whole("epoch", number, 0)
+        view._epoch = check_int("epoch", number, 0)
         view._passes = None
         return view
 
@@ -213,8 +213,8 @@ class Batches(Described, ABC):
         if self._world > 1:
             raise DataError("These batches are a shard already. Shard the whole batcher once.")
         view = copy.copy(self)
-        view._rank = whole("rank", rank, 0)
-        view._world = whole("world_size", world_size, rank + 1)
+        view._rank = check_int("rank", rank, 0)
+        view._world = check_int("world_size", world_size, rank + 1)
         if self._passes and view._world > 1:
             view._passes = self._shard_passes.setdefault((view._rank, view._world), Passes())
         return view
@@ -270,7 +270,7 @@ class ItemBatches(Batches):
     def __init__(self, data: Any, count: int, batch_size: int, *shared: Any) -> None:
         super().__init__(data, *shared)
         self._count = count
-        self.batch_size = whole("batch_size", batch_size)
+        self.batch_size = check_int("batch_size", batch_size)
 
     def _length(self) -> int:
         return -(-self._count // (self.batch_size * self._world))

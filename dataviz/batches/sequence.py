@@ -15,7 +15,7 @@ from dataviz.batches.speech import FedCorpus, Spans
 from dataviz.core.batch import Batch
 from dataviz.core.corpus import Corpus
 from dataviz.core.coverage import Coverage
-from dataviz.core.errors import DataError, flag, one_of, warn, whole
+from dataviz.core.errors import DataError, check_bool, check_int, one_of, warn
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.seeding import random_state
@@ -134,9 +134,9 @@ class SequenceBatches(ItemBatches):
                 f"Expected a Corpus or Examples, not {type(examples).__name__}. Use dv.read_corpus "
                 "or dv.Examples."
             )
-        self.max_length = None if max_length is None else whole("max_length", max_length)
-        self.chunk = None if chunk is None else whole("chunk, in frames,", chunk)
-        self.stride = None if stride is None else whole("stride, in frames,", stride)
+        self.max_length = None if max_length is None else check_int("max_length", max_length)
+        self.chunk = None if chunk is None else check_int("chunk, in frames,", chunk)
+        self.stride = None if stride is None else check_int("stride, in frames,", stride)
         self.inputs = inputs
         self.targets = targets
         self.pad = one_of("pad", pad, ("end", "front"))
@@ -148,12 +148,12 @@ class SequenceBatches(ItemBatches):
         self.target_layout = one_of("target_layout", target_layout, (None, *LAYOUTS))
         self.target_length = target_length
         if target_length not in (None, "inputs"):
-            self.target_length = whole("target_length", target_length)
-        self.one_hot = flag("one_hot", one_hot)
-        self.multi_hot = flag("multi_hot", multi_hot)
+            self.target_length = check_int("target_length", target_length)
+        self.one_hot = check_bool("one_hot", one_hot)
+        self.multi_hot = check_bool("multi_hot", multi_hot)
         self.normalizer = normalizer
-        self.normalize_targets = flag("normalize_targets", normalize_targets)
-        self.by_length = flag("by_length", by_length)
+        self.normalize_targets = check_bool("normalize_targets", normalize_targets)
+        self.by_length = check_bool("by_length", by_length)
 
         limit = self.chunk or self.max_length
         padding = Padding(

@@ -11,7 +11,7 @@ from dataviz.batches import encoding
 from dataviz.batches.store import frames_of
 from dataviz.batches.workspace import Workspace
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding, flag
+from dataviz.core.errors import DataError, Finding, check_bool
 from dataviz.core.framing import frames_by_class
 from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
@@ -71,8 +71,8 @@ class FedCorpus:
 
         self.corpus = corpus
         self.normalizer = normalizer
-        self.one_hot = flag("one_hot", one_hot)
-        self.multi_hot = flag("multi_hot", multi_hot)
+        self.one_hot = check_bool("one_hot", one_hot)
+        self.multi_hot = check_bool("multi_hot", multi_hot)
         self.firsts = np.r_[0, np.cumsum(corpus.frames)] + 1
         labelled = np.array([recording.annotation is not None for recording in corpus])
         self.classes = corpus.classes if with_targets and labelled.any() else ()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, check_int
 
 MAX_REACH = 100_000
 
@@ -32,7 +32,7 @@ class Context:
     def __init__(self, offsets: Iterable[int]) -> None:
         if not isinstance(offsets, Iterable):
             raise DataError(f"A context is a list of offsets such as [-1, 0, 1], not {offsets!r}.")
-        taps = tuple(whole("Each offset", offset, -math.inf) for offset in offsets)
+        taps = tuple(check_int("Each offset", offset, -math.inf) for offset in offsets)
         if not taps or len(set(taps)) < len(taps) or max(map(abs, taps)) > MAX_REACH:
             raise DataError(
                 f"A context needs distinct offsets of at most {MAX_REACH:,}, not {list(taps)[:20]}."
@@ -50,7 +50,7 @@ class Context:
         u : int
             The step between outer taps. The context is symmetric if ``w = 1 + k*u``.
         """
-        w, u = whole("w", w), whole("u", u)
+        w, u = check_int("w", w), check_int("u", u)
         if w > MAX_REACH:
             raise DataError(f"w must be at most {MAX_REACH:,}, not {w}.")
         context = cls([*range(-w, -u, u), -1, 0, 1, *range(1 + u, w + 1, u)])

@@ -27,7 +27,7 @@ from dataviz.core.labels import Labels
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recipe import Traced
 from dataviz.core.recording import Recording, aligned
-from dataviz.core.seeding import deal, linked, random_state
+from dataviz.core.seeding import linked, random_split, random_state
 from dataviz.core.signals import Features
 from dataviz.core.wording import Described, counted, duration, listing, natural, percent, shorten
 
@@ -284,7 +284,7 @@ class Corpus(Described, Traced):
 
     def _held_out(self, share: float, seed: int) -> np.ndarray:
         """Choose whole groups of recordings that share a speaker or a file, as near a share as can be."""
-        wanted = np.count_nonzero(deal(len(self), seed, valid=share))
+        wanted = np.count_nonzero(random_split(len(self), seed, valid=share))
         groups = linked(list(self.origins.values()))
         sizes = np.bincount(groups)
         if len(sizes) == 1 < len(self):
@@ -375,10 +375,10 @@ class Corpus(Described, Traced):
             return range(len(self))[key]
         if key not in self._places:
             near = difflib.get_close_matches(key, self.names, 3) or self.names
-            mend = (
+            hint = (
                 f"corpus.split({key!r}) takes a pattern" if "*" in key else f"Try {listing(near)}"
             )
-            raise KeyError(f"There is no recording {key!r}. {mend}.")
+            raise KeyError(f"There is no recording {key!r}. {hint}.")
         return self._places[key]
 
     @cached_property

@@ -111,7 +111,7 @@ def warn(notes: Iterable[Finding]) -> None:
         warnings.warn(listing(problems, separator="\n"), DataWarning, stacklevel=3)
 
 
-def whole(name: str, value: Any, least: float = 1) -> int:
+def check_int(name: str, value: Any, least: float = 1) -> int:
     """Return an argument as an int, or refuse it."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         bound = f" of at least {least}" if math.isfinite(least) else ""
@@ -119,7 +119,7 @@ def whole(name: str, value: Any, least: float = 1) -> int:
     return int(value)
 
 
-def flag(name: str, value: Any) -> bool:
+def check_bool(name: str, value: Any) -> bool:
     """Return an argument as a bool, or refuse it. The text "False" would otherwise be true."""
     return bool(one_of(name, value, (False, True)))
 

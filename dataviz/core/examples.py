@@ -10,9 +10,9 @@ import numpy as np
 
 from dataviz.core.classes import MAX_CLASSES, renumbered, unknown_classes, whole_number
 from dataviz.core.column import Column
-from dataviz.core.errors import DataError, Finding, one_of, whole
+from dataviz.core.errors import DataError, Finding, check_int, one_of
 from dataviz.core.recipe import Traced
-from dataviz.core.seeding import deal, random_state
+from dataviz.core.seeding import random_split, random_state
 from dataviz.core.storage import stored
 from dataviz.core.wording import Described, counted, listing, natural
 from dataviz.core.work import progress, run
@@ -68,7 +68,7 @@ class Examples(Described, Traced):
             self.fits_classes = not self.classes
             made["targets"], self.classes = numbered(made["targets"], self.classes)
         self.sources = [Source("", partial(_held, sizes.pop(), made))]
-        self.glance = self.sources[0]
+        self.preview = self.sources[0]
         self.vocabulary = None if vocabulary is None else tuple(vocabulary)
         self.vocabulary_size = None if vocabulary is None else len(vocabulary)
         self.unknown = 1  # the id of a word beyond the vocabulary
@@ -79,10 +79,10 @@ class Examples(Described, Traced):
         self._places: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
-    def from_sources(cls, sources: Sequence[Source], glance: Source) -> Examples:
-        """Make examples that stay in their files. `glance` is the first few, and quick to read."""
+    def from_sources(cls, sources: Sequence[Source], preview: Source) -> Examples:
+        """Make examples that stay in their files. `preview` is the first few, and quick to read."""
         examples = cls({"": []})
-        examples.sources, examples.glance = list(sources), glance
+        examples.sources, examples.preview = list(sources), preview
         examples.from_records = True
         return examples
 
@@ -109,19 +109,19 @@ class Examples(Described, Traced):
             The same for sequences of targets. By default there is one label an example.
         seed : int
         """
-        random, count = random_state(seed), whole("count", count)
+        random, count = random_state(seed), check_int("count", count)
 
         def lengths(wanted: int | tuple[int, int]) -> np.ndarray:
             least, most = np.broadcast_to(wanted, 2).tolist()
             return random.randint(
-                whole("length", least, 0), whole("length", most, least) + 1, count
+                check_int("length", least, 0), check_int("length", most, least) + 1, count
             )
 
         steps = lengths(length)
-        inputs = random.standard_normal((steps.sum(), whole("dims", dims))).astype(np.float32)
+        inputs = random.standard_normal((steps.sum(), check_int("dims", dims))).astype(np.float32)
         marks = None if target_length is None else lengths(target_length)
         labels = random.randint(
-            0, whole("classes", classes), count if marks is None else marks.sum()
+            0, check_int("classes", classes), count if marks is None else marks.sum()
         )
         targets = Column(labels) if marks is None else Column.ragged(labels, marks)
         columns = {"inputs": Column.ragged(inputs, steps), "targets": targets}
@@ -253,8 +253,8 @@ class Examples(Described, Traced):
     def _of(self, columns: dict[str, Column], indices: np.ndarray) -> Examples:
         part = copy.copy(self)
         vars(part).pop("_survey", None)
-        part.glance = Source("", partial(_held, len(indices), columns))
-        part.sources, part._columns = [part.glance], {}
+        part.preview = Source("", partial(_held, len(indices), columns))
+        part.sources, part._columns = [part.preview], {}
         part.notes = list(self.notes)
         return part.located(*self.trace(indices).values())
 
@@ -270,7 +270,7 @@ class Examples(Described, Traced):
             The share to hold out.
         seed : int
         """
-        held = deal(len(self), seed, valid=valid) > 0
+        held = random_split(len(self), seed, valid=valid) > 0
         train, rest = self.take(~held), self.take(held)
         train.training = None
         train = train.fitted()
@@ -300,7 +300,7 @@ class Examples(Described, Traced):
         """Make word ids from this one up unknown."""
         if self.vocabulary_size is None:
             raise DataError("These examples hold no word ids, so vocabulary_size does not apply.")
-        size = whole("vocabulary_size", size, self.unknown + 1)
+        size = check_int("vocabulary_size", size, self.unknown + 1)
         self.vocabulary_size = min(size, len(self.vocabulary)) if self.vocabulary else size
 
     def numbered_like(self, train: Examples) -> Examples:
@@ -357,7 +357,9 @@ class Examples(Described, Traced):
         if len(parts) == 1:
             return first
         if first.in_files:
-            return cls.from_sources([each for part in parts for each in part.sources], first.glance)
+            return cls.from_sources(
+                [each for part in parts for each in part.sources], first.preview
+            )
         if any(set(part.fields) != set(first.fields) for part in parts):
             raise DataError("These examples have different fields, so they cannot be joined.")
         words = first.vocabulary and tuple(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, check_int
 
 Span = tuple[float, float]
 
@@ -48,7 +48,7 @@ class FrameGrid:
                     "Use FrameGrid.from_seconds."
                 )
         for name, least in (("rate", 1), ("window", 1), ("hop", 1), ("offset", -math.inf)):
-            object.__setattr__(self, name, whole(name, getattr(self, name), least))
+            object.__setattr__(self, name, check_int(name, getattr(self, name), least))
 
     @classmethod
     def from_seconds(

@@ -7,7 +7,7 @@ import numpy as np
 
 from dataviz.core.errors import DataError, Finding, one_of, warn
 from dataviz.core.recipe import Traced
-from dataviz.core.seeding import deal
+from dataviz.core.seeding import random_split
 from dataviz.core.signals import numeric
 from dataviz.core.wording import Described, between, counted, natural, percent
 
@@ -123,7 +123,7 @@ class Ratings(Described, Traced):
             raise DataError("These ratings are held out already. Split the training part.")
         ratings, train = copy.copy(self), self.among("train")
         ratings.parts = self.parts.copy()
-        ratings.parts[train] = deal(int(train.sum()), seed, valid=valid, test=test)
+        ratings.parts[train] = random_split(int(train.sum()), seed, valid=valid, test=test)
         ratings.recipe = self._then(Ratings.split, valid=valid, test=test, seed=seed)
         return ratings
 

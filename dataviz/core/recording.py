@@ -167,14 +167,14 @@ def require_spanning(features: Features, audio: Audio, source: str) -> None:
     expected = grid.count(round(len(audio) * grid.rate / audio.rate))
     if abs(len(features) - expected) > SLACK:
         turned = abs(features.dims - expected) <= SLACK + grid.window / grid.hop
-        mend = (
+        hint = (
             "They look transposed: give (frames, dims)."
             if turned
             else "Check the grid's hop, and whether its frames are centred."
         )
         message = (
             f"{source} has {counted(len(features), 'frame')}, but {duration(audio.duration)} of "
-            f"audio give {expected:,} at {grid}. {mend}"
+            f"audio give {expected:,} at {grid}. {hint}"
         )
         raise DataError(refused(message, kind="length_mismatch"))
 
@@ -193,11 +193,11 @@ def _check_times(recording: Recording, labels: Labels, source: str) -> list[Find
     if last > 20 * max(room, 0.5):  # far more than an excerpt with the whole file's labels
         units = {"ms": 1e3, "samples": grid.rate, "100ns": 1e7}
         unit = next((unit for unit, factor in units.items() if last / factor <= room), None)
-        mend = "Check that they belong together."
+        hint = "Check that they belong together."
         if unit is not None:
             words = {"ms": "milliseconds", "100ns": "units of 100 ns"}.get(unit, unit)
-            mend = f"The times look like {words}: say unit={unit!r}."
-        raise DataError(refused(f"{source} {overrun}. {mend}", kind="labels_out_of_range"))
+            hint = f"The times look like {words}: say unit={unit!r}."
+        raise DataError(refused(f"{source} {overrun}. {hint}", kind="labels_out_of_range"))
     first = min((tier.start.min() for tier in labels.tiers if len(tier)), default=0)
     if last > room:
         fault, seconds, frame = overrun, last - end, len(recording.features)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, check_int
 
 
 def random_state(*key: int) -> np.random.RandomState:
     """Return the generator for a key. NumPy never changes RandomState's stream."""
-    entropy = [whole("seed", part, 0) for part in key]
+    entropy = [check_int("seed", part, 0) for part in key]
     return np.random.RandomState(np.random.MT19937(np.random.SeedSequence(entropy)))
 
 
-def deal(count: int, seed: int, **shares: float) -> np.ndarray:
+def random_split(count: int, seed: int, **shares: float) -> np.ndarray:
     """Return 0 for each item that stays, and 1, 2, ... for those dealt to each share."""
     if not all(0 <= share < 1 for share in shares.values()) or sum(shares.values()) >= 1:
         raise DataError(f"Shares to hold out must be from 0 to below 1 together, not {shares}.")

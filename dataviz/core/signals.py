@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dataviz.core.errors import DataError, Finding, whole
+from dataviz.core.errors import DataError, Finding, check_int
 from dataviz.core.grid import FRAMES, FrameGrid, Span
 from dataviz.core.lazy import Array, LazyArray, loaded
 from dataviz.core.wording import Described, counted, duration
@@ -56,7 +56,7 @@ class Audio(Described):
     channels: int = 1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rate", whole("rate", self.rate))
+        object.__setattr__(self, "rate", check_int("rate", self.rate))
         if not isinstance(self.data, LazyArray):
             data = _full_scale(numeric(self.data, "Audio"))
             if data.ndim != 1:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, check_int
 from dataviz.core.lazy import Array
 from dataviz.core.signals import Features
 from dataviz.features.frames import computed
@@ -44,7 +44,7 @@ def deltas(features: Features, order: int = 2, reach: int = 2) -> Features:
         raise DataError(
             f"Expected Features, not {type(features).__name__}. Use dv.Features(values)."
         )
-    order, reach = whole("order", order), whole("reach", reach)
+    order, reach = check_int("order", order), check_int("reach", reach)
     shape = len(features), features.dims * (order + 1)
     blocks = tuple("Δ" * n + name for n in range(order + 1) for name in features.blocks or ["x"])
     data = computed(features.data, shape, partial(_fill, features.data, order, reach))

@@ -17,8 +17,8 @@ _TASK = 2048  # frames that are worth a thread
 def grid_for(audio: Audio, grid: FrameGrid | None) -> FrameGrid:
     """Return the grid, by default 25 ms every 10 ms, if it suits the audio."""
     if not isinstance(audio, Audio):
-        mend = "its .audio" if hasattr(audio, "audio") else "dv.Audio(samples, rate)"
-        raise DataError(f"Expected Audio, not {type(audio).__name__}. Use {mend}.")
+        hint = "its .audio" if hasattr(audio, "audio") else "dv.Audio(samples, rate)"
+        raise DataError(f"Expected Audio, not {type(audio).__name__}. Use {hint}.")
     if grid is None:
         return FrameGrid.from_seconds(audio.rate)
     if not isinstance(grid, FrameGrid):

@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dataviz.core.errors import Finding, one_of, whole
+from dataviz.core.errors import Finding, check_int, one_of
 from dataviz.core.grid import FrameGrid
 from dataviz.core.lazy import Array
 from dataviz.core.signals import Audio, Features
@@ -84,7 +84,7 @@ def log_mel(
     (98, 80)
     """
     grid, size = _settings(audio, grid, shape, fft_size)
-    _, centres, notes = _mel_bank(grid.rate, size, whole("bands", bands))
+    _, centres, notes = _mel_bank(grid.rate, size, check_int("bands", bands))
     fill = partial(_fill, audio, grid, shape, size, bands)
     data = computed(audio.data, (grid.count(len(audio)), bands), fill)
     return Features(data, grid, name="log-mel bands", unit="dB", frequencies=centres, notes=notes)
@@ -120,7 +120,7 @@ def mfcc(
     mel = log_mel(
         audio,
         grid,
-        whole("bands", bands, whole("coefficients", coefficients)),
+        check_int("bands", bands, check_int("coefficients", coefficients)),
         shape=shape,
         fft_size=fft_size,
     )
@@ -139,7 +139,7 @@ def _settings(
 ) -> tuple[FrameGrid, int]:
     grid = grid_for(audio, grid)
     one_of("shape", shape, SHAPES)
-    return grid, grid.window if fft_size is None else whole("fft_size", fft_size, grid.window)
+    return grid, grid.window if fft_size is None else check_int("fft_size", fft_size, grid.window)
 
 
 def _fill(

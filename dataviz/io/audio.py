@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, check_int
 from dataviz.core.lazy import LazyArray
 from dataviz.core.recipe import Stamp, require_unchanged, stamp
 from dataviz.core.signals import Audio
@@ -100,7 +100,7 @@ def read(sound: File) -> Audio:
                 f"ffmpeg -i {path.name} {path.stem}.flac"
             )
         last_seek = length - _last_page_length(path) if file.subtype == "VORBIS" else length
-    if channel is not None and whole("channel", channel, 0) >= channels:
+    if channel is not None and check_int("channel", channel, 0) >= channels:
         raise DataError(f"{path} has {counted(channels, 'channel')}, so no channel {channel}.")
     samples = LazyArray((length,), partial(_read, path, before, last_seek, channel))
     if channel is None and channels > 1:
@@ -241,7 +241,7 @@ def _file_cancels(path: Path, before: Stamp) -> bool:
 
 def resampled(audio: Audio, rate: int | None) -> Audio:
     """Return audio at another rate, as SciPy's polyphase filter gives it. Parts are read on demand."""
-    if rate is None or whole("rate", rate) == audio.rate:
+    if rate is None or check_int("rate", rate) == audio.rate:
         return audio
     up, down = Fraction(rate, audio.rate).as_integer_ratio()
     samples = LazyArray((-(-len(audio) * up // down),), partial(_resample, audio, up, down))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from dataviz.core.errors import DataError, Finding, assumed, one_of, refused, warn, whole
+from dataviz.core.errors import DataError, Finding, assumed, check_int, one_of, refused, warn
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import Ratings
 from dataviz.core.recipe import Stamp, stamp
@@ -79,7 +79,7 @@ def example_splits(options: Options) -> Splits[Examples]:
     if options["sample"] is not None:
         if format.read is not tfrecord.read:
             raise DataError(f"{path} holds no TFRecord files to take a sample of.")
-        size = whole("sample", options["sample"])
+        size = check_int("sample", options["sample"])
         notes.append(assumed(f"a sample of at most {size} files of each split (seed {seed})"))
         for name, own in files.items():
             files[name] = [own[i] for i in sorted(random_state(seed).permutation(len(own))[:size])]

@@ -204,8 +204,8 @@ def attach_labels(
             item.file.mark("other", "text, not labels")
         else:
             names = listing(names_of([rows[i] for i in pairs[item]]))
-            mend = "Put it in a folder named like theirs."
-            item.file.mark("unused", f"{item} could belong to any of {names}. {mend}")
+            hint = "Put it in a folder named like theirs."
+            item.file.mark("unused", f"{item} could belong to any of {names}. {hint}")
     return [] if shared else strays, notes
 
 
@@ -252,8 +252,8 @@ def _report(strays: list[Item], bare: list[Item], given: bool, shared: bool) -> 
             spare.append(item.key or item.file.path.name)
         else:
             lacking = f", and these have no labels: {listing(bare, 3)}" if bare else ""
-            mend = "Rename or remove it, or name the labels to use with labels=."
-            item.file.reason = f"{item.file.path} has no recording of its name{lacking}. {mend}"
+            hint = "Rename or remove it, or name the labels to use with labels=."
+            item.file.reason = f"{item.file.path} has no recording of its name{lacking}. {hint}"
     if spare and not shared:
         return [assumed(f"labels with no recording here: {listing(dict.fromkeys(spare))}")]
     return []

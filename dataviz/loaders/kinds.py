@@ -83,10 +83,10 @@ def as_loader(thing: Any) -> Iterable[Any]:
         Contents.of(thing)  # says what it holds
     is_text = isinstance(thing, str | bytes | Mapping)
     if is_text or not isinstance(thing, Iterable):
-        mend = "Give an iterable of batches, or what dv.read_corpus or another reader returns."
+        hint = "Give an iterable of batches, or what dv.read_corpus or another reader returns."
         if hasattr(thing, "__getitem__") and not is_text:
-            mend = "Put it in a DataLoader."
+            hint = "Put it in a DataLoader."
         raise DataError(
-            f"{type(thing).__name__} is not a data set of dataviz, a loader or a batch. {mend}"
+            f"{type(thing).__name__} is not a data set of dataviz, a loader or a batch. {hint}"
         )
     return thing

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dataviz.core.errors import DataError, whole
+from dataviz.core.errors import DataError, check_int
 from dataviz.core.work import progress
 from dataviz.loaders.arrays import Contents
 from dataviz.loaders.kinds import is_batch
@@ -22,7 +22,7 @@ class Reader:
             loader, options = loader.loader, {**loader.record.options, **options}
         watched = Watched(loader, options)
         self.loader, self.record = watched.loader, watched.record
-        self.limit = None if limit is None else whole("limit", limit)
+        self.limit = None if limit is None else check_int("limit", limit)
         if limit is None and self.record.promises.batches is None:
             self.limit = LIMIT
         self.is_once = isinstance(self.loader, Iterator) or is_batch(loader)

@@ -23,9 +23,9 @@ class Ambiguous(DataError):
     """A batch can be read in several ways. `choices` are the values of `option` that pick one."""
 
     def __init__(self, option: str, choices: list[Any], contents: Contents) -> None:
-        mends = " or ".join(f"{option}={choice!r}" for choice in choices)
+        hints = " or ".join(f"{option}={choice!r}" for choice in choices)
         super().__init__(
-            f"This batch can be read in several ways. Give {mends}. {_holds(contents)}"
+            f"This batch can be read in several ways. Give {hints}. {_holds(contents)}"
         )
         self.option, self.choices = option, choices
 

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from dataviz.plot.axis import RoundTicks, set_label
 from dataviz.plot.pooling import peaks_between
-from dataviz.plot.style import NEUTRAL, UNLABELLED, Theme, dress
+from dataviz.plot.style import NEUTRAL, UNLABELLED, Theme, style_axes
 
 NON_FINITE = "#00E676"  # in none of the colour maps
 _PRINT_DPI = 300
@@ -135,7 +135,7 @@ class ColourBar:
     WIDTH, ROOM = 7, 50  # points: of the bar, and of the bar with its text
 
     def __init__(self, ax: Axes, image: Raster, theme: Theme) -> None:
-        self.ax = dress(ax, theme, ("left",))
+        self.ax = style_axes(ax, theme, ("left",))
         self._bar = ax.figure.colorbar(image, cax=ax, ticks=RoundTicks(6), format="{x:g}")
         self._bar.outline.set_visible(False)
         ax.spines["left"].set_visible(False)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter
 
-from dataviz.core.errors import DataError, one_of, whole
+from dataviz.core.errors import DataError, check_int, one_of
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import shorten
 from dataviz.plot.artists import Raster, Shapes, patch, segments, steps
@@ -184,7 +184,7 @@ class Histograms(Picture):
         if isinstance(whole_normalizer, Summary):  # its values need no more normalizing
             fed, whole_normalizer = whole_normalizer[name], Normalizer(0, 1, name)
         normalizer = whole_normalizer and whole_normalizer.of(name)
-        if whole("dim", dim, 0) >= field.dims:
+        if check_int("dim", dim, 0) >= field.dims:
             raise DataError(f"dim must be below {field.dims}, not {dim}.")
         if normalizer is not None:
             normalizer.require(field.dims)

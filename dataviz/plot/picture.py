@@ -12,7 +12,7 @@ from dataviz.plot.artists import ColourBar
 from dataviz.plot.captions import Captions
 from dataviz.plot.fonts import SIZE, FixedFigure, first_fitting, font_of, undrawable, width_of
 from dataviz.plot.pooling import KeptPool, pool
-from dataviz.plot.style import dress, theme_of
+from dataviz.plot.style import style_axes, theme_of
 
 Box = tuple[float, float, float, float]  # left, bottom, width, height, in points
 
@@ -40,7 +40,7 @@ class Picture:
 
     def __init__(self, ax: Axes, spines: tuple[str, ...] = ("left", "bottom")) -> None:
         self.theme = theme_of(ax)
-        self.ax = dress(ax, self.theme, spines)
+        self.ax = style_axes(ax, self.theme, spines)
         self.moving: list[Any] = []
         self.backdrop: Hashable = None
         self.regions: dict[str, Axes] = {}
@@ -67,7 +67,7 @@ class Picture:
 
     def panel(self, spines: tuple[str, ...] = ()) -> Axes:
         """Make another Axes, to be given a part of the room by `place`."""
-        return dress(self.ax.inset_axes((0, 0, 1, 1)), self.theme, spines)
+        return style_axes(self.ax.inset_axes((0, 0, 1, 1)), self.theme, spines)
 
     def place(self, ax: Axes, box: Box) -> None:
         """Put an Axes in a part of the room, or hide it if that part is empty."""

@@ -1,4 +1,4 @@
-"""Colours, type and axis dress. Nothing here touches rcParams or mathtext."""
+"""Colours, type and the style of axes. Nothing here touches rcParams or mathtext."""
 
 import zlib
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def plain(colour: str, **more: Any) -> dict[str, Any]:
     return font | {"color": colour} | more
 
 
-def dress(ax: Axes, theme: Theme, spines: tuple[str, ...] = ("left", "bottom")) -> Axes:
+def style_axes(ax: Axes, theme: Theme, spines: tuple[str, ...] = ("left", "bottom")) -> Axes:
     """Style an Axes, and hide each axis that has no spine."""
     ax.set_facecolor(theme.panel)
     ax.grid(False)

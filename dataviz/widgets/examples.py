@@ -34,7 +34,7 @@ class ExamplesSession(Session[Examples]):
 
     def _sample(self) -> Examples:
         examples = super()._sample()
-        return examples.only(examples.glance).take(slice(8))
+        return examples.only(examples.preview).take(slice(8))
 
     def numeric_fields(self) -> list[str]:
         """Return the fields that can be inputs, floats first."""

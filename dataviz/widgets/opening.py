@@ -190,7 +190,7 @@ def _with_first_records(opened: Opened) -> Opened:
             len(part)
         return opened
 
-    firsts = {name: part.only(part.glance) for name, part in opened.splits.items()}
+    firsts = {name: part.only(part.preview) for name, part in opened.splits.items()}
     for name, first in firsts.items():
         first.recipe = opened.splits[name].recipe
     return replace(opened, splits=firsts, rest=count)

@@ -10,7 +10,7 @@ from traitlets import HasTraits, TraitType
 
 from dataviz.analysis.scores import GivenScores
 from dataviz.core.context import Context
-from dataviz.core.errors import DataError, flag, one_of, whole
+from dataviz.core.errors import DataError, check_bool, check_int, one_of
 from dataviz.core.extraction import Extractor
 from dataviz.core.grid import Span
 from dataviz.core.normalizer import Normalizer
@@ -72,7 +72,7 @@ def _selection(_: str, value: Any) -> Span:
     return value if is_point else checked_span(value)
 
 
-_count = partial(whole, least=0)
+_count = partial(check_int, least=0)
 
 
 class Reading(HasTraits):
@@ -111,13 +111,13 @@ class View(HasTraits):
     split = Setting[str | None](None)
     tab = Setting("")
     screen = Setting(Screen(), lambda _, value: Screen(*value))
-    show_code = Setting(False, flag)
-    index = Setting(0, partial(whole, least=-math.inf))
+    show_code = Setting(False, check_bool)
+    index = Setting(0, partial(check_int, least=-math.inf))
     row = Setting(0, _count)
-    augmented = Setting(True, flag)
+    augmented = Setting(True, check_bool)
     field = Setting[str | None](None)
     dim = Setting[int | None](None, _count)
-    log_density = Setting(False, flag)
+    log_density = Setting(False, check_bool)
     overlay = Setting("classes", partial(one_of, choices=("classes", "splits")))
 
 
@@ -129,10 +129,10 @@ class SpeechView(View):
     selection = Setting[Span | None](None, _selection)
     lane = Setting[str | None](None)  # the tier that the keys step through
     frame = Setting[int | None](None, _count)  # the centre that the taps are drawn about
-    normalized = Setting(False, flag)
+    normalized = Setting(False, check_bool)
     colours = Setting("", partial(one_of, choices=("", *COLOURMAPS)))
-    shade = Setting(False, flag)
-    show_table = Setting(False, flag)
+    shade = Setting(False, check_bool)
+    show_table = Setting(False, check_bool)
     scores = Setting[GivenScores | None](None)
     threshold = Setting[float | None](None, _number)
     pinned = Setting[Extractor | None](None, _extractor)

@@ -16,7 +16,7 @@ from dataviz.batches.encoding import require_normalizer
 from dataviz.batches.protocol import Batches
 from dataviz.batches.sequence import SequenceBatches
 from dataviz.core.corpus import Corpus
-from dataviz.core.errors import DataError, Finding, whole
+from dataviz.core.errors import DataError, Finding, check_int
 from dataviz.core.examples import Examples
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.ratings import Ratings
@@ -85,7 +85,7 @@ def check(
                 "normalizer= is not for a loader, whose values are judged as they are fed."
             )
         loaders = splits or ({"": data} if against is None else {"": data, "valid": against})
-        read = partial(record_of, options=roles, epochs=whole("epochs", epochs), limit=limit)
+        read = partial(record_of, options=roles, epochs=check_int("epochs", epochs), limit=limit)
         return audit_splits({name: read(loader) for name, loader in loaders.items()})
     if roles:
         raise DataError(f"{min(roles)}= is for loaders, not for {type(first).__name__}.")

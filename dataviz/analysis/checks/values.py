@@ -95,7 +95,7 @@ def balance(counts: np.ndarray, classes: Sequence[str], noun: str) -> Iterator[F
     """Find one class that swamps the others or, among few, one that all but lacks."""
     if not counts.sum():
         return
-    shares, mend = (
+    shares, hint = (
         counts / counts.sum(),
         "Weigh the loss or resample, and do not judge by accuracy.",
     )
@@ -106,7 +106,7 @@ def balance(counts: np.ndarray, classes: Sequence[str], noun: str) -> Iterator[F
         k, severity = rare[0], "warning"
     else:
         return
-    message = f"{percent(shares[k])} of the {noun}s are {shorten(classes[k])!r}. {mend}"
+    message = f"{percent(shares[k])} of the {noun}s are {shorten(classes[k])!r}. {hint}"
     yield Finding("class_imbalance", severity, "", message, shares[k])
 
 
@@ -126,12 +126,12 @@ def normalization(
     name: str, field: FieldSummary, normalizer: Normalizer, file_stds: np.ndarray | None = None
 ) -> Iterator[Finding]:
     """Say how the normalizer fails to give this data mean 0 and std 1."""
-    mend = "Recompute it on the training split: dv.summarize(data).normalizer()."
+    hint = "Recompute it on the training split: dv.summarize(data).normalizer()."
     found = partial(Finding, "normalizer_mismatch", field=name)
     if np.ndim(normalizer.mean) and len(normalizer.mean) != field.dims:
         message = (
             f"The normalizer has {len(normalizer.mean)} dimensions but {name} has {field.dims}. "
-            f"It was made for other features. {mend}"
+            f"It was made for other features. {hint}"
         )
         yield found("error", "", message, len(normalizer.mean))
         return
@@ -182,7 +182,7 @@ def normalization(
         )
     else:
         cause = f"It was made for other data or settings; dimension {off.argmax()} is furthest off."
-    message = f"The normalizer leaves {name} with {' and '.join(field.ranges(normalizer))}. {cause} {mend}"
+    message = f"The normalizer leaves {name} with {' and '.join(field.ranges(normalizer))}. {cause} {hint}"
     yield found(severity, "", message, value, dimension=int(off.argmax()))
 
 

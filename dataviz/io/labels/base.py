@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dataviz.core.classes import class_numbers
-from dataviz.core.errors import DataError, assumed, one_of, whole
+from dataviz.core.errors import DataError, assumed, check_int, one_of
 from dataviz.core.grid import FrameGrid
 from dataviz.core.labels import UNNAMED, Labels, Tier
 from dataviz.core.wording import listing
@@ -43,7 +43,7 @@ class LabelFile:
             raise DataError(f"{path}: times in samples need rate=, such as rate=16000.")
         tiers = self.recordings.get(recording, ())
         if factor != 1:
-            factor = whole("rate", int(factor))
+            factor = check_int("rate", int(factor))
             tiers = tuple(replace(t, start=t.start / factor, end=t.end / factor) for t in tiers)
         return Labels(tiers, notes=tuple(notes))
 

@@ -115,9 +115,9 @@ def pick(path: Path, arrays: dict[str, Stored], key: str | None, vector: bool) -
     sized = [name for name, array in arrays.items() if math.prod(array.data.shape) != 1]
     names = [name for name in sized if arrays[name].is_vector == vector] or sized or list(arrays)
     if len(names) != 1:
-        mend = f"Pick one: {'recording' if vector else 'key'}={names[0]!r}." if names else ""
+        hint = f"Pick one: {'recording' if vector else 'key'}={names[0]!r}." if names else ""
         raise DataError(
-            f"{path} holds {counted(len(names), 'numeric array')} ({listing(names)}). {mend}"
+            f"{path} holds {counted(len(names), 'numeric array')} ({listing(names)}). {hint}"
         )
     found = arrays[names[0]]
     if found.beside and found.is_vector and not vector:

@@ -173,7 +173,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         self._bar.label(label)
         at, start, stop = runs_of_false(~unknown)
         self._unknown.set_path(rectangles(start, stop, at, at + 1))
-        self._dress(0, mask, height)
+        self._mark_padding(0, mask, height)
         room = main / length - 1
         spelled = about.vocabulary and room >= 20 and height / max(rows, 1) > 8
         self._words.show(
@@ -233,7 +233,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
             phrases += [f"dim {dim}"] if dims > 1 else []
         return [*phrases, f"{found} (unlabelled)" if is_ignored else found]
 
-    def _dress(self, panel: int, mask: np.ndarray, height: float) -> None:
+    def _mark_padding(self, panel: int, mask: np.ndarray, height: float) -> None:
         at, start, stop = runs_of_false(mask)
         self._padding[panel].set_path(rectangles(start, stop, at, at + 1))
         self._padding[panel].set_zorder(2.5)
@@ -273,7 +273,7 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         mask = mask.reshape(rows, length)
         self._side.set_xlim(0, length)
         index_axis(self._side.xaxis, length * timed, 3)
-        self._dress(1, mask | ignored, height)
+        self._mark_padding(1, mask | ignored, height)
         names = []
         self._values.set_visible(False)
         if classes and not timed and height / max(rows, 1) > 8:
