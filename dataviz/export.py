@@ -33,6 +33,16 @@ def write_corpus(folder: PathLike, corpus: Corpus, *, executor: Executor | None 
     corpus : Corpus
     executor : concurrent.futures.Executor, optional
         Where features are computed. Its workers must see the same file system.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import dataviz as dv
+    >>> corpus = dv.read_corpus(dv.demo.path("speech/valid"), features="mfcc")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_corpus(folder, corpus)
+    ...     dv.read_corpus(folder).dims
+    13
     """
     if not isinstance(corpus, Corpus):
         raise DataError("Give the folder, then the Corpus.")

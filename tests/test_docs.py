@@ -1,3 +1,5 @@
+import doctest
+import inspect
 import re
 import runpy
 from pathlib import Path
@@ -6,6 +8,9 @@ import nbformat
 import pytest
 from makers import run
 from nbclient import NotebookClient
+
+import dataviz as dv
+from dataviz.widgets import state
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -50,3 +55,29 @@ def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def public_names():
+    for module in (dv, dv.plot, dv.features):
+        for name in module.__all__:
+            if not inspect.ismodule(getattr(module, name)):
+                yield pytest.param(getattr(module, name), id=f"{module.__name__}.{name}")
+    yield pytest.param(dv.demo.path, id="dataviz.demo.path")
+
+
+@pytest.mark.parametrize("public", list(public_names()))
+def test_a_public_name_has_an_example(public):
+    """pytest runs the examples themselves, as it does every doctest in the package."""
+    section = inspect.cleandoc(public.__doc__).partition("\nExamples\n--------\n")[2]
+    examples = doctest.DocTestParser().get_examples(section)
+    assert any(example.want for example in examples), "no example shows a result"
+    assert not any(example.options.get(doctest.SKIP) for example in examples)
+
+
+def test_explore_lists_its_settings():
+    groups = state.RatingsReading, state.SpeechReading, state.Batching, state.SpeechView
+    settings = {name for group in groups for name in group.class_trait_names()}
+    only_for_controls = {"screen", "show_code", "show_table", "lane", "pinned", "comparison"}
+    entries = re.findall(r"(?m)^([a-z_, ]+) : ", inspect.getdoc(dv.explore))
+    listed = set(", ".join(entries).split(", ")) - {"data", "check"}
+    assert listed | {"features", "tier"} == settings - only_for_controls

@@ -161,6 +161,14 @@ def sweep_context(
     Returns
     -------
     Sweep
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> corpus = dv.read_corpus(dv.demo.path("speech/train"))
+    >>> sweep = sweep_context(corpus, [[0], [-8, -4, 0, 4, 8]])
+    >>> sweep.cheapest.offsets
+    (-8, -4, 0, 4, 8)
     """
     contexts = [contexts] if isinstance(contexts, Context) else contexts
     chosen = usual_contexts() if contexts is None else [as_context(each) for each in contexts]
@@ -203,6 +211,15 @@ def sweep_grid(
     Returns
     -------
     Sweep
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> corpus = dv.read_corpus(dv.demo.path("speech/train"))
+    >>> grids = [dv.FrameGrid(16000, window, hop=160) for window in (400, 800)]
+    >>> scores = sweep_grid(corpus, grids).to_frame()["auc"]
+    >>> (scores > 0.7).tolist()
+    [True, True]
     """
     context = as_context(context)
     extractor: Any = getattr(corpus, "extractor", None)

@@ -18,6 +18,16 @@ class Batch[L: Layout](dict[str, Any]):
     ----------
     about : Layout
         What a picture needs to know: the kind of batch, its axes and its class names.
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> corpus = dv.read_corpus(dv.demo.path("speech/train"))
+    >>> batch = dv.SequenceBatches(corpus, 4, chunk=100)[0]
+    >>> batch["inputs"].shape
+    (4, 100, 40)
+    >>> batch.source["frame"].tolist()  # where each row starts in its recording
+    [0, 100, 200, 300]
     """
 
     def __init__(

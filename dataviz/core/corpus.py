@@ -50,6 +50,15 @@ class Corpus(Described, Traced):
         The name of each class number.
     stored : Normalizer or None
         The statistics stored with the files, if they describe the training part and no more.
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> corpus = dv.read_corpus(dv.demo.path("speech/train"))
+    >>> len(corpus), corpus.classes
+    (9, ('none', 'speech'))
+    >>> corpus[corpus.table["name"].str.endswith("clean")].names
+    ('john_06_clean', 'lj_01_clean')
     """
 
     def __init__(

@@ -87,6 +87,15 @@ class DataError(ValueError):
     ----------
     finding : Finding
         What it amounts to if the file is skipped.
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> try:
+    ...     dv.FrameGrid(rate=16000, window=400, hop=0)
+    ... except dv.DataError as error:
+    ...     print(error)
+    hop must be a whole number of at least 1, not 0.
     """
 
     def __init__(self, problem: str | Finding) -> None:
@@ -97,7 +106,20 @@ class DataError(ValueError):
 
 
 class DataWarning(UserWarning):
-    """Something was left out or cut, and the call went on."""
+    """Something was left out or cut, and the call went on.
+
+    The ``notes`` of what the call returned say the same.
+
+    Examples
+    --------
+    Five frames with six labels are cut to five. A filter makes that an error:
+
+    >>> import dataviz as dv
+    >>> with warnings.catch_warnings(action="error", category=dv.DataWarning):
+    ...     dv.Corpus.from_arrays([[[0.5]] * 5], [[0, 0, 1, 1, 0, 0]])  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    dataviz.core.errors.DataWarning: ...
+    """
 
 
 def warn(notes: Iterable[Finding]) -> None:

@@ -39,6 +39,15 @@ class Recording(Described):
         Where it starts in that file, in seconds. Its own times count from there.
     notes : tuple of Finding
         What was assumed or mended in reading it.
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> recording = dv.read_corpus(dv.demo.path("speech/train"))["lj_01_clean"]
+    >>> recording.audio.rate
+    16000
+    >>> recording.features.values.shape == (len(recording.frame_labels), 40)
+    True
     """
 
     name: str

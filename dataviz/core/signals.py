@@ -49,6 +49,12 @@ class Audio(Described):
         Samples a second.
     channels : int
         How many channels were averaged into this one.
+
+    Examples
+    --------
+    >>> audio = Audio(np.zeros(8000), rate=16000)
+    >>> audio.duration, audio.samples.shape
+    (0.5, (8000,))
     """
 
     data: Array
@@ -122,6 +128,12 @@ class Features(Described):
         Names of equally high blocks of dimensions that are stacked here.
     notes : tuple of Finding
         What was assumed in reading or computing the values.
+
+    Examples
+    --------
+    >>> features = Features(np.zeros((98, 13)), FrameGrid(16000, 400, 160), name="MFCCs")
+    >>> len(features), features.dims
+    (98, 13)
     """
 
     data: Array

@@ -15,5 +15,14 @@ def path(name: str = "speech") -> Path:
     name : str
         ``"speech"``, which holds ``"speech/train"`` and ``"speech/valid"``; ``"gestures.ts"``;
         ``"reviews.txt"``; ``"ratings.csv"``; or ``"network"``, which holds TFRecords.
+
+    Returns
+    -------
+    pathlib.Path
+
+    Examples
+    --------
+    >>> sorted(file.name for file in path("speech/valid").glob("cori*"))
+    ['cori_10_clean.flac', 'cori_10_clean.txt']
     """
     return existing(FOLDER / name)

@@ -115,6 +115,15 @@ def write_normalizer(path: PathLike, normalizer: Normalizer) -> None:
         ``global_mean`` and ``global_std``, each 1 by dims in a .mat file, and any other field
         ``X`` as ``X_mean`` and ``X_std``.
     normalizer : Normalizer
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import dataviz as dv
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_normalizer(f"{folder}/norm.npz", dv.Normalizer([1, 2], [3, 4]))
+    ...     dv.read_normalizer(f"{folder}/norm.npz").std.tolist()
+    [3.0, 4.0]
     """
     if not isinstance(normalizer, Normalizer):
         raise DataError("Give the path, then a Normalizer such as summary.normalizer().")

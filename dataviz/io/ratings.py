@@ -163,6 +163,16 @@ def write_ratings(folder: PathLike, ratings: Ratings) -> None:
     folder : path
         It must not exist, or be empty. It appears complete or not at all.
     ratings : Ratings
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import dataviz as dv
+    >>> ratings = dv.read_ratings(dv.demo.path("ratings.csv"), valid=0.1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_ratings(folder, ratings)
+    ...     dv.read_ratings(folder).shape == ratings.shape
+    True
     """
     with atomic(folder, folder=True) as draft:
         cells = ratings.rows, ratings.columns

@@ -30,7 +30,19 @@ MAX_CLASSES = 64  # each class costs a histogram for every dimension
 
 
 class Summary(Mapping[str, FieldSummary]):
-    """The statistics of each field: ``summary["features"].mean``."""
+    """The statistics of each field: ``summary["features"].mean``.
+
+    It comes from `summarize`. A field has ``count``, ``mean``, ``std`` (of the population), ``min``,
+    ``max``, ``histogram(dim)``, ``by_class``, ``constant`` and ``non_finite``.
+
+    Examples
+    --------
+    >>> import dataviz as dv
+    >>> first = dv.summarize(dv.Corpus.from_arrays([[[1.0], [3.0]]]))
+    >>> second = dv.summarize(dv.Corpus.from_arrays([[[5.0], [7.0]]]))
+    >>> first.merge(second)["features"].mean.tolist()
+    [4.0]
+    """
 
     def __init__(self, fields: Mapping[str, FieldSummary]) -> None:
         self._fields = dict(fields)

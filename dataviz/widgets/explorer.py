@@ -131,14 +131,59 @@ def explore(data: Any = None, **settings: Any) -> Explorer | Refusal:
         numbered like its training part. A batcher is shown as it is, a subclass too. A loader is
         any iterable of batches. It is read only when you step, or ask for the findings.
     **settings
-        Options of the reader, the batcher or `watch`; ``tab``, ``split``, ``valid`` (a part to hold out),
-        ``normalizer`` (a Normalizer, a path or None); and the settings of `FeatureViewer`,
-        `BatchBrowser`, `NormalizationViewer` and `WindowTuner`. Each is an attribute of the app.
+        The options of the data's reader, such as `read_corpus`, or of `watch` for a loader; the
+        options of its batcher, such as ``batch_size``; and those below. Each is an attribute of
+        the app. The reader's are fixed once the files are open, but for ``features`` and ``tier``.
 
     Returns
     -------
     Explorer
         Its ``batches`` is the batcher on screen, and ``code()`` the Python that rebuilds it.
+
+    Other Parameters
+    ----------------
+    tab : str
+        "Recordings", "Batches", "Coverage", "Normalization", "Window" or "Findings".
+    split : str
+        The split on screen.
+    valid, test : float or str
+        A share to hold out, by ``seed``. For a corpus, ``valid`` may be a pattern of names.
+        ``test`` is for ratings.
+    rows : {"context", "chunks", "recordings"}
+        What a row of a corpus is. Setting ``context`` or ``chunk`` chooses it too.
+    normalizer : Normalizer, path, "recording", "speaker" or None
+        By default the one stored with the files, or else one fitted on the training split.
+    normalization : {"given", "saved", "stored", "recomputed", "recording", "speaker", "none"}
+        Which of the normalizers at hand is used.
+    epoch, index, row : int
+        The batch on screen, and the row that is selected in it.
+    augmented : bool
+        Whether the batch is shown after the batcher's ``augment``.
+    field, dim : str, int
+        Whose histogram is shown. By default the dimension that the normalizer fits worst.
+    log_density : bool
+        Whether histograms have a logarithmic axis.
+    overlay : {"classes", "splits"}
+        What the histograms compare.
+    recording : str or int
+        The recording on screen.
+    span, selection : tuple of float
+        The seconds on screen, and those that are selected.
+    frame : int
+        The centre of the row that the Window tab draws.
+    normalized, shade : bool
+        Whether the features are shown normalized, and with the labels shaded over them.
+    colours : str
+        The colour map.
+    scores : dict or list of arrays
+        A model's score for each frame, by recording, as `frame_scores` returns them.
+    threshold : float
+        Of the scores. By default 0.5, or 0 if a score is negative.
+
+    See Also
+    --------
+    FeatureViewer, BatchBrowser, NormalizationViewer, WindowTuner : One tab alone.
+    check : The findings, without an app.
 
     Examples
     --------
