@@ -477,9 +477,10 @@ def test_findings_are_printed_in_any_code_page(home):
     assert done.returncode == 0 and rb"\u03c3: " in done.stdout, done.stderr
 
 
-def test_the_training_notebook_takes_its_folder_as_a_string():
-    source = nbformat.read(ROOT / "notebooks" / "11-training.ipynb", 4).cells[1].source
+def test_the_training_notebook_takes_its_folder_as_a_string(home):
+    cells = nbformat.read(ROOT / "notebooks" / "04-training.ipynb", 4).cells
+    source = f"{cells[1].source}\n{cells[3].source}"
     source = source.replace('dv.demo.path("speech")', repr(str(dv.demo.path("speech"))))
-    names = run(re.sub(r"(?m)^.*\btorch\b.*$", "", source))
+    names = run(source)
     assert isinstance(names["DATA"], str)
     assert names["valid"].names == dv.read_corpus(dv.demo.path("speech/valid")).names

@@ -2,9 +2,11 @@ import doctest
 import inspect
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 from makers import run
 from nbclient import NotebookClient
@@ -42,7 +44,26 @@ def test_examples_run(page, tmp_path, monkeypatch):
         if re.search(rf"(import|from) {optional}", code):
             pytest.importorskip(optional)
     monkeypatch.chdir(tmp_path)
-    assert "dv" in run(code)
+    assert run(code).keys() & {"dv", "Finding"}
+
+
+def test_the_three_ways_in_open_an_app(tmp_path, monkeypatch):
+    calls = re.findall(r"\| `(dv\.explore\(.*\))` \|", (ROOT / "README.md").read_text("utf-8"))
+    shutil.copytree(dv.demo.path("speech/valid"), tmp_path / "data/train")
+    monkeypatch.chdir(tmp_path)
+    loader = [{"mel": np.random.default_rng(0).normal(size=(4, 200, 80))}]
+    assert len(calls) == 3
+    for call in calls:
+        app = run(f"app = {call}", dv=dv, loader=loader)["app"]
+        assert app.figure.axes, call
+        app.close()
+
+
+def test_the_architecture_names_files_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    paths = set(re.findall(r"`(\w+/[\w/]+\.(?:py|js))`", page)) - {"io/labels/marks.py"}
+    missing = [p for p in paths if not (ROOT / p).exists() and not (ROOT / "dataviz" / p).exists()]
+    assert paths and not missing
 
 
 def test_the_list_of_formats_is_that_of_the_registry():
@@ -51,10 +72,30 @@ def test_the_list_of_formats_is_that_of_the_registry():
     assert script["refreshed"](page) == page and "| RTTM |" in page
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("notebooks/*.ipynb")):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {name}#{anchor}"
+
+
+def text_of(page):
+    if page.suffix == ".md":
+        return page.read_text("utf-8")
+    cells = nbformat.read(page, 4).cells
+    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
+def test_the_pages_that_the_source_names_exist():
+    source = "\n".join(path.read_text("utf-8") for path in ROOT.glob("dataviz/**/*.py"))
+    pages = set(re.findall(r"docs/[\w-]+\.md", source))
+    assert pages and all((ROOT / page).exists() for page in pages), pages
 
 
 def public_names():
