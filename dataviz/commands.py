@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from dataviz.io.splits import Splits
 
 Action = Callable[[argparse.Namespace], int]
-_ROOT = "the folder that a manifest's paths start from"
 _LABELS = "a folder or file of labels, if they lie elsewhere; or 'folders' for a folder a class"
 
 
@@ -27,7 +26,40 @@ def run(name: str, arguments: list[str]) -> int:
     """Parse a command's arguments and run it."""
     parser = argparse.ArgumentParser(prog=f"dataviz {name}", description=COMMANDS[name].__doc__)
     action = COMMANDS[name](parser)
+    _add_reading(parser)
     return action(parser.parse_args(arguments))
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    """Add the readers' options, which their messages advise."""
+    add = parser.add_argument_group("reading", "as the arguments of read_corpus").add_argument
+    add("--root", help="the folder that a manifest's paths start from")
+    add("--rate", type=int, help="resample to this rate")
+    add("--channel", type=int, help="the channel to take, from 0")
+    add("--tier", help="the tier that frame labels come from")
+    add("--unit", help="of the times in labels or a manifest: s, ms, samples or 100ns")
+    add("--encoding", help="the code page of text that is not Unicode")
+    add(
+        "--column",
+        action="append",
+        type=_role_and_column,
+        metavar="ROLE=NAME",
+        help="a role's column, by name or by number from 0; ROLE= says that there is none",
+    )
+
+
+def _role_and_column(text: str) -> tuple[str, str | int | None]:
+    role, equals, column = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write ROLE=NAME, such as label=category, not {text!r}")
+    return role, int(column) if column.isdecimal() else column or None
+
+
+def _reading(options: argparse.Namespace, *own: str) -> dict[str, Any]:
+    """Return the readers' options, and some of a command's own."""
+    names = ("root", "rate", "channel", "tier", "unit", "encoding", *own)
+    given = {name: getattr(options, name) for name in names}
+    return given | {"columns": options.column and dict(options.column)}
 
 
 def _splits(path: str, **options: Any) -> Splits[Any]:
@@ -44,6 +76,8 @@ def _training(path: str, **options: Any) -> Any:
 
 
 def _report(data: Any) -> None:
+    if isinstance(data, dv.Corpus):
+        data.late_notes()  # which opens all of a long manifest, and completes its notes
     for note in data.notes:
         if note.kind != "assumed":
             print(f"dataviz: {note.text}", file=sys.stderr)
@@ -65,7 +99,6 @@ def _stats_command(parser: argparse.ArgumentParser) -> Action:
     add("--fields", nargs="+", help="by default every float field")
     add("--sample", type=int, metavar="N", help="take N TFRecord files of each folder, not all")
     add("--seed", type=int, help="for --sample; by default 0")
-    add("--root", help=_ROOT)
     add("--features", help="for audio: the kind of features; by default log_mel")
     return _stats
 
@@ -81,7 +114,7 @@ def _stats(options: argparse.Namespace) -> int:
     for path in outputs:
         require_replaceable(path)  # refused before the long part
     names = options.fields and [name for field in options.fields for name in field.split(",")]
-    given = {name: getattr(options, name) for name in ("sample", "seed", "features", "root")}
+    given = _reading(options, "sample", "seed", "features")
     data = (_training(path, **given) for path in paths)
     summary = reduce(dv.Summary.merge, (dv.summarize(part, fields=names) for part in data))
     if not names:
@@ -113,17 +146,12 @@ def _features_command(parser: argparse.ArgumentParser) -> Action:
     add("out", help="a new or empty folder")
     add("--features", default="mrcg", help="mrcg (the default), log_mel, mfcc or spectrogram")
     add("--labels", help=_LABELS)
-    add("--root", help=_ROOT)
     add("--split", help="which split to write, where there are several")
-    add("--tier", help="the tier that frame labels come from")
-    add("--rate", type=int, help="resample to this rate")
     return _features
 
 
 def _features(options: argparse.Namespace) -> int:
-    given = {
-        name: getattr(options, name) for name in ("features", "labels", "tier", "rate", "root")
-    }
+    given = _reading(options, "features", "labels")
     if len(names := _splits(options.path, **given).names) > 1 and options.split is None:
         raise DataError(f"{options.path} holds {listing(names)}. Write each alone, with --split.")
     corpus = dv.read_corpus(options.path, split=options.split, **given)
@@ -140,14 +168,13 @@ def _check_command(parser: argparse.ArgumentParser) -> Action:
     add("--against", help="another split, to look for shifts and duplicates")
     add("--normalizer", help="a normalizer to hold against the data; by default the stored one")
     add("--labels", help=_LABELS)
-    add("--root", help=_ROOT)
     add("--json", action="store_true", help="print a list of objects")
     return _check
 
 
 def _check(options: argparse.Namespace) -> int:
     failures: list[Finding] = []
-    given = {"root": options.root, "errors": "skip"}
+    given = _reading(options) | {"errors": "skip"}
     parts = _splits(options.path, labels=options.labels, **given).each(None, failures)
     if failures:
         raise DataError(failures[0])

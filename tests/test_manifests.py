@@ -134,6 +134,7 @@ def test_urbansound_times_do_not_cut(tmp_path, path):
         [0, 1, "horn", 0.5],
         [0, 1, "fan", 58.5],
     ]
+    pd.testing.assert_frame_equal(dv.read_corpus(corpus.table).table, corpus.table)
 
 
 def test_hugging_face_folders(tmp_path):
@@ -218,7 +219,7 @@ def test_dataframes_and_lists(tmp_path):
     assert dv.read_corpus(paths).names == ("x/a", "y/a")
     frame = pd.DataFrame({"where": paths, "target": [3, None], "split": ["train", "train"]})
     corpus = dv.read_corpus(frame, columns={"path": "where"})
-    assert (corpus.classes, corpus.clip_labels.tolist()) == (("3",), [0, -100])
+    assert (corpus.classes, corpus.clip_labels.tolist()) == (("0", "1", "2", "3"), [3, -100])
     pd.testing.assert_frame_equal(dv.read_corpus(corpus.table).table, corpus.table)
     assert dv.read_corpus(frame.assign(split=["dev", "train"])).table["path"][0] == str(paths[1])
     timed = dv.read_corpus(paths, labels={"y/a": [(0.1, 0.5, "cough")]})
@@ -336,6 +337,247 @@ def test_check_names_a_file_on_both_sides(tmp_path):
     assert re.search(r"shares 1 file .*a\.wav", found.message)
     with pytest.raises(dv.DataError, match="hang together"):
         corpus.split(0.5)
+
+
+def write_cuts(folder, speakers):
+    """Write a cut of a file of its own for each list of speakers."""
+    cuts = []
+    for path, own in zip(
+        sounds(folder, *(f"{i}.wav" for i in range(len(speakers)))), speakers, strict=True
+    ):
+        source = {"type": "file", "channels": [0], "source": path.name}
+        turns = [{"start": i / 4, "duration": 0.2, "speaker": x} for i, x in enumerate(own)]
+        cut = {"id": path.stem, "type": "MonoCut", "start": 0, "duration": 1}
+        cuts.append(cut | {"supervisions": turns, "recording": {"sources": [source]}})
+    return lines(folder / "cuts.jsonl", *cuts)
+
+
+@pytest.mark.parametrize("sample", [1, 200])
+def test_every_kind_travels_to_workers(tmp_path, monkeypatch, sample):
+    monkeypatch.setattr(opening, "SAMPLE", sample)
+    paths = sounds(tmp_path / "sound", "x/a.wav", "y/b.wav")
+    manifest = lines(tmp_path / "m.jsonl", *({"wav": str(x), "label": x.stem} for x in paths))
+    for name in "ab":
+        write(tmp_path / f"lab/{name}.txt", "0.1\t0.5\tx\n")
+        np.save(tmp_path / f"{name}.npy", noise(30, 4))
+    turns = "".join(f"SPEAKER {x} 1 0.1 0.4 <NA> <NA> s <NA> <NA>\n" for x in "ab")
+    events = write(tmp_path / "e.csv", "recording,start,end,label\na,0,1,x\nb,0,1,y\n")
+    write(tmp_path / "kaldi/wav.scp", f"a {paths[0]}\nb {paths[1]}\n")
+    write(tmp_path / "stored/raw.ark", b"a " + kaldi(noise(30, 4), "FM"))
+    write(tmp_path / "stored/feats.scp", "a raw.ark:2\nb raw.ark:2\n")
+    write(tmp_path / "stored/utt2spk", "a ann\nb bob\n")
+    for source, labels in [
+        (manifest, None),
+        (manifest, tmp_path / "lab"),
+        (manifest, write(tmp_path / "x.rttm", turns)),
+        (manifest, events),
+        (paths, {"a": [(0.1, 0.5, "x")], "b": []}),
+        (pd.DataFrame({"path": paths, "start": 0.5}), None),
+        ([tmp_path / "a.npy", tmp_path / "b.npy"], None),
+        (tmp_path / "sound", "folders"),
+        (tmp_path / "kaldi", None),
+        (tmp_path / "stored", None),
+        (write(tmp_path / "sound/1-2.trans.txt", "a ONE\nb TWO\n"), None),
+        (write_cuts(tmp_path / "cuts", ["p", "pq"]), None),
+    ]:
+        corpus = dv.read_corpus(source, labels=labels)
+        copy = pickle.loads(pickle.dumps(corpus))
+        sent = pickle.loads(pickle.dumps(dv.SequenceBatches(corpus, chunk=20)))
+        np.testing.assert_equal(dict(sent[0]), dict(dv.SequenceBatches(copy, chunk=20)[0]))
+
+
+@pytest.mark.parametrize(
+    ("folder", "written", "present"),
+    [
+        ("", "clips/{}.wav", ["clips/a.wav", "noisy/clips/b.wav"]),
+        ("", "{}.wav", ["a.wav", "noisy/b.wav"]),
+        ("test", "wavs/{}.wav", ["test/wavs/a.wav", "wavs/a.wav", "wavs/b.wav"]),
+        ("", "ann/{}.wav", ["clean/ann/a.wav", "noisy/ann/b.wav"]),
+    ],
+)
+def test_no_other_file_stands_in_for_a_missing_one(tmp_path, folder, written, present):
+    first, *_ = sounds(tmp_path, *present)
+    manifest = lines(tmp_path / folder / "m.jsonl", *({"wav": written.format(x)} for x in "ab"))
+    with pytest.raises(dv.DataError, match=r"line 2: \S*b.wav does not exist under"):
+        dv.read_corpus(manifest)
+    assert told(dv.read_corpus(manifest, errors="skip"), "path") == [[str(first)]]
+
+
+@pytest.mark.parametrize("odd", ["", "tset"])
+@pytest.mark.parametrize("columns", [None, {"split": "split"}])
+def test_a_row_in_no_split_is_named(tmp_path, odd, columns):
+    sounds(tmp_path, "a.wav", "b.wav", "c.wav")
+    manifest = write(tmp_path / "m.csv", f"path,split\na.wav,train\nb.wav,{odd}\nc.wav,test\n")
+    with pytest.raises(dv.DataError, match=f"line 3: its split is '{odd}'"):
+        dv.read_corpus(manifest, columns=columns)
+    for split, names in {None: ("a",), "test": ("c",), "all": ("a", "c")}.items():
+        with pytest.warns(dv.DataWarning, match="line 3"):
+            corpus = dv.read_corpus(manifest, columns=columns, split=split, errors="skip")
+        assert corpus.names == names
+    assert len(dv.read_corpus(manifest, columns={"split": None})) == 3
+
+
+def labelled(folder, labels, **options):
+    (path,) = sounds(folder, "a.wav", seconds=0.1)
+    rows = [{"id": i, "wav": str(path), "label": label} for i, label in enumerate(labels)]
+    return dv.read_corpus(lines(folder / "m.jsonl", *rows), **options)
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "numbers", "count"),
+    [
+        ([0, 2, 5], None, [0, 2, 5], 6),
+        ([0, 1, -1, -100], None, [0, 1, -100, -100], 2),
+        ([-1, 1, -100], None, [0, 1, -100], 2),
+        (["0.0", "1", "1.0"], None, [0, 1, 1], 2),
+        ([-1, 1], ["no", "yes"], [0, 1], 2),
+        (["2.0", 5, 1], ["0", "2", "5"], [1, 2, -100], 3),
+        ([-1, 1], {-1: 1, 1: 0}, [1, 0], 2),
+        ([["b"], "a", [], "['a']", "[noise]"], None, [2, 1, -100, 1, 0], 3),
+    ],
+)
+def test_the_classes_of_clips(tmp_path, labels, classes, numbers, count):
+    corpus = labelled(tmp_path, labels, classes=classes)
+    assert (corpus.clip_labels.tolist(), len(corpus.classes)) == (numbers, count)
+    batch = dv.SequenceBatches(corpus, shuffle=False)[0]
+    assert sorted(batch["targets"][batch["target_mask"]]) == sorted(x for x in numbers if x >= 0)
+
+
+def test_numbers_match_the_training_part_however_they_are_spelled(tmp_path):
+    train = labelled(tmp_path / "train", [0, 2])
+    with pytest.warns(dv.DataWarning, match="no class '3'"):
+        valid = labelled(tmp_path / "valid", ["0.0", "2.0", 1, -1, 3], like=train)
+    assert valid.clip_labels.tolist() == [0, 2, 1, -100, -100]
+
+
+@pytest.mark.parametrize("several", [["a", "b"], "['a', 'b']"])
+def test_several_labels_for_a_clip_are_refused(tmp_path, several):
+    with pytest.raises(dv.DataError, match=r"line 2: .*several labels .*\{'label': None\}"):
+        labelled(tmp_path, [["a"], several])
+    assert labelled(tmp_path, [["a"], several], columns={"label": None}).classes == ()
+
+
+@pytest.mark.parametrize("form", ["cuts", "table", "lists"])
+def test_all_speakers_of_a_recording_stay_on_one_side(tmp_path, form):
+    speakers = ["ab", "bc", "c", "de", "e", "fg"]
+    corpus = dv.read_corpus(write_cuts(tmp_path, speakers))
+    if form == "table":
+        corpus = dv.read_corpus(corpus.table)
+    elif form == "lists":
+        corpus = dv.read_corpus(corpus.table[["path"]].assign(speaker=[*map(list, speakers)]))
+    for seed in range(5):
+        train, valid = ("".join(speakers[int(x)] for x in y.names) for y in corpus.split(0.5, seed))
+        assert set(train).isdisjoint(valid)
+    (found,) = (x for x in dv.check(corpus[:1], against=corpus[1:]) if x.kind == "shared_speaker")
+    assert "1 speaker with this one: b." in found.message
+    nameless = dv.read_corpus(tmp_path / "cuts.jsonl", columns={"speaker": None})
+    assert not any(nameless.origins["speaker"])
+
+
+@pytest.mark.parametrize(
+    "use", [dv.SequenceBatches, dv.summarize, lambda corpus: dv.ContextBatches(corpus, [0])]
+)
+def test_a_long_manifest_warns_before_it_is_used(tmp_path, monkeypatch, use):
+    monkeypatch.setattr(opening, "SAMPLE", 2)
+    paths = sounds(tmp_path, *(f"{i}.wav" for i in range(5)), seconds=0.5)
+    wav(paths[1], 0.5, 8000)
+    rows = [{"wav": path.name, "duration": 0.2 if path.stem == "2" else 0.5} for path in paths]
+    corpus = dv.read_corpus(lines(tmp_path / "m.jsonl", *rows))
+    with pytest.warns(dv.DataWarning, match="mixed sample rates"):
+        use(corpus[[1]])
+    with pytest.warns(dv.DataWarning, match=r"(?s)line 3 says 0.2 s.*mixed sample rates"):
+        use(corpus)
+    assert corpus.table["duration"].tolist() == [0.5] * 5
+
+
+def test_folders_label_a_list_and_a_manifest_too(tmp_path):
+    paths = sounds(tmp_path, "yes/a.wav", "no/b.wav")
+    manifest = lines(tmp_path / "m.jsonl", *({"wav": str(x), "label": "old"} for x in paths))
+    for source in (paths, manifest):
+        assert told(dv.read_corpus(source, labels="folders"), "label") == [["yes"], ["no"]]
+
+
+def test_the_app_takes_folders_as_labels_beside_a_list_of_files(tmp_path):
+    sounds(tmp_path, "yes/a.wav", "no/b.wav")
+    write(tmp_path / "validation_list.txt", "yes/a.wav\n")
+    app = dv.explore(tmp_path)
+    app.labels = "folders"
+    assert app.batches.classes == ("no", "yes")
+    app.close()
+
+
+def test_a_condition_goes_by_its_index(tmp_path):
+    corpus = labelled(tmp_path, "abc")
+    table = corpus.table.sort_values("label", ascending=False)
+    for rows in (table, table.set_index("name")):
+        assert told(corpus[rows["label"] == "a"], "label") == [["a"]]
+    with pytest.raises(IndexError, match="to_numpy"):
+        corpus[pd.Series([True, False, False], [4, 5, 6])]
+
+
+def test_a_column_of_channels(tmp_path):
+    soundfile.write(tmp_path / "a.wav", both := noise(1600, 2) / 10, 16000, "FLOAT")
+    manifest = write(tmp_path / "m.csv", "path,channel\na.wav,1\na.wav,A\na.wav,left\n")
+    with pytest.raises(dv.DataError, match="line 4: its channel is 'left'"):
+        dv.read_corpus(manifest)
+    first = dv.read_corpus(manifest, errors="skip")
+    for corpus in (first, dv.read_corpus(first.table)):
+        assert corpus.names == ("a#1", "a#0")
+        np.testing.assert_array_equal([x.audio.samples for x in corpus], both.T[::-1])
+    radio = write(tmp_path / "m.csv", "path,channel\na.wav,news\n")
+    assert told(dv.read_corpus(radio), "channel") == [["news"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "added", "cause"),
+    [
+        ("text", "u1 AGAIN", "text, line 2: u1 is repeated from line 1"),
+        ("wav.scp", "r1 b.wav", "wav.scp, line 3: r1 is repeated"),
+        ("segments", "u2 r2 0 1", "wav.scp, line 2: .*never run"),
+        ("segments", "u2 r3 0 1", "segments, line 2: .*wav.scp has no recording r3"),
+        ("segments", "u2 r1 0", "segments, line 2: expected"),
+    ],
+)
+def test_a_bad_line_of_kaldi_is_named_and_can_be_skipped(tmp_path, name, added, cause):
+    sounds(tmp_path, "a.wav")
+    texts = {"wav.scp": "r1 a.wav\nr2 cat a.wav |\n", "segments": "u1 r1 0 1\n", "text": "u1 HI\n"}
+    for file, text in (texts | {name: texts[name] + added}).items():
+        write(tmp_path / file, text)
+    with pytest.raises(dv.DataError, match=cause):
+        dv.read_corpus(tmp_path)
+    assert told(dv.read_corpus(tmp_path, errors="skip"), "name", "text") == [["u1", "HI"]]
+
+
+def test_whole_seconds_in_speechbrains_columns_are_a_question(tmp_path):
+    sounds(tmp_path, "a.wav", seconds=3)
+    manifest = write(tmp_path / "m.csv", "ID,wav,start,stop\nu,a.wav,1,3\n")
+    with pytest.raises(dv.DataError, match=r"line 2: .*unit='s'"):
+        dv.read_corpus(manifest)
+    assert dv.read_corpus(manifest, unit="s")[0].seconds == 2
+
+
+def test_paths_in_a_series_or_from_a_generator(tmp_path):
+    paths = sounds(tmp_path, "a.wav", "b.wav")
+    for source in (pd.Series(paths, [7, 3]), np.array([*map(str, paths)]), tmp_path.glob("*.wav")):
+        assert sorted(dv.read_corpus(source).names) == ["a", "b"]
+
+
+def test_the_commands_have_the_options_that_they_advise(tmp_path, capsys):
+    wav(tmp_path / "a.wav", 1.0, 8000)
+    wav(tmp_path / "b.wav", 1.0)
+    manifest = write(tmp_path / "m.csv", "path,label,category\na.wav,cat,pet\nb.wav,dog,pet\n")
+    for command in ("check", "stats"):
+        arguments = [command, str(manifest), "--column", "label=category"]
+        main(arguments)
+        assert "mixed sample" in "".join(capsys.readouterr())
+        assert main([*arguments, "--rate", "8000"]) != 2
+        assert "mixed sample" not in "".join(capsys.readouterr())
+
+
+def test_scores_in_a_tuple_are_refused_with_the_mend(tmp_path):
+    batches = dv.SequenceBatches(labelled(tmp_path, "ab"))
+    with pytest.raises(dv.DataError, match=r"not a tuple.*\[0\]"):
+        dv.frame_scores(batches, lambda batch: (batch["inputs"], batch["inputs"][:, -1]))
 
 
 def test_real_manifests(real, answers):

@@ -62,7 +62,7 @@ def frame_scores(batches: Batches, predict: Callable[[Batch], Any]) -> dict[str,
         if not len(batch["mask"]):
             continue
         source = batch.trace()
-        rows, offsets, values = _placed(to_numpy(predict(batch)), batch)
+        rows, offsets, values = _placed(_as_array(predict(batch)), batch)
         starts = np.array([firsts[name] for name in source["recording"]]) + source["frame"]
         if sums is None:
             sums = np.zeros((len(counts), *values.shape[1:]))
@@ -86,6 +86,17 @@ def _require_frames_kept(batch: Any, before: Batch) -> None:
             "After your transform the batch has no mask with a place for each frame, so scores "
             "cannot be traced. Do that step in predict, and give it a score for each frame."
         )
+
+
+def _as_array(output: Any) -> np.ndarray:
+    if hasattr(output, "__array__"):
+        output = to_numpy(output)
+    elif not isinstance(output, list):
+        raise DataError(
+            f"predict must return one array or tensor of scores, not a {type(output).__name__}. If "
+            "the model gives several things, as nn.GRU does, pick the scores: model(x)[0]."
+        )
+    return numeric(output, "What predict returns")
 
 
 def _placed(scores: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

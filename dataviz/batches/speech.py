@@ -48,7 +48,7 @@ class FedCorpus:
         multi_hot: bool,
         with_targets: bool = True,
     ) -> None:
-        self.notes: list[Finding] = []
+        self.notes = corpus.late_notes()
         if like is not None:
             given, corpus = corpus, corpus.numbered_like(like)
             if normalizer is not None:

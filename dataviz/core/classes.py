@@ -21,6 +21,7 @@ QUIET = frozenset(
 )
 _REST = QUIET | {NONE, "noise", "background", "no speech", "not speech"}
 _WHOLE = re.compile(r"\s*([-+]?[0-9]{1,4})([.,]0*)?\s*")
+_SIGNED = "labels of -1 and 1 are the classes 0 and 1"
 Annotations = Mapping[str, Labels | np.ndarray]  # by recording
 ClassSpec = Mapping[str, int | str] | Sequence[str] | None
 
@@ -55,6 +56,12 @@ def whole_number(text: str) -> int | None:
     """Return the class number that a text such as ``3`` or ``3.0`` spells, if it does."""
     match = _WHOLE.fullmatch(text)
     return int(match[1]) if match else None
+
+
+def _plain(text: str) -> str:
+    """Return a label with a whole number spelled in one way: ``3`` for ``3.0``."""
+    number = whole_number(text)
+    return text if number is None else str(number)
 
 
 def renumbered(
@@ -122,7 +129,11 @@ class Classes:
     def of_clips(cls, labels: Collection[str], given: ClassSpec) -> Classes:
         """Number the labels of whole recordings, or the classes that the user gave."""
         _require_spec(given)
-        if given is None:
+        numeric = _are_numbers(set(map(_plain, labels)), given)
+        values = {int(_plain(label)) for label in labels} if numeric else set()
+        if given is None and numeric:
+            names = [str(number) for number in range(max(0, *values) + 1)]
+        elif given is None:
             names = sorted(set(labels), key=natural)
         elif not isinstance(given, Mapping):
             names = list(map(str, given))
@@ -134,9 +145,31 @@ class Classes:
             raise DataError(f"classes needs a name of its own for each class: {listing(names)}.")
         named = _named(names, given)
         numbers = {name: number for number, name in enumerate(names)}
-        if given is not None and numbers.keys().isdisjoint(labels):  # a list names class numbers
-            numbers |= {str(number): number for number in range(len(names))}
-        return cls(named, {**numbers, **named.of_text}, None, tuple(names), given, clips=True)
+        # A list such as 0, 2, 5 numbers them anew.
+        numeric = numeric and all(whole_number(name) in (None, numbers[name]) for name in names)
+        signed = numeric and values - {IGNORED} == {-1, 1}
+        numbers |= named.of_text
+        return cls(named, numbers, None, tuple(names), given, numeric, signed, clips=True)
+
+    def applied_to_clips(self, labels: Collection[str]) -> tuple[Classes, list[Finding]]:
+        """Return this numbering with a class for each label of some whole recordings, and notes."""
+        numbers, lacking, notes = dict(self.numbers), [], []
+        for label in set(labels) - numbers.keys():
+            value = whole_number(label) if self.numeric else None
+            if _plain(label) in numbers:
+                numbers[label] = numbers[_plain(label)]
+            elif value is not None and value < len(self.names):
+                number = int(self.of_numbers(np.array(value)))
+                numbers[label] = IGNORED if number < 0 else number
+            else:
+                lacking.append(label)
+        if lacking:
+            notes.append(unknown_classes(lacking))
+        if self.signed:
+            notes.append(assumed(_SIGNED))
+        elif any(numbers.get(label) == IGNORED for label in labels):
+            notes.append(assumed("recordings with a negative label are ignored"))
+        return replace(self, numbers=numbers), notes
 
     @classmethod
     def fit(
@@ -213,7 +246,7 @@ class Classes:
         if self.voice:
             notes.append(assumed("label 1 is called speech; classes= renames it"))
         if self.signed:
-            notes.append(assumed("labels of -1 and 1 are the classes 0 and 1"))
+            notes.append(assumed(_SIGNED))
         elif min(values, default=0) < 0:
             notes.append(assumed("frames with a negative label are ignored"))
         if any(isinstance(x, Labels) and len(x.tiers) > 1 for x in annotations.values()):

@@ -80,7 +80,8 @@ class Corpus(Described, Traced):
             columns = _columns_of(self._opened())
         self._columns = columns  # of `table`, which tell of a recording without opening it
         _check_members(self._opened())
-        self._all_compared = len(self._opened()) == len(self)
+        self._all_compared = open_row is None
+        self._sample = [] if open_row is None else self._opened()  # what reading could warn of
         self._notes = list(notes)
         self.inventory: Sequence[tuple[str, str, str]] = []  # the rows of `files`
         self.stored: Normalizer | None = None
@@ -103,6 +104,7 @@ class Corpus(Described, Traced):
             assert self._open_row is not None
             member = replace(self._open_row(member), classes=self.numbering)
             self._recordings[place] = member
+            self._columns["duration"][place] = member.seconds
         return member
 
     def _annotations(self) -> Annotations:
@@ -126,9 +128,7 @@ class Corpus(Described, Traced):
                     f"{recording.name} would. Keep to one kind."
                 )
         if numbering.clips:
-            lacking = self._clip_texts() - numbering.numbers.keys()
-            self.numbering = numbering
-            self._class_notes = [unknown_classes(lacking)] if lacking else []
+            self.numbering, self._class_notes = numbering.applied_to_clips(self._clip_texts())
         else:
             self.numbering, self._class_notes = numbering.applied(self._annotations())
         self.classes = numbering.names
@@ -218,8 +218,8 @@ class Corpus(Described, Traced):
     def __iter__(self) -> Iterator[Recording]:
         yield from map(self._recording, range(len(self)))
         if not self._all_compared:  # only now are all open
-            self._all_compared = True
             _check_members(self._opened())
+            self._all_compared = True
             self.notes = [*self._all_notes(), *(n for n in self.notes if n.kind == "other_splits")]
 
     def __contains__(self, name: object) -> bool:
@@ -235,11 +235,23 @@ class Corpus(Described, Traced):
         if not isinstance(key, slice) and np.asarray(key).dtype == bool:
             if len(key) != len(self):
                 raise IndexError(f"There are {len(key):,} conditions for {len(self):,} recordings.")
-            key = np.flatnonzero(key)
+            key = self._meeting(key)
         places = range(len(self))[key] if isinstance(key, slice) else map(self.index, key)
         part = self._part(sorted(set(places)))
         part.recipe = self._then(Corpus.__getitem__, key=list(part.names))
         return part
+
+    def _meeting(self, condition: Any) -> np.ndarray:
+        """Return the places where a condition holds. A Series goes by its index, as in pandas."""
+        if not hasattr(condition, "reindex"):
+            return np.flatnonzero(condition)
+        for index in (range(len(self)), self.names):
+            if set(condition.index) == set(index):
+                return np.flatnonzero(condition.reindex(index))
+        raise IndexError(
+            "The condition's index is neither that of corpus.table nor the recordings' names. "
+            "If it is in the corpus's order, give condition.to_numpy()."
+        )
 
     def _part(self, places: list[int] | np.ndarray) -> Corpus:
         if not len(places):
@@ -308,11 +320,22 @@ class Corpus(Described, Traced):
         return np.isin(groups, order[:count])
 
     @property
-    def origins(self) -> dict[str, np.ndarray]:
-        """Each recording's "speaker" and sound "file", or None: what two splits should not share."""
-        files = self._columns["path"] if self[0].audio is not None else np.full(len(self), None)
-        sources = self._columns.get("recording_id", files)
-        return {"speaker": self._columns["speaker"], "file": files, "source recording": sources}
+    def origins(self) -> dict[str, list[tuple[str, ...]]]:
+        """Each recording's speakers and sound file, if any: what two splits should not share."""
+        nothing = np.full(len(self), None)
+        files = self._columns["path"] if self[0].audio is not None else nothing
+        columns = {
+            "speaker": self._columns["speaker"],
+            "file": files,
+            "source recording": self._columns.get("recording_id", files),
+        }
+        origins: dict[str, list[tuple[str, ...]]] = {
+            what: [(x,) if x else () for x in cells] for what, cells in columns.items()
+        }
+        for place, several in enumerate(self._columns.get("speakers", nothing)):
+            if isinstance(several, tuple | list):  # a manifest's own column may count them
+                origins["speaker"][place] += tuple(map(str, several))
+        return origins
 
     def numbered_like(self, train: Corpus) -> Corpus:
         """Return this corpus with the class numbers of another, which are matched by name.
@@ -441,11 +464,10 @@ class Corpus(Described, Traced):
         """
         import pandas as pd
 
-        durations = self._columns["duration"].copy()
-        for place in np.flatnonzero(np.isnan(durations)):  # the manifest does not say
-            durations[place] = self._recording(int(place)).seconds
+        for place in np.flatnonzero(np.isnan(self._columns["duration"])).tolist():
+            self._recording(place)  # the manifest does not say, so its file has to
         columns = {name: self._columns[name] for name in COLUMNS} | self._columns
-        return pd.DataFrame(columns | {"duration": durations}).infer_objects()
+        return pd.DataFrame(columns).infer_objects()
 
     @property
     def clip_labels(self) -> np.ndarray | None:
@@ -470,20 +492,18 @@ class Corpus(Described, Traced):
         return self._all_notes()
 
     def _all_notes(self) -> list[Finding]:
-        opened = self._opened()
-        notes = [*self._notes, *self._class_notes]
-        notes += [note for recording in opened for note in recording.notes]
-        notes += [note for recording in opened for note in recording.features.notes]
-        rates = Counter(r.audio.rate for r in opened if r.audio is not None).most_common()
-        for rate, count in rates[1:]:
-            names = [r.name for r in opened if r.audio is not None and r.audio.rate == rate]
-            message = (
-                f"mixed sample rates: {counted(count, 'recording')} at {rate} Hz "
-                f"({listing(names, 3)}) beside {rates[0][1]:,} at {rates[0][0]} Hz. Nothing was "
-                "resampled, so their dimensions differ in meaning. Read them with rate=."
-            )
-            notes.append(Finding("mixed_rates", "warning", names[0], message, rate))
+        notes = [*self._notes, *self._class_notes, *_notes_of(self._opened())]
         return list({str(note): note for note in notes}.values())
+
+    def late_notes(self) -> list[Finding]:
+        """Open the rest of a long manifest, and return the problems that reading it could not tell."""
+        if not self._sample:
+            return []
+        said = set(map(str, _notes_of(self._sample)))
+        # A part is held against the sample too, since all of it may be at another rate.
+        recordings = {recording.name: recording for recording in (*self._sample, *self)}
+        notes = _notes_of(list(recordings.values()))
+        return [note for note in notes if note.is_problem and str(note) not in said]
 
     def with_features(self, extractor: Extractor) -> Corpus:
         """Return this corpus with features computed anew from its audio.
@@ -547,6 +567,22 @@ class Corpus(Described, Traced):
         shares = self.class_counts / max(self.class_counts.sum(), 1)
         names = [f"class {name}" if name.isdigit() else shorten(name, 20) for name in self.classes]
         return facts + [f"{percent(s)} {name}" for s, name in zip(shares, names, strict=True)][1:]
+
+
+def _notes_of(recordings: list[Recording]) -> list[Finding]:
+    """Return what was noted of each recording, and where their sample rates differ."""
+    notes = [note for recording in recordings for note in recording.notes]
+    notes += [note for recording in recordings for note in recording.features.notes]
+    rates = Counter(r.audio.rate for r in recordings if r.audio is not None).most_common()
+    for rate, count in rates[1:]:
+        names = [r.name for r in recordings if r.audio is not None and r.audio.rate == rate]
+        message = (
+            f"mixed sample rates: {counted(count, 'recording')} at {rate} Hz "
+            f"({listing(names, 3)}) beside {rates[0][1]:,} at {rates[0][0]} Hz. Nothing was "
+            "resampled, so their dimensions differ in meaning. Read them with rate=."
+        )
+        notes.append(Finding("mixed_rates", "warning", names[0], message, rate))
+    return notes
 
 
 def _columns_of(recordings: list[Recording]) -> dict[str, np.ndarray]:

@@ -22,15 +22,16 @@ def random_split(count: int, seed: int, **shares: float) -> np.ndarray:
     return parts[:count][random_state(seed).permutation(count)]
 
 
-def linked(columns: list[np.ndarray]) -> np.ndarray:
-    """Number the groups of rows that hang together through an equal value, not None, in any column."""
+def linked(columns: list[list[tuple[str, ...]]]) -> np.ndarray:
+    """Number the groups of rows that hang together through a value that they share in any column."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    count, pairs = len(columns[0]), []
+    count = len(columns[0])
+    pairs = [(row, row) for row in range(count)]
     for column in columns:
-        first: dict[object, int] = {}
-        for row, value in enumerate(column):
-            pairs.append((row, row if value is None else first.setdefault(value, row)))
+        first: dict[str, int] = {}
+        for row, values in enumerate(column):
+            pairs += [(row, first.setdefault(value, row)) for value in values]
     graph = coo_array((np.ones(len(pairs)), np.transpose(pairs)), (count, count))
     return connected_components(graph, directed=False)[1]

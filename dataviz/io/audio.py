@@ -101,7 +101,9 @@ def read(sound: File) -> Audio:
             )
         last_seek = length - _last_page_length(path) if file.subtype == "VORBIS" else length
     if channel is not None and check_int("channel", channel, 0) >= channels:
-        raise DataError(f"{path} has {counted(channels, 'channel')}, so no channel {channel}.")
+        raise DataError(
+            f"{path} has {counted(channels, 'channel')}, so no channel {channel}. They count from 0."
+        )
     samples = LazyArray((length,), partial(_read, path, before, last_seek, channel))
     if channel is None and channels > 1:
         samples[length // 2 : length // 2 + _PROBE]  # so that channels that cancel are refused now

@@ -3,7 +3,7 @@
 import copy
 import difflib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -32,7 +32,7 @@ from dataviz.stats.summary import summarize
 if TYPE_CHECKING:
     import pandas as pd
 
-type Source = PathLike | pd.DataFrame | Sequence[PathLike]
+type Source = PathLike | pd.DataFrame | Iterable[PathLike]
 
 
 def read_corpus(
@@ -95,7 +95,8 @@ def read_corpus(
     columns : dict, optional
         The name, or number from 0, of a label table's column for "start", "end", "duration",
         "label", "recording", "tier" or "channel"; or of a manifest's for "path", "name", "start",
-        "end", "duration", "label", "text", "speaker" or "split". None says that there is none.
+        "end", "duration", "label", "text", "speaker", "channel" or "split". None says that there
+        is none.
     encoding : str, optional
         The code page of text files that are not Unicode, such as ``"gbk"``.
     errors : {"raise", "skip"}
@@ -121,6 +122,8 @@ def read_corpus(
     ('none', 'speech')
     """
     options = labels, features, grid, tier, classes, unit, channel, rate, key, columns, encoding
+    if isinstance(path, Iterator) or getattr(path, "ndim", 0) == 1:  # Path.glob, or a Series
+        path = list(cast(Iterable[PathLike], path))
     in_memory = isinstance(path, list | tuple) or hasattr(path, "columns")
     source = copy.copy(path) if in_memory else existing(cast(PathLike, path))
     reader = CorpusReader(source, like, *options, errors, root and existing(root))

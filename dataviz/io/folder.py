@@ -53,7 +53,7 @@ class Folder:
                 self.notes += _split_by_labels(self.rows)
             folders = {row.source.folders[-1:] for row in self.rows if row.features is None}
             named = [folder for folder in folders if not kind_of_split("".join(folder))]
-            self.may_be_classes = not labels and len(named) > 1
+            self.may_be_classes = len(named) > 1 and not any(row.labels for row in self.rows)
             if self.may_be_classes:
                 self.notes.append(assumed("if each folder is a class, say labels='folders'"))
         elif not self.items("labels"):

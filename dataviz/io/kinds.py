@@ -86,7 +86,7 @@ def _of_table(file: File, numbered: bool) -> str:
 
 def splits_of(path: Path, kind: str = "", **options: Any) -> Splits[Any]:
     """Return the splits under a path, whatever their kind. Options that are None are left out."""
-    kind = kind or ("corpus" if options.get("root") else kind_of(path))
+    kind = kind or ("corpus" if options.get("root") else kind_of(path, options.get("columns")))
     given = {name: value for name, value in options.items() if value is not None}
     parameters = defaults(READERS[kind])
     if strays := given.keys() - parameters.keys():

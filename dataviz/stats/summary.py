@@ -166,6 +166,7 @@ def summarize(
         one_of("fields", name, ["features" if isinstance(data, Corpus) else "ratings"])
     if isinstance(data, Ratings):
         return Summary({"ratings": _of_column(Column(data.values[data.among()]), "rating", 0)})
+    warn(data.late_notes())
     of_pieces = partial(_of_pieces, data.classes)
     if normalizer is not None:
         groups = GroupNormalizers(data, one_of("normalizer", normalizer, GROUPINGS))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -51,8 +52,8 @@ def of_origins(corpus: Corpus, other: Corpus) -> Iterator[Finding]:
     """Name the speakers and the files that lie in both splits."""
     theirs, said = other.origins, set[str]()
     for what, values in corpus.origins.items():
-        known = set(theirs[what]) - said - {None}
-        shared = list(dict.fromkeys(value for value in values if value in known))
+        known = set(chain.from_iterable(theirs[what])) - said
+        shared = [value for value in dict.fromkeys(chain.from_iterable(values)) if value in known]
         said.update(shared)
         if shared:
             message = (
@@ -61,7 +62,7 @@ def of_origins(corpus: Corpus, other: Corpus) -> Iterator[Finding]:
                 "corpus.split keeps each on one side."
             )
             kind = "shared_speaker" if what == "speaker" else "shared_file"
-            example = corpus.names[values.tolist().index(shared[0])]
+            example = corpus.names[[shared[0] in own for own in values].index(True)]
             yield Finding(kind, "warning", "", message, len(shared), example=example)
 
 

@@ -15,7 +15,7 @@ from dataviz.io.manifests import records, toolkits
 from dataviz.io.manifests.manifest import Finder, Manifest, columns_of, objects
 from dataviz.io.manifests.records import JSON, SCHEMA, is_sound
 from dataviz.io.options import CorpusOptions
-from dataviz.io.splits import split_names
+from dataviz.io.splits import kind_of_split, split_names
 from dataviz.io.table import split_line
 
 _TABLES = (".csv", ".tsv", ".txt", ".lst", ".list")
@@ -27,20 +27,41 @@ _MOST = 200  # tables of a folder that are looked into
 def manifest_of(options: CorpusOptions) -> Manifest | None:
     """Return the manifest that the user gave or that a folder holds, with each row's file and split."""
     path = options.path
+    by_folders = isinstance(options.labels, str) and options.labels == "folders"
     if not isinstance(path, Path):
         manifest = _of_object(path, options)
-    elif isinstance(options.labels, str) and options.labels == "folders":
-        sounds = [x for x in options.paths if is_sound(x.name) and not is_hidden(x, path)]
-        manifest = toolkits.of_class_folders(path, sounds)
-    elif files := _manifests(path, options.paths, options):
+    elif not (by_folders and path.is_dir()) and (files := _manifests(path, options.paths, options)):
         manifest = _of_files(files, options)
+    elif by_folders:
+        sounds = [x for x in options.paths if is_sound(x.name) and not is_hidden(x, path)]
+        return _with_splits(toolkits.of_class_folders(path, sounds))
     else:
         return None
     if not len(manifest):
         raise DataError(f"{path if isinstance(path, Path) else 'The manifest'} lists no recording.")
-    splits = set(manifest["split"])
-    if len(splits) == 1 or None in splits:
-        manifest["split"][:] = ""
+    if (options.columns or {}).get("speaker", "") is None:  # of layouts that are no table, too
+        manifest.roles.pop("speaker", None)
+        manifest.others.pop("speakers", None)
+    if by_folders:
+        toolkits.label_by_folders(manifest)
+    return _with_splits(manifest)
+
+
+def _with_splits(manifest: Manifest) -> Manifest:
+    """Refuse the rows that lie in no split where others do. They get the split "", as do all of one."""
+    splits = manifest["split"]
+    names = set(splits) - {None}
+    known = set(filter(kind_of_split, names)) or names
+    if known:
+        odd = np.flatnonzero([split not in known for split in splits])
+        mend = "Mend it, or leave the column out with columns={'split': None}."
+        others = listing(map(repr, sorted(known)))
+        manifest.refuse(
+            odd, lambda row: f"its split is {splits[row] or ''!r}, not {others}. {mend}"
+        )
+        splits[odd] = ""
+    if len(known) < 2:
+        splits[:] = ""
     return manifest
 
 
@@ -131,7 +152,7 @@ def _is_table(file: File, options: CorpusOptions, named: bool = False) -> bool:
         return False
     place, finder = SCHEMA.named(header, "path")[0], _finder(file.path.parent, options)
     cells = [row[place] for row in rows[rows.index(header) + 1 :] if len(row) > place]
-    return any(is_sound(finder.find(cell)) for cell in cells)
+    return any(map(is_sound, finder.find(cells).values()))
 
 
 def _finder(folder: Path, options: CorpusOptions) -> Finder:

@@ -3,11 +3,13 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, repeat
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -17,6 +19,8 @@ from dataviz.io.audio import SUFFIXES
 from dataviz.io.files import is_hidden, walk
 
 _PLACEHOLDER = re.compile(r"(\$?\{\w+\}|\$\w+|<\w+>)/?")
+_ABSOLUTE = re.compile(r"(~\w*|\w+:)?[/\\]")
+Folders = dict[str, dict[str, str]]  # the name in each written path, by what comes before it
 TIMES = ("start", "end", "duration")  # NaN where a row has none
 
 
@@ -47,7 +51,7 @@ class Manifest:
         """Make one of a dict of roles for each row."""
         roles = columns_of(rows)
         roles |= {role: roles[role].astype(float) for role in TIMES if role in roles}
-        others = {name: roles.pop(name) for name in ["recording_id"] if name in roles}
+        others = {name: roles.pop(name) for name in ["recording_id", "speakers"] if name in roles}
         return cls(roles, others, sources)
 
     @classmethod
@@ -82,13 +86,24 @@ class Manifest:
         """Return the place of a row in words."""
         return f"{self['place'][row]} {self['line'][row]}"
 
+    def set_labels_aside(self) -> None:
+        """Make the labels a column like any other, since ``labels=`` gives new ones."""
+        self.roles.pop("number", None)
+        if self["label"].any():
+            self.others["label"] = self.roles.pop("label")
+
+    def refuse(self, rows: Iterable[int], cause: Callable[[int], str]) -> None:
+        """Give a fault to those of some rows that have none yet."""
+        for row in rows:
+            self["fault"][row] = self["fault"][row] or cause(row)
+
     def locate(self, finder: Finder) -> None:
         """Make the paths absolute, and give a fault to each row whose file cannot be told."""
         written = self["path"]
-        found = {path: finder.find(path) for path in dict.fromkeys(written) if path}
+        found = finder.find(filter(None, dict.fromkeys(written)))
         self.roles["path"] = objects(map(found.get, written))
-        for row in np.flatnonzero(~self["path"].astype(bool) & ~self["fault"].astype(bool)):
-            self["fault"][row] = finder.fault(written[row])
+        missing = np.flatnonzero(~self["path"].astype(bool))
+        self.refuse(missing, lambda row: finder.fault(written[row]))
 
 
 def objects(values: Iterable[object]) -> np.ndarray:
@@ -108,17 +123,25 @@ class Finder:
     def __init__(self, folder: Path, root: Path | None) -> None:
         self._folder, self._root = folder, root
         self._starts = [root] if root else [folder, *folder.parents, Path.cwd()]
-        self._listings = cache(self._list)
+        self._start: Path | None = None  # where the relative paths were found to start
         self._index = cache(self._make_index)
 
-    def find(self, written: str) -> str | None:
-        """Return the one file that a path stands for, if there is one."""
-        above, slash, name = written.replace("\\", "/").rpartition("/")
-        for folder, names in self._listings(above + slash):
-            if name in names:
-                return folder + name
-        matches = self._matches(written)
-        return matches[0] if len(matches) == 1 else None
+    def find(self, written: Iterable[str]) -> dict[str, str]:
+        """Return the file of each path that has one.
+
+        The paths are taken together, so that no file of the same name stands in for a missing one.
+        """
+        folders: Folders = defaultdict(dict)
+        for path in written:
+            above, slash, name = path.replace("\\", "/").rpartition("/")
+            folders[above + slash][path] = name
+        absolute = {above: folders.pop(above) for above in list(folders) if _is_absolute(above)}
+        found = _listed(Path(), absolute) or self._looked_up(absolute)
+        for start in self._starts:
+            if relative := _listed(start, folders):
+                self._start = start
+                return found | relative
+        return found | self._looked_up(folders)
 
     def fault(self, written: str | None) -> str:
         """Return why a path stands for no file."""
@@ -126,31 +149,31 @@ class Finder:
             return "it names no file."
         if written.endswith("|"):
             return f"{written!r} is a command, which is never run. Save its output, and name that."
-        if matches := self._matches(written):
+        if len(matches := self._matches(written)) > 1:
             return f"{written} could be any of {listing(matches)}. Give its folder, or root=."
-        return f"{written} does not exist. Mend the path, or say where it starts with root=."
+        is_placed = self._start is not None and not _is_absolute(written)
+        place = f" under {self._start}, where other rows do" if is_placed else ""
+        return f"{written} does not exist{place}. Mend the path, or say where it starts with root=."
 
-    def _list(self, above: str) -> list[tuple[str, set[str]]]:
-        """Return each folder that the start of a path may mean, with the names in it."""
-        found = []
-        above = os.path.expanduser(_PLACEHOLDER.sub("", above))  # noqa: PTH111 (it never raises)
-        for folder in dict.fromkeys(os.path.normpath(start / above) for start in self._starts):
-            try:
-                found.append((folder.rstrip(os.sep) + os.sep, set(os.listdir(folder))))  # noqa: PTH208
-            except OSError, ValueError:
-                continue
-        return found
+    def _looked_up(self, folders: Folders) -> dict[str, str]:
+        """Find paths by their ends. A bare name may lie anywhere, but the others share their start."""
+        found, starts = {}, {}
+        for path in chain.from_iterable(folders.values()):
+            if len(matches := self._matches(path)) == 1:
+                found[path] = str(matches[0])
+                if depth := len(_tail(path)) - 1:
+                    starts[path] = matches[0].parents[depth]
+        if starts:
+            self._start = mode(starts.values())
+        return {x: file for x, file in found.items() if starts.get(x, self._start) == self._start}
 
-    def _matches(self, written: str) -> list[str]:
+    def _matches(self, written: str) -> list[Path]:
         """Return the files under the data folder whose paths end as this one does."""
-        *above, name = _PLACEHOLDER.sub("", written.replace("\\", "/")).split("/")
-        if above and (not above[0] or above[0].endswith(":")):  # absolute, and moved since
-            if self._root is None:
-                return []
-            above = []
-        tail = tuple(part for part in above if part != ".")
-        paths = self._index().get(name, ())
-        return [str(path) for path in paths if path.parts[-len(tail) - 1 : -1] == tail]
+        if self._root is None and _is_absolute(written):
+            return []
+        tail = _tail(written)
+        paths = self._index().get(tail[-1], ())
+        return [path for path in paths if path.parts[-len(tail) : -1] == tail[:-1]]
 
     def _make_index(self) -> Mapping[str, list[Path]]:
         folder = self._root or self._folder
@@ -165,3 +188,25 @@ class Finder:
                 if path.suffix.lower() in SUFFIXES:
                     index[path.stem].append(path)
         return index
+
+
+def _is_absolute(written: str) -> bool:
+    return _ABSOLUTE.match(written) is not None
+
+
+def _tail(written: str) -> tuple[str, ...]:
+    """Return the parts that a path ends in, wherever it lies. An absolute one has moved since."""
+    *above, name = _PLACEHOLDER.sub("", written.replace("\\", "/")).split("/")
+    return (name,) if _is_absolute(written) else (*(x for x in above if x != "."), name)
+
+
+def _listed(start: Path, folders: Folders) -> dict[str, str]:
+    """Return the file of each path that exists, if they start from some folder."""
+    found: dict[str, str] = {}
+    for above, names in folders.items():
+        below = os.path.expanduser(_PLACEHOLDER.sub("", above))  # noqa: PTH111 (it never raises)
+        folder = os.path.normpath(start / below).rstrip(os.sep) + os.sep
+        with suppress(OSError, ValueError):
+            present = set(os.listdir(folder))  # noqa: PTH208
+            found |= {path: folder + name for path, name in names.items() if name in present}
+    return found

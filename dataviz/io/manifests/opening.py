@@ -35,7 +35,7 @@ def read(
     like: Corpus | None,
 ) -> Corpus:
     """Open the rows of some splits, or only the `first` so many that have a file."""
-    rows = np.flatnonzero(objects(map(set(splits).__contains__, whole["split"])))
+    rows = np.flatnonzero(objects(map({*splits, ""}.__contains__, whole["split"])))
     manifest = whole.take(rows)
     _name(manifest)
     if first is not None:
@@ -70,7 +70,7 @@ def read(
         like=like,
         notes=notes,
         columns=columns,
-        open_row=listed.open,
+        open_row=listed.open if len(opened) < len(good) else None,
     )
     corpus.inventory = seen
     if corpus[0].audio is not None and (options.chosen_extractor or not manifest["features"].any()):
@@ -92,14 +92,18 @@ def _name(manifest: Manifest) -> None:
             bare = [stem.rsplit(".", 1)[0] for stem in stems]
             stems = bare if len(set(bare)) == len(bare) else stems
         names[rows] = objects(map(dict(zip(files, stems, strict=True)).get, paths[rows]))
-        if len(files) < len(rows):  # excerpts of one file
-            rows = rows[~np.isnan(start[rows])]
-            times = {time: f"@{time:.10g}" for time in set(start[rows].tolist())}
-            names[rows] += objects(map(times.get, start[rows].tolist()))
-    if len(set(names)) == len(names):
+        if len(files) < len(rows):  # excerpts or channels of one file
+            cut = rows[~np.isnan(start[rows])]
+            times = {time: f"@{time:.10g}" for time in set(start[cut].tolist())}
+            names[cut] += objects(map(times.get, start[cut].tolist()))
+            if len(set(channels := manifest["channel"][rows])) > 1:
+                names[rows] += objects("" if x is None else f"#{x}" for x in channels)
+    named = np.flatnonzero(names)
+    if len(set(names[named])) == len(named):
         return
-    if len(set(zip(manifest["split"], names, strict=True))) == len(names):  # each split's own ids
-        names[:] = [f"{split}/{name}" for split, name in zip(manifest["split"], names, strict=True)]
+    pairs = list(zip(manifest["split"][named], names[named], strict=True))
+    if len(set(pairs)) == len(pairs):  # each split has its own ids
+        names[named] = [f"{split}/{name}" for split, name in pairs]
     firsts: dict[str, int] = {}
     for row, name in enumerate(names):
         if name and (known := firsts.setdefault(name, row)) != row:
@@ -138,8 +142,7 @@ class _Listed:
             row.labels.clear()
         notes = attach_labels(rows, items, given=True, shared=False)[1]
         self._opener = Opener(self._options, rows, {})
-        if manifest["label"].any():
-            manifest.others["label"] = manifest.roles.pop("label")
+        manifest.set_labels_aside()
         return files, notes
 
     def open_now(self, tier: str | None) -> dict[int, Recording]:
@@ -235,7 +238,8 @@ class _Listed:
             )
             start, source.content = self._excerpt(row, sound)
             stated = np.nan if manifest["duration in samples"][row] else manifest["duration"][row]
-            if source.content is sound and abs(stated - sound.duration) > 0.5:
+            slack = 0.5 if stated % 1 == 0 else 0.1  # for rounding, and for a codec's padding
+            if source.content is sound and abs(stated - sound.duration) > slack:
                 message = (
                     f"{manifest.where(row)} says {stated:g} s, but all {sound.duration:g} s of its "
                     "file are used. A start of 0 would cut it."
@@ -246,6 +250,11 @@ class _Listed:
                 raise DataError(f"{source} holds features, from which no excerpt can be cut.")
             source.content = formats.identified(source.file, "arrays").read()
         recording = self._opener.open(name, pair)
+        if manifest["end in samples"][row] and not (len(recording.features) or self._options.unit):
+            raise DataError(
+                f"taken as samples, {manifest['start'][row]:g} to {manifest['end'][row]:g} is too "
+                "short for a frame. Say what the times are, with unit='s' or unit='samples'."
+            )
         own = {role: manifest[role][row] for role in ("label", "text", "speaker")}
         return replace(recording, **own, start=float(start), notes=(*recording.notes, *notes))
 
@@ -282,8 +291,11 @@ class _Listed:
         columns = {name: manifest[name] for name in COLUMNS}
         columns["start"] = np.nan_to_num(start)
         columns["duration"] = np.where(np.isnan(start), stated, end - start)
+        if set(manifest["channel"]) != {None}:
+            columns["channel"] = manifest["channel"]
         for name, column in manifest.others.items():
-            columns[f"manifest_{name}" if name in COLUMNS else name] = column
+            is_taken = name in (*columns, "end")  # which would cut, if the table is read again
+            columns[f"manifest_{name}" if is_taken else name] = column
         return columns
 
 

@@ -1,5 +1,6 @@
 """The rows of a table, of JSON or of JSON Lines, and the roles of their columns."""
 
+import ast
 import gzip
 import json
 import re
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from dataviz.core.classes import whole_number
 from dataviz.core.errors import DataError, one_of
 from dataviz.core.wording import listing
 from dataviz.io.audio import SUFFIXES
@@ -23,6 +25,8 @@ from dataviz.io.table import Table, is_number
 Cells = dict[str, np.ndarray]  # by the name of their column
 JSON = re.compile(r"(?i)\.(jsonl?|ndjson)(\.gz)?$")
 _SOUND = re.compile(rf"(?i).\.({'|'.join(x[1:] for x in SUFFIXES)}|m4a|aac|wma|webm|mp4|npy)$")
+_LISTS = frozenset([list, tuple, set, np.ndarray])
+_SIDES = {"A": 0, "B": 1}
 _NEXT = re.compile(r"[^\s,:]")
 
 
@@ -45,6 +49,7 @@ SCHEMA = Schema(
         "text": ("text|sentence|trans(cript(ion)?)?|wrd|words", "(normalized|raw)text|caption"),
         "label": ("(label|class|category|target)(name|id)?|labels", "(scene|event)label|keyword"),
         "speaker": ("(speaker|spk|spkr)(id|name)?|clientid",),
+        "channel": ("channel(id|index|selector)?",),
         "recording_id": ("recordingid|fsid|srcfile",),
         "split": ("(data)?(split|set)|subset|partition",),
     },
@@ -150,6 +155,8 @@ def with_roles(
     manifest = Manifest({"line": np.asarray(lines), "place": np.full(len(lines), place, object)})
     for role in names.keys() - {*TIMES, "recording_id"}:
         manifest.roles[role] = _texts(cells[names[role]])
+    if "channel" in names:
+        _number_channels(manifest)
     for role in names.keys() & {*TIMES}:
         manifest.roles[role] = _numbers(manifest, cells[names[role]], names[role], separator)
     _to_seconds(manifest, names, unit)
@@ -161,7 +168,54 @@ def with_roles(
     }
     if source is not None:
         manifest.others["recording_id"] = _texts(cells[source])
+    for role in (role for role in ("label", "text", "speaker") if role in names):
+        _unpack_lists(manifest, role, cells[names[role]])
     return manifest
+
+
+def _unpack_lists(manifest: Manifest, role: str, column: np.ndarray) -> None:
+    """Take a list of one for its value. Only of speakers can a row have several."""
+    if role == "label":
+        column = objects(map(_spelled_list, column))
+    if _LISTS.isdisjoint(map(type, column)):
+        return
+    several = {}
+    for row, cell in enumerate(column):
+        if type(cell) in _LISTS:
+            values = tuple(dict.fromkeys(filter(None, _texts(objects(cell)))))
+            manifest[role][row] = values[0] if len(values) == 1 else None
+            if len(values) > 1:
+                several[row] = values
+    if role != "speaker":
+        mend = f"Keep one, or leave the column out with columns={{{role!r}: None}}."
+        manifest.refuse(
+            several, lambda x: f"it has several {role}s ({listing(several[x])}). {mend}"
+        )
+    elif several:
+        manifest.others["speakers"] = objects(map(several.get, range(len(manifest))))
+
+
+def _spelled_list(cell: object) -> object:
+    """Return the list that a cell spells, as pandas saves one, or else the cell."""
+    if isinstance(cell, str) and cell.startswith("["):
+        with suppress(ValueError, TypeError, SyntaxError, MemoryError):
+            return ast.literal_eval(cell)
+    return cell
+
+
+def _channel(text: str | None) -> int | None:
+    """Return the channel that a number from 0, or a side of a call, stands for."""
+    number = whole_number(text or "")
+    return _SIDES.get((text or "").upper()) if number is None or number < 0 else number
+
+
+def _number_channels(manifest: Manifest) -> None:
+    written = manifest["channel"]
+    numbers = {text: _channel(text) for text in set(written)}
+    manifest.roles["channel"] = objects(map(numbers.get, written))
+    odd = np.flatnonzero([text is not None and numbers[text] is None for text in written])
+    mend = "Give a number from 0, A or B, or leave the column out with columns={'channel': None}."
+    manifest.refuse(odd, lambda row: f"its channel is {written[row]!r}. {mend}")
 
 
 def _flattened(cells: Cells) -> Cells:
@@ -212,12 +266,18 @@ def _candidates(cells: Cells, spare: list[str], role: str, found: dict[str, str]
     elif role in ("start", "end") and "slice" in words(found.get("path", "")):
         return []  # UrbanSound8K's are places in the recording that the slice was cut from
     elif role == "label" and "text" in found:  # a transcript is no class
-        names = [name for name in names if (cells[name] != cells[found["text"]]).any()]
+        names = [
+            name for name in names if (_texts(cells[name]) != _texts(cells[found["text"]])).any()
+        ]
     elif role == "split":
-        names = [x for x in names if all(kind_of_split(str(y)) for y in set(_texts(cells[x])))]
-    if len(names) > 1:
-        names = [name for name in names if any(_texts(cells[name]))] or names
-    return names[:1] + [name for name in names[1:] if (cells[name] != cells[names[0]]).any()]
+        names = [x for x in names if any(kind_of_split(y or "") for y in set(_texts(cells[x])))]
+    elif role == "channel":  # and not one of radio, say
+        names = [x for x in names if any(_channel(y) is not None for y in set(_texts(cells[x])))]
+    if len(names) < 2:
+        return names
+    texts = {name: _texts(cells[name]) for name in names}
+    first, *others = [name for name in names if any(texts[name])] or names
+    return [first, *(name for name in others if (texts[name] != texts[first]).any())]
 
 
 def _numbers_of(numbers: np.ndarray, names: np.ndarray) -> bool:

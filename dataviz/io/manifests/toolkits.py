@@ -15,17 +15,19 @@ from dataviz.io.manifests.manifest import Finder, Manifest, objects
 from dataviz.io.matrices.kaldi import read_scp
 from dataviz.io.splits import common_start, kind_of_split
 
+Rows = list[dict[str, object]]  # the roles of each
 KALDI_FILES = ("wav.scp", "segments", "text", "utt2spk", "feats.scp", "frame_shift")
 
 
-def _by_id(file: File) -> dict[str, tuple[int, str]]:
-    """Return the line, and all after the id, of a file that may be absent."""
+def _by_id(file: File, faults: Rows) -> dict[str, tuple[int, str]]:
+    """Return the line, and all after the id, of a file that may be absent. Add repeats to `faults`."""
     found: dict[str, tuple[int, str]] = {}
     for line, text in enumerate(file.text.split("\n") if file.path.exists() else [], 1):
         key, rest = [*text.split(maxsplit=1), "", ""][:2]
         if key in found:
-            raise DataError(f"{file}, line {line}: {key} is repeated from line {found[key][0]}.")
-        if key:
+            cause = f"{key} is repeated from line {found[key][0]}. Remove one."
+            faults.append({"place": f"{file}, line", "line": line, "fault": cause})
+        elif key:
             found[key] = line, rest.strip()
     return found
 
@@ -33,32 +35,42 @@ def _by_id(file: File) -> dict[str, tuple[int, str]]:
 def of_kaldi(folder: Path, finder: Finder, encoding: str | None, stored: bool) -> Manifest:
     """Read a data folder. With `stored`, it gives its features, and needs no audio."""
     files = {name: File(folder / name, encoding) for name in KALDI_FILES}
-    sounds, texts, speakers = (_by_id(files[name]) for name in ("wav.scp", "text", "utt2spk"))
     present = [name for name in KALDI_FILES if files[name].path.exists()]
-    stored = "feats.scp" in present and (stored or not sounds)
     main = next(name for name in ("segments", "wav.scp", "feats.scp") if name in present)
-    rows: list[dict[str, object]] = []
-    for line, text in enumerate(files[main].text.split("\n"), 1):
-        if not (cells := text.split()):
-            continue
-        name = cells[0]
+    rows: Rows = []
+    faults: Rows = []  # lines that give no row
+    read = {
+        x: _by_id(files[x], faults) for x in dict.fromkeys([main, "wav.scp", "text", "utt2spk"])
+    }
+    sounds = read["wav.scp"]
+    found = finder.find(path for _, path in sounds.values() if path)
+    for name, (line, rest) in read[main].items():
         row: dict[str, object] = {"place": f"{files[main]}, line", "line": line, "name": name}
-        row["text"] = texts.get(name, (0, ""))[1] or None
-        row["speaker"] = speakers.get(name, (0, ""))[1] or None
+        row["text"] = read["text"].get(name, (0, ""))[1] or None
+        row["speaker"] = read["utt2spk"].get(name, (0, ""))[1] or None
+        recording = name
         if main == "segments":
             try:
-                name, start, end = cells[1], float(cells[2]), float(cells[3])
-            except (ValueError, IndexError) as error:
+                cells = rest.split()
+                recording, start, end = cells[0], float(cells[1]), float(cells[2])
+            except ValueError, IndexError:
                 cause = "expected an utterance, a recording, a start and an end."
-                raise DataError(f"{files[main]}, line {line}: {cause}") from error
-            row |= {"recording_id": name, "start": start, "end": np.nan if end == -1 else end}
-        row["path"] = sounds.get(name, (0, None))[1]
+                faults.append(row | {"fault": cause})
+                continue
+            row |= {"recording_id": recording, "start": start, "end": np.nan if end == -1 else end}
+        sound_line, written = sounds.get(recording, (0, ""))
+        if not sound_line:
+            row["fault"] = f"{files['wav.scp']} has no recording {recording}. Add it there."
+        elif written in found:
+            row["path"] = found[written]
+        else:
+            row |= {"place": f"{files['wav.scp']}, line", "line": sound_line}
+            row["fault"] = finder.fault(written)
         rows.append(row)
     manifest = Manifest.of_rows(rows, [files[name].path for name in present])
-    manifest.locate(finder)
-    if stored:
+    if "feats.scp" in present and (stored or not sounds):
         _add_features(manifest, files["feats.scp"], files["frame_shift"])
-    return manifest
+    return Manifest.joined([manifest, Manifest.of_rows(faults, [])]) if faults else manifest
 
 
 def _add_features(manifest: Manifest, script: File, shift: File) -> None:
@@ -117,26 +129,28 @@ def _of_cut(cut: dict) -> dict[str, Any]:
     texts = [str(turn.get("text") or turn.get("speaker") or SPEECH) for turn in turns]
     start, end = np.clip([start, end], 0, cut["duration"])  # they may reach beyond the cut
     tier = Tier.of("supervisions", start, end, texts, implied=dict.fromkeys(texts, SPEECH))
-    speakers = {str(turn["speaker"]) for turn in turns if turn.get("speaker")}
+    speakers = sorted({str(turn["speaker"]) for turn in turns if turn.get("speaker")})
     return {
         "path": str(sources[0]["source"]),
         "channel": sources[0]["channels"].index(channels[0]) if len(channels) == 1 else None,
         "start": float(cut["start"]),
         "duration": float(cut["duration"]),
         "text": " ".join(turn["text"] for turn in turns if turn.get("text")) or None,
-        "speaker": speakers.pop() if len(speakers) == 1 else None,
+        "speaker": speakers[0] if len(speakers) == 1 else None,
+        **({"speakers": tuple(speakers)} if len(speakers) > 1 else {}),
         "intervals": Labels((tier,)),
     }
 
 
 def of_transcripts(file: File) -> Manifest:
     """Read LibriSpeech's ``speaker-chapter.trans.txt``, whose ids name the files beside it."""
-    rows: list[dict[str, object]] = []
-    for name, (line, text) in _by_id(file).items():
+    rows: Rows = []
+    faults: Rows = []
+    for name, (line, text) in _by_id(file, faults).items():
         speaker = name.partition("-")[0] if name.count("-") == 2 else None
         row = {"name": name, "path": name, "text": text or None, "speaker": speaker}
         rows.append({"place": f"{file}, line", "line": line, **row})
-    return Manifest.of_rows(rows, [file.path])
+    return Manifest.of_rows(rows + faults, [file.path])
 
 
 def of_class_folders(root: Path, paths: list[Path]) -> Manifest:
@@ -155,3 +169,14 @@ def of_class_folders(root: Path, paths: list[Path]) -> Manifest:
     roles["label"] = objects(folders[0] if folders else None for folders in below)
     roles["place"] = np.full(len(paths), f"{root}, file", object)
     return Manifest(roles | {"line": np.arange(1, len(paths) + 1)})
+
+
+def label_by_folders(manifest: Manifest) -> None:
+    """Give the rows of a manifest the labels that their files have as a folder a class."""
+    if not len(rows := np.flatnonzero(manifest["path"])):
+        return
+    folders = of_class_folders(Path(), list(map(Path, manifest["path"][rows])))
+    manifest.set_labels_aside()
+    manifest["label"][rows] = folders["label"]
+    if not manifest["split"].any():
+        manifest["split"][rows] = folders["split"]
