@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMNS = ("name", "path", "start", "duration", "label", "text", "speaker")
-Member = Recording | int  # or its row in a manifest, until it is first asked for
 
 
 class Corpus(Described, Traced):
@@ -63,7 +62,7 @@ class Corpus(Described, Traced):
 
     def __init__(
         self,
-        recordings: Iterable[Member],
+        recordings: Iterable[Recording],
         *,
         tier: str | None = None,
         classes: ClassSpec = None,
@@ -71,17 +70,18 @@ class Corpus(Described, Traced):
         voice: bool = False,
         notes: Iterable[Finding] = (),
         columns: dict[str, np.ndarray] | None = None,
-        open_row: Callable[[int], Recording] | None = None,
+        open_row: Callable[[str], Recording] | None = None,
     ) -> None:
-        self._open_row = open_row
-        self._recordings = list(recordings)
+        opened = list(recordings)
         if columns is None:
-            self._recordings = [*sorted(self._opened(), key=lambda x: natural(x.name))]
-            columns = _columns_of(self._opened())
+            opened.sort(key=lambda recording: natural(recording.name))
+            columns = _columns_of(opened)
+        _check_members(opened)
         self._columns = columns  # of `table`, which tell of a recording without opening it
-        _check_members(self._opened())
+        self._open = _named(opened)  # all with labels in time are among them
+        self._open_row = open_row  # opens each other one, by name, when it is first asked for
         self._all_compared = open_row is None
-        self._sample = [] if open_row is None else self._opened()  # what reading could warn of
+        self._sample = [] if open_row is None else opened  # what reading could warn of
         self._notes = list(notes)
         self.inventory: Sequence[tuple[str, str, str]] = []  # the rows of `files`
         self.stored: Normalizer | None = None
@@ -95,17 +95,17 @@ class Corpus(Described, Traced):
             self._follow(like, tier)
 
     def _opened(self) -> list[Recording]:
-        """Return the recordings that are open. All with labels in time are among them."""
-        return [member for member in self._recordings if not isinstance(member, int)]
+        """Return the recordings that are open, in a list that no other thread adds to."""
+        return list(self._open.values())
 
     def _recording(self, place: int) -> Recording:
-        member = self._recordings[place]
-        if not isinstance(member, Recording):
+        name = self._columns["name"][place]
+        if name not in self._open:
             assert self._open_row is not None
-            member = replace(self._open_row(member), classes=self.numbering)
-            self._recordings[place] = member
-            self._columns["duration"][place] = member.seconds
-        return member
+            recording = replace(self._open_row(name), classes=self.numbering)
+            self._columns["duration"][place] = recording.seconds
+            self._open[name] = recording
+        return self._open[name]
 
     def _annotations(self) -> Annotations:
         return {r.name: r.annotation for r in self._opened() if r.annotation is not None}
@@ -132,9 +132,7 @@ class Corpus(Described, Traced):
         else:
             self.numbering, self._class_notes = numbering.applied(self._annotations())
         self.classes = numbering.names
-        for place, member in enumerate(self._recordings):
-            if not isinstance(member, int):
-                self._recordings[place] = replace(member, classes=self.numbering)
+        self._open = _named(replace(x, classes=self.numbering) for x in self._opened())
 
     def _follow(self, train: Corpus, tier: str | None = None) -> None:
         """Take the classes and the normalizer of a training part."""
@@ -155,10 +153,10 @@ class Corpus(Described, Traced):
         if self.numbering.given is None or names == numbering.names:
             return lacking
         known = {names[0]: 0, **numbering.numbers}  # class 0 goes by many names
-        for place, recording in enumerate(self._recordings):
-            if isinstance(recording, Recording) and isinstance(recording.annotation, np.ndarray):
+        for recording in self._opened():
+            if isinstance(recording.annotation, np.ndarray):
                 labels, own = renumbered(np.asarray(recording.frame_labels), names, known)
-                self._recordings[place] = replace(recording, annotation=labels)
+                self._open[recording.name] = replace(recording, annotation=labels)
                 lacking.update(own)
         return lacking
 
@@ -213,7 +211,7 @@ class Corpus(Described, Traced):
         return corpus
 
     def __len__(self) -> int:
-        return len(self._recordings)
+        return len(self._columns["name"])
 
     def __iter__(self) -> Iterator[Recording]:
         yield from map(self._recording, range(len(self)))
@@ -223,7 +221,7 @@ class Corpus(Described, Traced):
             self.notes = [*self._all_notes(), *(n for n in self.notes if n.kind == "other_splits")]
 
     def __contains__(self, name: object) -> bool:
-        return name in (self._recordings if isinstance(name, Recording) else self._places)
+        return name in (self._opened() if isinstance(name, Recording) else self._places)
 
     @overload
     def __getitem__(self, key: int | str) -> Recording: ...
@@ -257,7 +255,7 @@ class Corpus(Described, Traced):
         if not len(places):
             raise DataError("A corpus needs at least one recording.")
         columns = {name: column[places] for name, column in self._columns.items()}
-        part = self._with([self._recordings[place] for place in places], columns)
+        part = self._with([self._open[x] for x in columns["name"] if x in self._open], columns)
         if self.training is None and len(part) < len(self):
             part.stored = None  # it describes the other recordings too
         return part
@@ -354,7 +352,7 @@ class Corpus(Described, Traced):
         """
         if isinstance(train, Corpus) and (not self.classes or self.classes == train.classes):
             return self
-        corpus = self._with(self._recordings)
+        corpus = self._with(self._opened())
         corpus._follow(train)
         corpus.recipe = self._then(Corpus.numbered_like, train=train)
         return corpus
@@ -501,7 +499,7 @@ class Corpus(Described, Traced):
             return []
         said = set(map(str, _notes_of(self._sample)))
         # A part is held against the sample too, since all of it may be at another rate.
-        recordings = {recording.name: recording for recording in (*self._sample, *self)}
+        recordings = _named([*self._sample, *self])
         notes = _notes_of(list(recordings.values()))
         return [note for note in notes if note.is_problem and str(note) not in said]
 
@@ -538,12 +536,12 @@ class Corpus(Described, Traced):
         return corpus
 
     def _with(
-        self, recordings: Sequence[Member], columns: dict[str, np.ndarray] | None = None
+        self, recordings: Sequence[Recording], columns: dict[str, np.ndarray] | None = None
     ) -> Corpus:
         corpus = copy.copy(self)
         for name in ("names", "_places", "frames", "dims", "class_counts", "notes", "normalizer"):
             vars(corpus).pop(name, None)
-        corpus._recordings = list(recordings)
+        corpus._open = _named(recordings)
         corpus._columns = columns or self._columns
         corpus._notes = [n for n in self._notes if n.recording in corpus or n.recording not in self]
         return corpus
@@ -558,7 +556,7 @@ class Corpus(Described, Traced):
         facts = [counted(len(self), "recording"), self[0].features.kind]
         if not np.isnan(seconds):
             facts.insert(1, duration(seconds))
-        elif len(self._opened()) == len(self):
+        elif len(self._open) == len(self):
             facts.insert(1, counted(self.frames.sum(), "frame"))
         if not self.classes:
             return [*facts, "no labels"]
@@ -567,6 +565,10 @@ class Corpus(Described, Traced):
         shares = self.class_counts / max(self.class_counts.sum(), 1)
         names = [f"class {name}" if name.isdigit() else shorten(name, 20) for name in self.classes]
         return facts + [f"{percent(s)} {name}" for s, name in zip(shares, names, strict=True)][1:]
+
+
+def _named(recordings: Iterable[Recording]) -> dict[str, Recording]:
+    return {recording.name: recording for recording in recordings}
 
 
 def _notes_of(recordings: list[Recording]) -> list[Finding]:

@@ -2,11 +2,12 @@
 
 import os
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from dataviz.core.corpus import COLUMNS, Corpus, Member
+from dataviz.core.corpus import COLUMNS, Corpus
 from dataviz.core.errors import DataError, Finding, assumed, refused
 from dataviz.core.lazy import part
 from dataviz.core.recording import Recording
@@ -56,21 +57,19 @@ def read(
     seen = _files(options, whole, manifest, files)
     if left := [Path(x[0]).name for x in seen if x[2] == _UNLISTED and is_sound(x[0])]:
         notes.append(assumed(f"{counted(len(left), 'sound file')} not listed: {listing(left, 3)}"))
-    good = np.flatnonzero(~bad).tolist()
-    members: list[Member] = [opened.get(row, row) for row in good]
     classes = options.classes
     if classes is None and like is None and manifest["number"].any():
         numbers = set(zip(manifest["number"], manifest["label"], strict=True))
         classes = [x[1] for x in sorted((int(n), label) for n, label in numbers if n and label)]
     columns = {name: column[~bad] for name, column in columns.items()}
     corpus = Corpus(
-        members,
+        opened.values(),
         tier=options.tier,
         classes=classes,
         like=like,
         notes=notes,
         columns=columns,
-        open_row=listed.open if len(opened) < len(good) else None,
+        open_row=listed.open if len(opened) < len(columns["name"]) else None,
     )
     corpus.inventory = seen
     if corpus[0].audio is not None and (options.chosen_extractor or not manifest["features"].any()):
@@ -199,8 +198,14 @@ class _Listed:
             f"{manifest.where(row)}: {manifest['fault'][row]}", manifest["name"][row] or ""
         )
 
-    def open(self, row: int) -> Recording:
-        """Return the recording of a row that was left for later."""
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        good = np.flatnonzero(~self._manifest["fault"].astype(bool))
+        return dict(zip(self._manifest["name"][good], good.tolist(), strict=True))
+
+    def open(self, name: str) -> Recording:
+        """Return a recording that was left for later."""
+        row = self._rows[name]
         try:
             return self._open(row, self._row(row))
         except DataError as error:

@@ -152,7 +152,7 @@ def with_roles(
     """
     cells = _flattened(cells)
     names, number = _role_names(cells, given or {}, place.rpartition(",")[0])
-    manifest = Manifest({"line": np.asarray(lines), "place": np.full(len(lines), place, object)})
+    manifest = Manifest({"line": np.asarray(lines), "place": objects([place] * len(lines))})
     for role in names.keys() - {*TIMES, "recording_id"}:
         manifest.roles[role] = _texts(cells[names[role]])
     if "channel" in names:
