@@ -560,6 +560,9 @@ def test_paths_in_a_series_or_from_a_generator(tmp_path):
     paths = sounds(tmp_path, "a.wav", "b.wav")
     for source in (pd.Series(paths, [7, 3]), np.array([*map(str, paths)]), tmp_path.glob("*.wav")):
         assert sorted(dv.read_corpus(source).names) == ["a", "b"]
+    app = dv.explore(pd.Series(paths))
+    assert app.batches.data.names == ("a", "b")
+    app.close()
 
 
 def test_the_commands_have_the_options_that_they_advise(tmp_path, capsys):

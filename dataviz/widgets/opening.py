@@ -49,6 +49,10 @@ class Refused(DataError):
 def open_session(data: Any, settings: dict[str, Any]) -> Session:
     """Open a path or wrap an object. Settings that the reader knows go to the reader."""
     settings, data = dict(settings), demo.path() if data is None else data
+    if (
+        hasattr(data, "iloc") and data.ndim == 1 and _is_manifest(data.tolist())
+    ):  # a Series of paths
+        data = data.tolist()
     is_foreign = data.has_own_iteration if isinstance(data, Batches) else is_loader(data)
     if is_foreign and not _is_manifest(data):
         splits = training_first(data) if are_splits(data) else {"": data}

@@ -39,7 +39,8 @@ def manifest_of(options: CorpusOptions) -> Manifest | None:
         return None
     if not len(manifest):
         raise DataError(f"{path if isinstance(path, Path) else 'The manifest'} lists no recording.")
-    if (options.columns or {}).get("speaker", "") is None:  # of layouts that are no table, too
+    given = options.columns if isinstance(options.columns, dict) else {}
+    if given.get("speaker", "") is None:  # of layouts that are no table, too
         manifest.roles.pop("speaker", None)
         manifest.others.pop("speakers", None)
     if by_folders:
