@@ -47,7 +47,7 @@ def test_a_first_look_at_records_needs_no_compiler(tmp_path):
     write(tmp_path / "a", records.framed([records.example({"x": [1.0]})] * 500))
     code = """import sys, dataviz as dv
 examples = dv.read_examples("a")
-print(len(examples.only(examples.glance)["x"]), "numba" in sys.modules, len(examples))"""
+print(len(examples.only(examples.preview)["x"]), "numba" in sys.modules, len(examples))"""
     out = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert out.split() == ["64", "False", "500"]
 

@@ -8,8 +8,10 @@ import librosa
 import numpy as np
 import pytest
 import scipy.fft
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from makers import needs
 
 import dataviz as dv
 from dataviz.core.stretches import Stretches
@@ -133,6 +135,18 @@ def test_rows_are_placed_within_two_frames(meetings, kind):
     assert np.mean(shares) >= 0.98
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda sound: scipy.fft.dct(log_mel(sound, bands=40))[:, 1:24],
+        lambda sound: log_mel(sound, bands=32, htk=True, fmin=125, fmax=3800),
+    ],
+)
+def test_cepstra_without_the_first_and_a_narrow_range_are_recognized(meetings, make):
+    places = crops(meetings, 8, np.random.default_rng(0))
+    assert score(watched(batched([make(cut(x)) for x in places]), meetings), places, 0.02) == (1, 0)
+
+
 def test_whole_files_at_another_rate_and_an_odd_hop(demo):
     def features(recording):
         sound = librosa.resample(recording.audio.samples, orig_sr=RATE, target_sr=22050)
@@ -217,6 +231,20 @@ def test_other_centring_and_other_class_numbers_raise_nothing(meetings, centred,
     assert "The fed labels were compared with the source's." in findings.notes
 
 
+def test_the_label_of_a_long_windows_start_is_no_shift(meetings):
+    rows, labels = labelled(meetings, 100, centred=False)  # the window is four hops
+    assert not kinds(dv.check(watched(batched(rows, labels), meetings)))
+
+
+def test_a_label_for_each_sample_is_measured_in_frames(meetings):
+    places = chunks(meetings, 3 * RATE)
+    late = [
+        np.repeat(r.frame_labels, 160)[np.arange(3 * RATE) + at - 800 - 120] for r, at in places
+    ]
+    found = kinds(dv.check(watched(batched([cut(x, 3 * RATE) for x in places], late), meetings)))
+    assert list(found) == ["label_lag"] and found["label_lag"].value == pytest.approx(5, abs=0.5)
+
+
 def test_labels_made_with_another_hop_drift(meetings):
     slow = labelled(meetings, 200, change=lambda times: times * 0.8)
     found = kinds(dv.check(watched(batched(*slow), meetings)))
@@ -277,6 +305,40 @@ def test_random_crops_lose_nothing_but_files_that_are_left_out(demo, each, epoch
     if each == 1:
         finding = kinds(dv.check(watched(RandomCrops(demo[1:], each), demo, epochs)))["never_fed"]
         assert (finding.recording, finding.value) == (demo.names[0], pytest.approx(demo[0].end))
+
+
+class Shuffled:
+    """Feeds some of its rows in each epoch, and does not say how many it has."""
+
+    def __init__(self, rows, count):
+        self.rows, self.count, self.rng = rows, count, np.random.default_rng(0)
+
+    def __iter__(self):
+        chosen = self.rng.permutation(len(self.rows))[: self.count]
+        return iter(batched([self.rows[number] for number in chosen]))
+
+
+@pytest.mark.parametrize("epochs", [1, 3])
+def test_rows_that_are_dropped_at_random_neither_hide_tails_nor_count(demo, meetings, epochs):
+    torch = needs("torch")
+    rows = [cut(place).copy() for place in chunks(demo, 2 * RATE)]
+    loader = torch.utils.data.DataLoader(rows, 8, sampler=range(len(rows)), drop_last=True)
+    tails = [recording.end % 2 for recording in demo]
+    assert len(rows) % 8
+    finding = kinds(dv.check(watched(loader, demo, epochs)))["never_fed"]
+    assert finding.value == pytest.approx(sum(tails), abs=0.1)
+    finding = kinds(dv.check(watched(Shuffled(rows, len(rows) - 5), demo, epochs)))["never_fed"]
+    assert "the tails of" in finding.message and finding.value < sum(tails) + 0.1
+    rows = [cut(place) for place in chunks(meetings[:3], 2 * RATE)]
+    assert not kinds(dv.check(watched(Shuffled(rows, 24), meetings[:3], epochs)))
+
+
+def test_digital_silence_at_the_end_of_a_file_is_not_taken_for_a_lost_tail(demo, tmp_path):
+    sounds = [np.pad(recording.audio.samples[:50000], (0, 8000)) for recording in demo]
+    for number, sound in enumerate(sounds):
+        soundfile.write(tmp_path / f"{number}.wav", sound, RATE)
+    loader = watched(batched([np.pad(x, (0, 9000)) for x in sounds]), dv.read_corpus(tmp_path))
+    assert loader.rows().end.max() < 3.2 and not kinds(dv.check(loader))
 
 
 def test_untraced_rows_may_hold_what_seems_unfed(meetings):

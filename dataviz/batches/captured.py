@@ -43,7 +43,7 @@ def as_recording(rows: Rows, row: int, name: str) -> Recording:
 
 def as_placed(rows: Rows, row: int, recording: Recording) -> Recording:
     """Return a row's recording on the clock of the one that it was traced to."""
-    _, start, end = rows.places[row]
+    _, start, end, _ = rows.places[row]
     step = (end - start) / len(rows.values(row))
     hop = step * (_grid(rows.roles.rate).hop if rows.roles.kind == "samples" else 1)
     size, offset = round(1e6 * hop), round(1e6 * (start + step / 2 - hop / 2))

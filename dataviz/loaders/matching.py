@@ -8,6 +8,7 @@ chance, far better than the next, and all along.
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -27,7 +28,7 @@ from dataviz.core.signals import Audio
 from dataviz.core.work import run
 from dataviz.features import log_mel
 from dataviz.loaders.roles import Roles
-from dataviz.loaders.rows import UNTRACED
+from dataviz.loaders.rows import UNTRACED, Origin
 
 HOP = 0.01  # seconds
 BANDS = 32
@@ -51,8 +52,8 @@ class Analysis:
         Seconds from one step to the next.
     scale : {"slaney", "htk", "linear", "samples"}
         How the dimensions are spaced in frequency, from `low` to `top` Hz.
-    cepstra : bool
-        Whether they are the cosine transform of such bands.
+    cepstra : int or None
+        If they are the cosine transform of such bands, the number of the first coefficient.
     logarithmic : bool
         Whether the values are logarithms already.
     blocks : int
@@ -63,7 +64,7 @@ class Analysis:
     scale: str = "slaney"
     top: float = 8000
     low: float = 0
-    cepstra: bool = False
+    cepstra: int | None = None
     logarithmic: bool = True
     blocks: int = 1
 
@@ -84,7 +85,7 @@ def _levels(values: np.ndarray, analysis: Analysis, start: float = 0) -> np.ndar
     is_masked = (changes == 0) | ~np.isfinite(changes)
     is_masked[1:-1] |= is_masked[:-2] | is_masked[2:]
     changes[is_masked] = 0
-    if analysis.cepstra:  # they may have been liftered or normalized
+    if analysis.cepstra is not None:  # they may have been liftered or normalized
         changes /= np.sqrt(np.einsum("td,td->d", changes, changes)) + 1e-20
     levels = np.zeros((len(values), BANDS), np.float32)
     np.cumsum(changes @ _pooling(changes.shape[1], replace(analysis, hop=0)), 0, out=levels[1:])
@@ -105,7 +106,8 @@ def _mels(hz: np.ndarray, scale: str) -> np.ndarray:
 @lru_cache(256)
 def _pooling(dims: int, analysis: Analysis) -> np.ndarray:
     """Return what each dimension adds to each band, shape (dims, BANDS)."""
-    count = max(dims, 40) if analysis.cepstra else dims
+    first = analysis.cepstra
+    count = dims if first is None else max(first + dims, 40)
     if analysis.scale == "linear":
         centres = np.linspace(0, analysis.top, count)
     else:
@@ -116,9 +118,9 @@ def _pooling(dims: int, analysis: Analysis) -> np.ndarray:
     widths = np.maximum(np.diff(places, prepend=-1), 1)
     weights = np.maximum(1 - np.abs(places[:, None] - np.arange(BANDS)) / widths[:, None], 0)
     weights /= np.maximum(weights.sum(axis=0), 1e-9)
-    if analysis.cepstra:
-        usual_sizes = (1 + np.arange(dims)[:, None]) ** -0.3
-        weights = usual_sizes * idct(np.eye(dims, count), norm="ortho") @ weights
+    if first is not None:
+        usual_sizes = (1 + first + np.arange(dims)[:, None]) ** -0.3
+        weights = usual_sizes * idct(np.eye(dims, count, first), norm="ortho") @ weights
     return weights.astype(np.float32)
 
 
@@ -194,11 +196,12 @@ _QUICK, _THOROUGH = _Effort(300, False, 32, 8, 6), _Effort(500, True, 128, 16, 4
 
 
 class Match(NamedTuple):
-    """Where a row's step 0 is centred, in seconds, and its agreement in σ of chance."""
+    """A place for a row."""
 
     recording: int
-    time: float
-    score: float
+    time: float  # where its step 0 is centred, in seconds
+    score: float  # its agreement, in σ of chance
+    share: float  # and as a share of the most that it could be
 
 
 class Index:
@@ -267,7 +270,7 @@ class Index:
                 return None
             # A copy under other noise agrees where the best does. A sound that is mixed in, elsewhere.
             signs = 2 * _flags(self._bits.take(best + np.arange(len(row)), mode="clip")) - 1
-            rest = row - np.abs(row) * signs * agreement.sum() / np.abs(row).sum()
+            rest = row - np.abs(row) * signs * match.share
             if self._agreement(rest, starts[is_rival]).sum(axis=1).max() > self.floor * chance:
                 return None
         return match
@@ -275,6 +278,15 @@ class Index:
     def score(self, row: np.ndarray, recording: int, time: float) -> float:
         """Return how well a row's fingerprint agrees with about some place."""
         return self._peak(row, recording, round(time / HOP), self._chance(row))[0].score
+
+    def silence(self, recording: int, time: float) -> float:
+        """Return for how many seconds from a time on a recording does not change at all."""
+        first, stop = self._firsts[recording : recording + 2]
+        margin = len(_RIPPLE)
+        bits = self._bits[min(first + round(time / HOP) + margin, stop) : stop][:_BLOCK]
+        changes = np.flatnonzero(bits != bits[:1])
+        still = changes[0] if len(changes) else len(bits)
+        return float(still + 2 * margin) * HOP if still > 2 or not len(changes) else 0
 
     def _candidates(self, row: np.ndarray, effort: _Effort) -> np.ndarray:
         """Return the likeliest frames for a row to start at."""
@@ -324,7 +336,8 @@ class Index:
         curvature = max(2 * peak - before - after, abs(after - before), 1e-9)
         shift = (after - before) / curvature / 2
         score = peak + shift * (after - before) / 4
-        return Match(recording, float(starts[best] + shift) * HOP, score), agreement[best]
+        share = score * chance / max(np.abs(row).sum(), 1e-9)
+        return Match(recording, float(starts[best] + shift) * HOP, score, share), agreement[best]
 
 
 def _agrees_throughout(row: np.ndarray, agreement: np.ndarray) -> bool:
@@ -362,7 +375,9 @@ _indexes: WeakKeyDictionary[Corpus, Index] = WeakKeyDictionary()
 
 _RATES = (16000, 22050, 24000, 8000, 44100, 48000, 32000)
 _USUAL_HOPS = (0.01, 0.0125, 0.016, 0.02, 256 / 22050, 0.008, 0.032, 512 / 22050, 256 / 24000)
-_OTHER_HOPS = tuple(0.004 * 1.04 ** np.arange(72))  # up to 64 ms
+_OTHER_HOPS = (0.004 * 1.04 ** np.arange(72)).tolist()  # up to 64 ms
+_NARROW_RANGES = [(0.0, 4000.0), (125, 3800), (300, 3400), (125, 7600), (300, 8000)]  # Hz
+_FEWEST_STEPS = 10
 _EXCERPT = 120  # steps: few enough to be found with a hop that is 2% off
 _ENOUGH = 1000  # steps of examples that settle the analysis
 
@@ -386,7 +401,8 @@ class Tracer:
         self._rates = [corpus[0].features.clock.rate, *_RATES] if corpus[0].audio else [*_RATES]
         self._analysis: Analysis | None = None
         self._examples: list[_Example] = []
-        self._searches = 0
+        self._searches, self._has_placed = 0, False
+        self._shares: deque[float] = deque(maxlen=200)  # of the last rows; 0 for no match
 
     @property
     def _index(self) -> Index:
@@ -394,23 +410,46 @@ class Tracer:
             _indexes[self._corpus] = Index(self._corpus)
         return _indexes[self._corpus]
 
-    def trace(self, rows: Sequence[np.ndarray]) -> list[tuple[int, float, float]]:
-        """Return each row's recording, start and end on that one's clock, or UNTRACED."""
-        usable = [row for row in rows if len(row) >= 10]
+    def trace(self, rows: Sequence[np.ndarray]) -> list[Origin]:
+        """Return where each row lies, or UNTRACED."""
+        usable = [row for row in rows if len(row) >= _FEWEST_STEPS]
         if self._analysis is None:
             self._search(usable)
         if self._analysis is not None and self._roles.kind == "features":
             self._learn(usable, self._analysis)
-        return [self._place(row) for row in rows]
+        matches = self._plausible([self._find(row) for row in rows])
+        analysis = self._analysis
+        self._has_placed |= any(matches)
+        if analysis is None or not self._has_placed:  # what the search found was chance
+            self._analysis, self._examples = None, []
+            return [UNTRACED] * len(rows)
+        return [
+            self._origin(match, len(row), analysis.hop) if match else UNTRACED
+            for row, match in zip(rows, matches, strict=True)
+        ]
 
-    def _place(self, row: np.ndarray) -> tuple[int, float, float]:
-        analysis, match = self._analysis, None
-        if analysis is not None and len(row) >= 10:
-            match = self._index.find(_row_fingerprint(row, analysis))
-        if analysis is None or match is None:
-            return UNTRACED
-        second, start = _second(self._corpus[match.recording]), match.time - analysis.hop / 2
-        return match.recording, second * start, second * (start + len(row) * analysis.hop)
+    def _find(self, row: np.ndarray) -> Match | None:
+        if self._analysis is None or len(row) < _FEWEST_STEPS:
+            return None
+        return self._index.find(_row_fingerprint(row, self._analysis))
+
+    def _plausible(self, matches: list[Match | None]) -> list[Match | None]:
+        """Drop weak matches, unless this loader's usually are so, as under noise.
+
+        The same word in the same voice matches weakly too.
+        """
+        self._shares.extend(match.share if match else 0 for match in matches)
+        found = [share for share in self._shares if share]
+        is_from_here = 4 * len(found) > len(self._shares)
+        least = 0.65 * (np.percentile(found, 10) if is_from_here else 1)
+        sure = 2 * self._index.floor
+        return [x if x and (x.share >= least or x.score >= sure) else None for x in matches]
+
+    def _origin(self, match: Match, steps: int, hop: float) -> Origin:
+        second, start = _second(self._corpus[match.recording]), match.time - hop / 2
+        end = start + steps * hop
+        silence = self._index.silence(match.recording, end)
+        return Origin(match.recording, second * start, second * end, second * silence)
 
     def _search(self, rows: list[np.ndarray]) -> None:
         """Try analyses until one finds a row. A loader that is not from the corpus soon costs little."""
@@ -423,12 +462,12 @@ class Tracer:
         is_sound = self._roles.kind == "samples"
         some = rows[:: -(-len(rows) // 4)]
         excerpts = [row[:100_000] if is_sound else _excerpt(row)[1] for row in some]
-        for analysis in self._guesses(excerpts[0], _USUAL_HOPS + _OTHER_HOPS * is_due):
+        for analysis in self._guesses(excerpts[0], is_due):
             if any(self._index.find(_row_fingerprint(x, analysis), [_QUICK]) for x in excerpts):
                 self._analysis = analysis
                 return
 
-    def _guesses(self, row: np.ndarray, hops: Sequence[float]) -> Iterator[Analysis]:
+    def _guesses(self, row: np.ndarray, unusual_too: bool) -> Iterator[Analysis]:
         """Yield the ways that a row may have been made, the likeliest first."""
         grid, rate, dims = self._roles.grid, self._roles.rate, row.shape[1]
         if self._roles.kind == "samples":
@@ -437,12 +476,16 @@ class Tracer:
             )
             return
         logarithmic = not (row.min() >= 0 and row.std() > 0.7 * row.mean())
-        tops = dict.fromkeys([8000, self._rates[0] / 2, 11025])
-        for hop in [grid.hop / grid.rate, *hops] if grid else hops:
-            stacks = [n for n in (1, 3, 2) if dims % n == 0 and (n == 1 or hop in _USUAL_HOPS[:4])]
-            for blocks, top in itertools.product(stacks, tops):
+        hops = [grid.hop / grid.rate, *_USUAL_HOPS] if grid else [*_USUAL_HOPS]
+        ranges = [(0.0, top) for top in dict.fromkeys([8000, self._rates[0] / 2, 11025])]
+        stacks = [count for count in (3, 2) if dims % count == 0]
+        rounds = [(hops, ranges, [1]), (hops[:4], ranges, stacks)]
+        if unusual_too:
+            rounds += [(hops[:4], _NARROW_RANGES, [1]), (_OTHER_HOPS, ranges, [1])]
+        for choices in rounds:
+            for hop, (low, top), blocks in itertools.product(*choices):
                 for scale, cepstra in _kinds(dims // blocks):
-                    yield Analysis(hop, scale, top, 0, cepstra, logarithmic, blocks)
+                    yield Analysis(hop, scale, top, low, cepstra, logarithmic, blocks)
 
     def _learn(self, rows: list[np.ndarray], analysis: Analysis) -> None:
         """Take more examples while they are few, or a row is much longer, and fit them better."""
@@ -467,12 +510,14 @@ class Tracer:
             for rate in self._rates[:4]
             for samples in range(round(0.993 * hop * rate), round(1.007 * hop * rate) + 1)
         }
-        dims = self._examples[0].values.shape[1] // best.blocks
+        dims = self._examples[0].values.shape[1]
         choices: dict[str, list[Any]] = {
             "hop": sorted(hops),
+            "blocks": [count for count in (1, 2, 3) if dims % count == 0],
             "scale": sorted({scale for scale, _ in _kinds(dims)}),
-            "top": sorted({7600, *(rate / 2 for rate in self._rates)}),
-            "low": [0, 20, 50, 80, 125],
+            "cepstra": [None] if best.cepstra is None else [0, 1],
+            "top": sorted({3800, 7600, *(rate / 2 for rate in self._rates)}),
+            "low": [0, 20, 50, 80, 125, 300],
         }
         for name, values in choices.items():
             if name != "hop":
@@ -488,15 +533,18 @@ class Tracer:
             row = _row_fingerprint(values[first : step + reach], analysis)
             start = match.time - (step - first) * analysis.hop
             total += self._index.score(row, match.recording, start)
-        # Short rows cannot tell 10 ms from 9.98.
-        return total * (1.01 if analysis.hop in _USUAL_HOPS else 1)
+        # Short rows cannot tell 10 ms from 9.98, so a usual hop and the corpus's rate count more.
+        samples = analysis.hop * self._rates[0]
+        return total * 1.02 ** (
+            (analysis.hop in _USUAL_HOPS) + math.isclose(samples, round(samples))
+        )
 
 
-def _kinds(dims: int) -> list[tuple[str, bool]]:
-    """Return the scales that so many dimensions may have, and whether they are cepstra."""
-    kinds = [("linear", False)] if dims > 64 else []
-    kinds += [("slaney", False), ("htk", False)]
-    return kinds + ([("slaney", True), ("htk", True)] if dims <= 80 else [])
+def _kinds(dims: int) -> list[tuple[str, int | None]]:
+    """Return the scales that so many dimensions may have, each with `Analysis.cepstra`."""
+    firsts = [None, 0, 1] if dims <= 40 else [None, 0] if dims <= 80 else [None]
+    kinds = [(scale, first) for first in firsts for scale in ("slaney", "htk")]
+    return [("linear", None), *kinds] if dims > 64 else kinds
 
 
 def _excerpt(row: np.ndarray) -> tuple[int, np.ndarray]:

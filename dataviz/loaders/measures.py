@@ -33,6 +33,7 @@ ROW = np.dtype(
         ("recording", "i4"),  # of the source, or -1 if it is untraced
         ("start", "f4"),  # there; either may lie beyond the recording, if the row was padded
         ("end", "f4"),
+        ("silence", "f4"),
     ]
 )
 
@@ -46,7 +47,8 @@ def measure(rows: Rows) -> np.ndarray:
     found["length"] = stops - starts
     found["claimed"] = -1 if rows.claimed is None else rows.claimed[1]
     found["key"] = [digest(np.ascontiguousarray(rows.values(row)).data) for row in range(len(rows))]
-    found["recording"], found["start"], found["end"] = np.transpose(rows.places or [UNTRACED])
+    for name, values in zip(UNTRACED._fields, np.transpose(rows.places or [UNTRACED]), strict=True):
+        found[name] = values
     _levels(rows, found)
     if rows.roles.kind == "features" and min(rows.inputs.shape[1:]) >= _PROBES:
         _masks(rows, found)

@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -72,6 +72,36 @@ def length(thing: Any) -> int | None:
         return None
 
 
+class FedLabels(NamedTuple):
+    """The classes in time of a traced row: one for every `stride` of its steps."""
+
+    row: np.void  # a ROW
+    classes: np.ndarray
+    stride: int
+
+    @classmethod
+    def of(cls, rows: Rows, row: np.void) -> FedLabels:
+        """Take them from a batch. Of a class for each sample, one for each frame is enough."""
+        classes, stride = rows.labels(row["row"]), rows.roles.stride
+        every = max(160 // stride, 1) if rows.roles.kind == "samples" else 1
+        return cls(row, classes[every // 2 :: every].copy(), stride * every)
+
+    @property
+    def recording(self) -> int:
+        """Its number in the source."""
+        return int(self.row["recording"])
+
+    @property
+    def start(self) -> float:
+        """Where the first class starts on the source's clock."""
+        return float(self.row["start"])
+
+    @property
+    def step(self) -> float:
+        """How long each class lasts."""
+        return (float(self.row["end"]) - self.start) / int(self.row["length"]) * self.stride
+
+
 @dataclass
 class Pass:
     """One epoch, as far as it has been seen."""
@@ -94,8 +124,8 @@ class Record(Described):
         Batches spread over the first epoch, by epoch and batch.
     odd : dict
         The place and the batch of the first with some fault, by its name.
-    labels : list
-        Each traced row of the first epoch, as a ROW and its classes in time.
+    labels : list of FedLabels
+        Those of the first epoch.
     """
 
     options: Mapping[str, Any]
@@ -108,7 +138,7 @@ class Record(Described):
     said: list[str] = field(default_factory=list)  # of the first batch's arrays
     notes: list[str] = field(default_factory=list)
     faults: dict[str, tuple[Place, str]] = field(default_factory=dict)  # the first of each kind
-    labels: list[tuple[np.void, np.ndarray]] = field(default_factory=list)
+    labels: list[FedLabels] = field(default_factory=list)
     _label_steps: int = 0
     _tracer: Tracer | None = None
     _parts: list[np.ndarray] = field(default_factory=list)
@@ -172,8 +202,8 @@ class Record(Described):
     def _keep_labels(self, rows: Rows, found: np.ndarray) -> None:
         if rows.roles.labels == "frame" and self._label_steps < MOST_LABELS:
             for row in found[found["recording"] >= 0]:
-                self.labels.append((row, rows.labels(row["row"])))
-                self._label_steps += len(self.labels[-1][1])
+                self.labels.append(FedLabels.of(rows, row))
+                self._label_steps += len(self.labels[-1].classes)
 
     def _keep_if_due(self, place: Place, rows: Rows, contents: Contents) -> None:
         """Keep every so many batches, and halve their number whenever they take too much room."""
@@ -244,9 +274,10 @@ class Record(Described):
         merged._parts, merged._count = [both[np.argsort(both["epoch"], kind="stable")]], len(both)
         moved = {name: ((e, b + int(firsts[e])), x) for name, ((e, b), x) in other.odd.items()}
         merged.odd, merged.faults = moved | self.odd, other.faults | self.faults
-        for row, labels in other.labels:
-            merged.labels.append((row := row.copy(), labels))
+        for labels in other.labels:
+            row = labels.row.copy()
             row["batch"] += firsts[row["epoch"]]
+            merged.labels.append(labels._replace(row=row))
         merged.class_counts.update(other.class_counts)
         counts = self.promises.rows, other.promises.rows
         merged.promises = replace(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,18 @@ from dataviz.loaders.arrays import Contents
 from dataviz.loaders.roles import Roles
 
 MOST_CLASSES = 1000  # more are words
-UNTRACED = (-1, 0.0, 0.0)
+
+
+class Origin(NamedTuple):
+    """Where a row lies in a source, on the clock of its recording."""
+
+    recording: int
+    start: float
+    end: float
+    silence: float  # how long the recording is digital silence from there on
+
+
+UNTRACED = Origin(-1, 0, 0, 0)
 
 
 @cache
@@ -37,8 +49,8 @@ class Rows:
         As the loader gave them.
     texts : dict
         Ids and the like, for each row.
-    places : list
-        Each row's recording, start and end in a source, if there is one.
+    places : list of Origin
+        One for each row, if there is a source.
     """
 
     roles: Roles
@@ -47,7 +59,7 @@ class Rows:
     lengths: np.ndarray | None
     mask: np.ndarray | None
     texts: dict[str, list[str]] = field(default_factory=dict)
-    places: list[tuple[int, float, float]] = field(default_factory=list)
+    places: list[Origin] = field(default_factory=list)
 
     @classmethod
     def of(cls, contents: Contents, roles: Roles) -> Rows:
@@ -200,7 +212,7 @@ class Rows:
 
     def is_traced(self, row: int) -> bool:
         """Whether a row has a place in a source."""
-        return bool(self.places) and self.places[row][0] >= 0
+        return bool(self.places) and self.places[row].recording >= 0
 
     def labels(self, row: int) -> np.ndarray:
         """Return a row's classes in time, without the padding."""

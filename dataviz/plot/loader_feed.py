@@ -51,7 +51,7 @@ class LoaderFeed(Feed):
         """Return the frames of the source that a row was traced to."""
         if self._record.source is None or not self._rows.is_traced(row):
             return None
-        number, start, end = self._rows.places[row]
+        number, start, end, _ = self._rows.places[row]
         recording = self._record.source[number]
         return Stretch(recording, *recording.frames_between(start, end))
 
@@ -61,7 +61,7 @@ class LoaderFeed(Feed):
         if rows.roles.kind != "samples":
             return None
         if rate is None and rows.is_traced(row):
-            _, start, end = rows.places[row]
+            _, start, end, _ = rows.places[row]
             rate = round(len(rows.values(row)) / (end - start))
         return Audio(rows.values(row)[:, 0], rate) if rate else None
 
@@ -69,7 +69,7 @@ class LoaderFeed(Feed):
         """Return HTML with a row's place, length and class, and the ids and texts that came with it."""
         rows, phrases = self._rows, []
         if stretch := self.stretch(batch, row):
-            _, start, end = rows.places[row]
+            _, start, end, _ = rows.places[row]
             unit = "s" if stretch.recording.features.grid else "frames"
             phrases += [stretch.recording.name, f"{max(start, 0):.2f} to {end:.2f} {unit}"]
         elif self._record.source is not None:
@@ -87,7 +87,7 @@ class LoaderFeed(Feed):
         recording, source = self._recordings[row], self._record.source
         span, title = (0.0, recording.end or 1), f"row {row}, without its padding"
         if source is not None and self._rows.is_traced(row):
-            number, start, end = self._rows.places[row]
+            number, start, end, _ = self._rows.places[row]
             below = sheet.add(Timeline, top + 62 + _ROW + 57, _ROW, name="source")
             view = View(source[number], (start, end), source, compact=True)
             below.update(view, f"{source.names[number]}, with the labels of its file")

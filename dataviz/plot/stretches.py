@@ -25,8 +25,9 @@ from dataviz.plot.style import ALARM
 from dataviz.plot.ticks import time_axis, time_label
 
 _BLUES = ("#BBD9F0", "#7DB6E0", "#3F8AC9", "#1C5A9E")  # for counts from low to high
+_DOUBTFUL = "#E69F00"  # for gaps that untraced or unread rows may fill
 _THINNEST, _NAMED = 1.5, 9.5  # points: of a line, and of one that has its name beside it
-_FEWEST_LINES = 8  # that the room is shared among, so that one recording is still a line
+_FEWEST_LINES = 3  # that the room is shared among, so that one recording is still a line
 
 
 class CoveragePicture(Picture):
@@ -54,7 +55,8 @@ class CoveragePicture(Picture):
         every = int(np.ceil(len(order) * _THINNEST / max(height - 30, _THINNEST)))
         self._shown = order[::every]
         limits = _limits(counts.max(initial=1))
-        keys = [(fed.gap, ALARM), *zip(_words(limits), _BLUES, strict=False)]
+        self._alarm = ALARM if fed.gap == Stretches.gap else _DOUBTFUL
+        keys = [(fed.gap, self._alarm), *zip(_words(limits), _BLUES, strict=False)]
         if every > 1:
             keys.append((f"one in {every:,} of {counted(len(order), 'recording')}", "none"))
         height = max(height - self._legend.update(keys) - 5, 1)
@@ -89,7 +91,7 @@ class CoveragePicture(Picture):
         missed = mean(counts == 0)
         shades = np.searchsorted(limits[1:], mean(counts) + 0.5)
         layers = [(colour, shades == shade) for shade, colour in enumerate(_BLUES)]
-        layers += [(f"{ALARM}88", missed > 1e-3), (ALARM, missed > 0.6)]
+        layers += [(f"{self._alarm}88", missed > 1e-3), (self._alarm, missed > 0.6)]
         blocks = []
         for colour, marked in layers:
             line, start, stop = runs_of_false(~(marked & (widths > 0)))
@@ -139,7 +141,7 @@ def fed_by(batches: object) -> Stretches:
     """Return what an epoch of one of our batchers feeds of its corpus."""
     if isinstance(batches, ContextBatches | SequenceBatches) and isinstance(batches.data, Corpus):
         return Stretches.of_frames(batches.data, *batches.fed_spans())
-    raise DataError("Coverage is drawn of a corpus. Give its batcher, or a loader and source=.")
+    raise DataError("Give a batcher of a corpus, or a loader and source=corpus.")
 
 
 def coverage(loader: Any, *, ax: Axes | None = None, epochs: int = 1, **roles: Any) -> Axes:
@@ -167,9 +169,10 @@ def coverage(loader: Any, *, ax: Axes | None = None, epochs: int = 1, **roles: A
     >>> dv.plot.coverage(dv.SequenceBatches(corpus, chunk=200, stride=100)).get_xlabel()
     'time (s)'
     """
-    if isinstance(loader, Batches) and not roles:
+    if isinstance(loader, Batches | Corpus) and not roles:
         fed = fed_by(loader)
     else:
         fed = record_of(loader, roles, epochs, None).fed()
-    picture = CoveragePicture(axes_for(ax, 3.6))
+    inches = 1.1 + 0.17 * max(len(fed.corpus), _FEWEST_LINES) if len(fed.corpus) <= 40 else 5
+    picture = CoveragePicture(axes_for(ax, inches))
     return keep_updated(picture, partial(picture.update, fed))

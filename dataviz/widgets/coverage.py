@@ -37,7 +37,7 @@ class CoverageMap(Page[SpeechSession]):
         return self._done(self.session.feed).fed
 
     def _height(self) -> int:
-        return min(max(18 * len(self._fed().corpus), 150), 440) + 75
+        return min(18 * max(len(self._fed().corpus), 3), 520) + 75
 
     def _update(self, sheet: Sheet) -> Frame:
         feed = self._done(self.session.feed)

@@ -31,6 +31,8 @@ def audit(record: Record, against: Record | None = None, held_out: bool = False)
         exact = None if traced else source.labels(record.source, seen)
     if exact is None:
         timing, said = labels.timing(seen)
+        if record.source is not None and seen.labels and record.source.classes:
+            said.append("The targets could not be compared with the source's labels.")
         of_labels = [*timing, *labels.mismatch(seen, by_fit=not timing)]
     else:
         of_labels, said = exact, ["The fed labels were compared with the source's."]

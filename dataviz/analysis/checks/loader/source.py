@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from dataviz.core.corpus import Corpus
 from dataviz.core.errors import Finding
 from dataviz.core.stretches import Stretches
 from dataviz.core.wording import counted, listing, percent
-from dataviz.loaders.record import Record
+from dataviz.loaders.record import FedLabels, Record
 
 # In steps of the labels. Half a window of 25 ms is 1.25 steps of 10 ms, and of 32 ms it is 1.6.
 _FRAMING, _SHIFT = 1.4, 1.75
@@ -26,7 +27,10 @@ def account(seen: Evidence) -> tuple[list[Finding], list[str]]:
     note = f"{traced:,} of {counted(total, 'row')} were traced to the source."
     if 2 * traced >= total:
         return [], [note]
-    message = f"{note} The others are from elsewhere, silent, short, mixed or stretched, or fit two places."
+    message = (
+        f"{note} The others are from elsewhere, silent, short, mixed, stretched or warped in time, "
+        "or fit two places; or their features are of a kind that is not recognized."
+    )
     row = seen.example(seen.table[seen.table["recording"] < 0])
     return [seen.finding("not_checked", "info", row, message, traced / total)], [note]
 
@@ -36,48 +40,89 @@ def never_fed(corpus: Corpus, records: Sequence[Record]) -> Iterator[Finding]:
     if not all(len(record.table) for record in records):
         return
     loaders = [Evidence(record) for record in records]
-    epochs = [[epoch for epoch in seen.epochs if seen.is_whole(epoch)] for seen in loaders]
-    if not all(epochs):
+    table = np.concatenate([seen.table for seen in loaders])
+    fed = Stretches.of_rows(corpus, table)
+    if not len(fed.recording) or not all(map(_whole_epochs, loaders)):
         return
-    fed = Stretches.of_rows(corpus, np.concatenate([seen.table for seen in loaders]))
-    if not len(fed.recording):
-        return
-    gaps, is_fed = fed.gaps, np.isin(np.arange(len(corpus)), fed.recording)
-    is_settled = np.ones(len(corpus), bool)
-    for own in epochs:
-        is_settled &= _settled(corpus, own, gaps.totals > 0)
-    missed = gaps.totals * is_settled
-    unplaced = sum(_unplaced(seen, own) for seen, own in zip(loaders, epochs, strict=True))
-    sure = missed.sum() - unplaced
-    if sure <= 2.5 * fed.slack + 0.05 * unplaced:
+    gaps, step = fed.gaps, _step(table[table["recording"] >= 0])
+    is_settled = np.all([_settled(corpus, seen, gaps.totals > 0) for seen in loaders], axis=0)
+    lengths = (gaps.end - gaps.start) * is_settled[gaps.recording]
+    # Rows that were not seen, or not traced, can only lie in gaps that have room for one.
+    has_room = lengths > step * table["length"].min() - fed.slack
+    unseen = sum(_unseen(corpus, seen, step) for seen in loaders)
+    if lengths[has_room].sum() < 1.05 * unseen + fed.slack:
+        lengths[has_room], unseen = 0, 0
+    severity, least = "warning", 2.5 * fed.slack
+    if not all(map(_would_repeat, loaders)):
+        if lengths[~has_room].sum() > least:
+            lengths[has_room], unseen = 0, 0
+        else:
+            severity = "info"
+    lost = lengths.sum() - unseen
+    if lost <= least:
         return
 
-    is_tail = gaps.end > gaps.lengths[gaps.recording] - gaps.lengths.max() * 1e-9
-    is_tail &= (is_fed & is_settled)[gaps.recording]
-    tails, absent = (gaps.end - gaps.start)[is_tail].sum(), np.flatnonzero(missed * ~is_fed)
-    parts, causes = [], []
-    if is_tail.any():
-        parts.append(f"the tails of {is_tail.sum():,} of {counted(len(corpus), 'recording')}")
-        causes.append("the remainder after the last whole chunk is dropped, or long files are cut")
-    if len(absent):
-        parts.append(f"all of {listing(corpus.names[number] for number in absent)}")
-        causes.append("a filter drops files, or the source holds another split too")
-    if missed[is_fed].sum() - tails > unplaced + fed.slack:
-        parts.append("stretches before or between rows")
-        causes.append("chunks are shorter than their stride, or some are filtered out")
-    beyond = f", beyond {fed.in_words(unplaced)} that untraced rows may hold" if unplaced else ""
+    beyond = f", beyond {fed.in_words(unseen)} that untraced or dropped rows may hold"
     message = (
-        f"{fed.in_words(sure)} of the source ({percent(sure / fed.firsts[-1])}) come in no row"
-        f"{beyond}: {'; '.join(parts)}. Likely cause: {'; or '.join(causes)}."
+        f"{fed.in_words(lost)} of the source ({percent(lost / fed.firsts[-1])}) come in no row"
+        f"{beyond if unseen else ''}: {_what_is_lost(fed, lengths, unseen)}"
     )
-    worst = np.argmax((gaps.end - gaps.start) * is_settled[gaps.recording])
-    recording = corpus[int(gaps.recording[worst])]
-    frame = max(int(recording.features.clock.seconds_to_frames(gaps.start[worst])), 0)
-    yield Finding("never_fed", "warning", recording.name, message, sure, frame)
+    if severity == "info":
+        message += " Or else they come in another epoch, or to another rank."
+    recording = corpus[int(gaps.recording[lengths.argmax()])]
+    frame, _ = recording.frames_between(gaps.start[lengths.argmax()], recording.end)
+    yield Finding("never_fed", severity, recording.name, message, lost, frame)
 
 
-def _settled(corpus: Corpus, epochs: list[np.ndarray], has_gaps: np.ndarray) -> np.ndarray:
+def _what_is_lost(fed: Stretches, lengths: np.ndarray, unseen: float) -> str:
+    """Name the kinds of gap that unseen rows cannot hold, and their likely causes."""
+    gaps, corpus = fed.gaps, fed.corpus
+    is_absent = ~np.isin(gaps.recording, fed.recording) & (lengths > 0)
+    is_tail = np.isclose(gaps.end, gaps.lengths[gaps.recording]) & ~is_absent & (lengths > 0)
+    kinds = [
+        (
+            is_tail,
+            f"the tails of {is_tail.sum():,} of {counted(len(corpus), 'recording')}",
+            "the remainder after the last whole chunk is dropped, or long files are cut",
+        ),
+        (
+            is_absent,
+            f"all of {listing(corpus.names[number] for number in gaps.recording[is_absent])}",
+            "a filter drops files, or the source holds another split too",
+        ),
+        (
+            ~is_tail & ~is_absent,
+            "stretches before or between rows",
+            "chunks are shorter than their stride, or some are filtered out",
+        ),
+    ]
+    totals = [lengths[marked].sum() for marked, _, _ in kinds]
+    least = min(1.05 * unseen + fed.slack, max(totals))
+    _, parts, causes = zip(*compress(kinds, np.greater_equal(totals, least)), strict=True)
+    return f"{'; '.join(parts)}. Likely cause: {'; or '.join(causes)}."
+
+
+def _whole_epochs(seen: Evidence) -> list[np.ndarray]:
+    return [epoch for epoch in seen.epochs if seen.is_whole(epoch)]
+
+
+def _step(traced: np.ndarray) -> float:
+    """Return how long a step of some rows is, on the source's clock."""
+    return float(np.median((traced["end"] - traced["start"]) / traced["length"]))
+
+
+def _would_repeat(seen: Evidence) -> bool:
+    """Whether there is evidence of what another epoch brings: a second one, a count, or no shuffling."""
+    traced = seen.first[seen.first["recording"] >= 0]
+    is_in_order = (
+        np.mean(np.diff(traced["recording"], prepend=0) < 0) < 0.1 if len(traced) else True
+    )
+    return len(_whole_epochs(seen)) > 1 or seen.promises.dataset is not None or bool(is_in_order)
+
+
+def _settled(corpus: Corpus, seen: Evidence, has_gaps: np.ndarray) -> np.ndarray:
     """Return the recordings of which further epochs would feed no more, as they would by random crops."""
+    epochs = _whole_epochs(seen)
     first, last = (Stretches.of_rows(corpus, epoch) for epoch in (epochs[0], epochs[-1]))
     counts = np.bincount(last.recording, minlength=len(corpus))
     if len(epochs) > 1:  # most of its rows come again
@@ -95,22 +140,31 @@ def _settled(corpus: Corpus, epochs: list[np.ndarray], has_gaps: np.ndarray) -> 
         takes_same_files = counts.max() == 1 or counts.sum() > 10 * np.count_nonzero(counts)
     judged = is_fixed[has_gaps & (counts > 0)]
     if 2 * judged.sum() < len(judged):  # the few are so by chance
+        takes_same_files &= len(epochs[0]) >= (seen.promises.dataset or 0)
         return (counts == 0) & takes_same_files & ~np.isin(np.arange(len(corpus)), first.recording)
     return is_fixed | (counts == 0)
 
 
-def _unplaced(seen: Evidence, epochs: list[np.ndarray]) -> float:
+def _unseen(corpus: Corpus, seen: Evidence, step: float) -> float:
     """Return how much of the source may be in rows that are untraced, dropped or another rank's."""
-    traced = seen.table[seen.table["recording"] >= 0]
-    if not len(traced):
-        return np.inf
-    step = np.median((traced["end"] - traced["start"]) / traced["length"])
-    # A row that is untraced or dropped in only one epoch leaves no gap.
-    untraced = min(epoch["length"][epoch["recording"] < 0].sum(dtype=float) for epoch in epochs)
-    dropped = max((seen.promises.dataset or 0) - len(epochs[0]), 0)
-    if seen.promises.with_replacement:
-        dropped = seen.promises.dataset or len(epochs[0])
-    return float(step * (untraced + dropped * np.percentile(traced["length"], 90)))
+    epochs, traced = _whole_epochs(seen), seen.table[seen.table["recording"] >= 0]
+    # A row that is untraced in only one epoch leaves no gap.
+    untraced = min((epoch["length"][epoch["recording"] < 0] for epoch in epochs), key=sum)
+    fed = Stretches.of_rows(corpus, traced)
+    starts = np.sort(fed.end_to_end[0])
+    is_new = np.diff(starts, prepend=-np.inf) > fed.slack / 4
+    times = np.diff(np.flatnonzero(is_new), append=len(starts))  # that each place came
+    batches = np.unique(epochs[0]["batch"], return_counts=True)[1]
+    if seen.promises.dataset is not None:
+        missing = max(seen.promises.dataset - len(times) - len(untraced), 0)
+    elif len(epochs) > 1:  # thrice Chao's estimate of what has not come yet
+        once, twice = np.count_nonzero(times == 1), np.count_nonzero(times == 2)
+        missing = round(1.5 * once**2 / (twice + 1) * (1 - 1 / len(epochs)))
+        if once > 0.8 * len(times):  # these are random crops, of which there is no end
+            missing = 0
+    else:  # a short last batch may have been dropped
+        missing = batches[-1] - 1 if len(batches) > 1 and batches[-1] == batches[0] else 0
+    return step * (untraced.sum(dtype=float) + missing * np.percentile(seen.table["length"], 90))
 
 
 def overlap(corpus: Corpus, ours: Evidence, theirs: Evidence) -> Iterator[Finding]:
@@ -124,11 +178,12 @@ def overlap(corpus: Corpus, ours: Evidence, theirs: Evidence) -> Iterator[Findin
     overlaps = shared > 2 * held.slack
     if not overlaps.any():
         return
+    share = overlaps.sum() / len(theirs.first)
     worst, (firsts, lasts) = shared.argmax(), trained.end_to_end
     common = np.minimum(lasts, end[worst]) - np.maximum(firsts, start[worst])
     row = ours.example(ours.table[ours.table["recording"] >= 0][common >= common.max() / 2])
     message = (
-        f"{counted(int(overlaps.sum()), 'row')} of the other split ({percent(overlaps.mean())}) "
+        f"{counted(int(overlaps.sum()), 'row')} of the other split ({percent(share)}) "
         f"share {held.in_words(shared[overlaps].sum())} with rows that are trained on; this one "
         f"overlaps its {named(rows[worst])} in {corpus.names[row['recording']]}. Likely cause: chunks "
         "or crops are made before the data is split. Split by recording first."
@@ -150,18 +205,45 @@ def labels(corpus: Corpus, seen: Evidence) -> list[Finding] | None:
     if seen.labels == "clip" and corpus.clip_labels is not None:
         rows = seen.first[seen.first["recording"] >= 0]
         filed, owners = corpus.clip_labels[rows["recording"]], np.arange(len(rows))
+        speakers = corpus.table["speaker"].factorize()[0][rows["recording"]]
+        if _are_speakers(speakers, rows["label"]) and not _are_speakers(speakers, filed):
+            return None
         return list(_mismatch(corpus, seen, rows, filed, rows["label"], owners))
-    kept = [x for x in seen.record.labels if corpus[int(x[0]["recording"])].annotation is not None]
+    kept = [x for x in seen.record.labels if corpus[x.recording].annotation is not None]
     if not kept or corpus.clip_labels is not None:
         return None
-    rows, lag = np.array([row for row, _ in kept]), _lag(corpus, kept)
-    found = list(_lag_finding(seen, rows, lag))
+    rows, lag = np.array([each.row for each in kept]), _lag(corpus, kept)
+    found = list(_lag_finding(seen, rows, lag, _half_window(seen, kept[0])))
     if lag.drift:
         return found
-    filed = np.concatenate([_filed(corpus, row, len(fed), lag.shift) for row, fed in kept])
-    fed = np.concatenate([fed for _, fed in kept])
-    owners = np.repeat(np.arange(len(kept)), [len(fed) for _, fed in kept])
-    return [*found, *_mismatch(corpus, seen, rows, filed, fed, owners)]
+    filed = np.concatenate([_filed(corpus, each, lag.shift) for each in kept])
+    fed = np.concatenate([each.classes for each in kept])
+    owners = np.repeat(np.arange(len(kept)), [len(each.classes) for each in kept])
+    mismatch = list(_mismatch(corpus, seen, rows, filed, fed, owners))
+    if any(each.severity == "error" and each.value > 0.5 for each in mismatch):
+        return mismatch  # dense labels fit some lag by chance
+    return [*found, *mismatch]
+
+
+def _are_speakers(speakers: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether each speaker has one class, and that is not for want of rows."""
+    pairs, count = set(zip(speakers, classes, strict=True)), len(set(speakers))
+    return 1 < count == len(pairs) < len(speakers) / 2
+
+
+def _half_window(seen: Evidence, example: FedLabels) -> float:
+    """Return how far a row's first frame is centred from where it was cut, in steps of the labels.
+
+    Rows that begin with their recordings show that. It is 0 for centred frames.
+    """
+    if grid := seen.record.options.get("grid"):
+        return float(grid.frames_to_seconds(0) / example.step)
+    traced = seen.first[seen.first["recording"] >= 0]
+    centres = traced["start"] / _step(traced) + 0.5
+    at_start = centres[centres < 6]
+    if 2 * len(at_start) < len(np.unique(traced["recording"])):
+        return 0
+    return float(np.median(at_start) / example.stride)
 
 
 def _changes(labels: np.ndarray) -> np.ndarray:
@@ -169,7 +251,7 @@ def _changes(labels: np.ndarray) -> np.ndarray:
     return 1 + np.flatnonzero((labels[1:] != labels[:-1]) & (labels[1:] >= 0) & (labels[:-1] >= 0))
 
 
-def _lag(corpus: Corpus, kept: list[tuple[np.void, np.ndarray]]) -> _Lag:
+def _lag(corpus: Corpus, kept: list[FedLabels]) -> _Lag:
     """Return the shift, or else the drift, that puts most changes of label on those of the files."""
 
     @cache
@@ -178,14 +260,13 @@ def _lag(corpus: Corpus, kept: list[tuple[np.void, np.ndarray]]) -> _Lag:
         changes = _changes(np.asarray(recording.frame_labels))
         return recording.features.clock.frames_to_seconds(changes - 0.5)
 
-    changes = [(number, at) for number, (_, fed) in enumerate(kept) for at in _changes(fed)]
+    changes = [(number, at) for number, each in enumerate(kept) for at in _changes(each.classes)]
     changes = changes[:: 1 + len(changes) // _MOST_CHANGES]
     pairs = []  # each fed change, with each of the file's that is within reach
     for change, (number, at) in enumerate(changes):
-        row, fed = kept[number]
-        step = (float(row["end"]) - float(row["start"])) / len(fed)
-        place = row["start"] / step + at
-        lags = place - times_of(int(row["recording"])) / step
+        fed = kept[number]
+        place = fed.start / fed.step + at
+        lags = place - times_of(fed.recording) / fed.step
         pairs += [(lag, change, number, at, place) for lag in lags[np.abs(lags) < _REACH]]
     if not pairs:
         return _Lag(0)
@@ -212,7 +293,9 @@ def _lag(corpus: Corpus, kept: list[tuple[np.void, np.ndarray]]) -> _Lag:
     return best if agreeing >= max(4, 0.6 * len(changes)) else _Lag(0)
 
 
-def _lag_finding(seen: Evidence, rows: np.ndarray, lag: _Lag) -> Iterator[Finding]:
+def _lag_finding(
+    seen: Evidence, rows: np.ndarray, lag: _Lag, half_window: float
+) -> Iterator[Finding]:
     value, severity = round(lag.shift + lag.drift, 1), "warning"
     size = f"{abs(value):g} frames {'late' if value > 0 else 'early'}"
     if lag.drift:
@@ -220,10 +303,12 @@ def _lag_finding(seen: Evidence, rows: np.ndarray, lag: _Lag) -> Iterator[Findin
             f"The fed labels drift from the source's, until they are {size} at the end of the "
             f"longest {lag.within}. Likely cause: they are made with another hop or rate."
         )
+    elif 0 < lag.shift < half_window + 0.3:  # a frame has the label of its start
+        return
     elif abs(lag.shift) >= _SHIFT:
         message = (
             f"The fed labels are the source's, but {size}. Likely cause: inputs and labels are "
-            "cut, padded or trimmed apart."
+            "cut, padded or trimmed apart, or a long window has the label of its edge."
         )
     elif abs(lag.shift) >= _FRAMING:
         severity = "info"
@@ -233,14 +318,13 @@ def _lag_finding(seen: Evidence, rows: np.ndarray, lag: _Lag) -> Iterator[Findin
     yield seen.finding("label_lag", severity, rows[lag.row], message, value)
 
 
-def _filed(corpus: Corpus, row: np.void, steps: int, shift: float) -> np.ndarray:
+def _filed(corpus: Corpus, fed: FedLabels, shift: float) -> np.ndarray:
     """Return the file's class for each step of a row; negative near a change, where conventions differ."""
-    recording = corpus[int(row["recording"])]
+    recording, step, steps = corpus[fed.recording], fed.step, len(fed.classes)
     labels, clock = np.asarray(recording.frame_labels), recording.features.clock
-    step = (float(row["end"]) - float(row["start"])) / steps
     places = np.arange(steps) + 0.5 - shift
     room = _NEAR * step + clock.hop / clock.rate / 2
-    frames = clock.seconds_to_frames(float(row["start"]) + places * step + [[-room], [0], [room]])
+    frames = clock.seconds_to_frames(fed.start + places * step + [[-room], [0], [room]])
     before, at, after = labels.take(frames, mode="clip")
     is_inside = (places > 0) & (places < steps) & (frames[1] >= 0) & (frames[1] < len(labels))
     return np.where(is_inside & (before == at) & (at == after), at, -1)
