@@ -16,6 +16,7 @@ GROUPS = (
     "reading",
     "loaders",
     "tracing",
+    "placing",
     "opening",
     "pictures",
     "calls",
