@@ -77,9 +77,12 @@ def manifest(folder, rows, per_file):
 def short_files(folder, what, names):
     folder.mkdir()
     soundfile.write(folder / "first.wav", speech(1), RATE)
-    (folder / "first.txt").write_text("0.2\t0.4\tspeech\n0.6\t0.8\tspeech\n")
-    for suffix in (".wav", ".txt"):
-        copies(folder / f"first{suffix}", [folder / f"data/{name}{suffix}" for name in names])
+    copies(folder / "first.wav", [folder / f"data/{name}.wav" for name in names])
+    random = np.random.default_rng(0)
+    for name in names:  # each has its own times, so that no cache knows them
+        rows = np.sort(random.random((random.integers(1, 4), 2)), axis=None).reshape(-1, 2)
+        text = "".join(f"{start:.6f}\t{end:.6f}\tspeech\n" for start, end in rows)
+        (folder / f"data/{name}.txt").write_text(text)
 
     def plain():
         found = {}

@@ -4,6 +4,7 @@ import numbers
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -311,7 +312,8 @@ def _values(annotations: Annotations, meanings: dict[str, int | str]) -> set[int
     values = {meaning for meaning in meanings.values() if isinstance(meaning, int)}
     if arrays and not any(map(len, arrays)):
         values.add(0)
-    for labels in filter(len, arrays):
+    for some in batched(filter(len, arrays), 32, strict=False):  # short ones are quicker joined
+        labels = np.concatenate(some, dtype=np.int32, casting="unsafe")
         changes = labels[1:][labels[1:] != labels[:-1]]  # far fewer than there are frames
         values.update([int(labels[0])], changes.tolist())
     return values

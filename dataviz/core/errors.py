@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,7 @@ def refused(message: str, recording: str = "", kind: str = "unreadable") -> Find
     return Finding(kind, "error", recording, message)
 
 
+@lru_cache(256)  # thousands of recordings have the same notes
 def assumed(message: str) -> Finding:
     """Return the note of something that a reader took for granted."""
     return Finding("assumed", "info", "", message)

@@ -157,6 +157,8 @@ class Labels(Described):
     @property
     def ranked(self) -> list[Tier]:
         """The tiers in their order, but those made of points alone last."""
+        if len(self.tiers) == 1:
+            return list(self.tiers)
         return sorted(self.tiers, key=lambda t: len(t) > 0 and bool((t.start == t.end).all()))
 
     def tier(self, name: str | None = None) -> Tier:

@@ -167,6 +167,8 @@ def aligned(recording: Recording, features_from: str, labels_from: str) -> Recor
     if not len(features):
         message = "no frames: it is empty or shorter than one window. Remove it."
         notes.append(Finding("empty", "warning", name, message))
+    if len(notes) == len(recording.notes):  # each change has its note
+        return recording
     return replace(recording, features=features, annotation=labels, notes=tuple(notes))
 
 

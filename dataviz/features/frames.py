@@ -1,7 +1,7 @@
 """What all feature functions share: the default grid, and computing in blocks on demand."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from dataviz.core.signals import Audio
 from dataviz.core.work import run
 
 _TASK = 2048  # frames that are worth a thread
+_usual_grid = cache(FrameGrid.from_seconds)  # one for all recordings of a rate
 
 
 def grid_for(audio: Audio, grid: FrameGrid | None) -> FrameGrid:
@@ -20,7 +21,7 @@ def grid_for(audio: Audio, grid: FrameGrid | None) -> FrameGrid:
         hint = "its .audio" if hasattr(audio, "audio") else "dv.Audio(samples, rate)"
         raise DataError(f"Expected Audio, not {type(audio).__name__}. Use {hint}.")
     if grid is None:
-        return FrameGrid.from_seconds(audio.rate)
+        return _usual_grid(audio.rate)
     if not isinstance(grid, FrameGrid):
         raise DataError(
             f"grid must be a FrameGrid, not {grid!r}. Name other settings, as in bands=80."

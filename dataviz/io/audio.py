@@ -18,10 +18,10 @@ import soundfile
 
 from dataviz.core.errors import DataError, check_int
 from dataviz.core.lazy import LazyArray
-from dataviz.core.recipe import Stamp, require_unchanged, stamp
+from dataviz.core.recipe import Stamp
 from dataviz.core.signals import Audio
 from dataviz.core.wording import counted
-from dataviz.io.files import File, first_bytes, reading
+from dataviz.io.files import File, read_later, reading
 
 SUFFIXES = frozenset(
     ".wav .wave .flac .ogg .oga .opus .mp3 .sph .nist .aif .aiff .aifc .au .snd .caf .w64 .rf64 "
@@ -79,16 +79,16 @@ def read(sound: File) -> Audio:
     Refused are files cut short, joined streams, and channels whose mean is silence.
     """
     path, channel = sound.path, sound.channel
-    with _opened(path) as file:
-        rate, length, channels, before = file.samplerate, file.frames, file.channels, stamp(path)
+    with reading(path, "audio"), _open(path) as file:
+        rate, length, channels = file.samplerate, file.frames, file.channels
         if file.format == "MP3" or length == _UNKNOWN:
             length = _true_length(file)
-        if length * channels > MAX_EXPANSION * before[0] or rate > MAX_RATE:
+        if length * channels > MAX_EXPANSION * sound.size or rate > MAX_RATE:
             raise DataError(
-                f"{path} claims {length:,} samples at {rate:,} Hz in {before[0]:,} bytes. The "
+                f"{path} claims {length:,} samples at {rate:,} Hz in {sound.size:,} bytes. The "
                 f"limits are {MAX_EXPANSION:,} samples a byte and {MAX_RATE:,} Hz. Export it again."
             )
-        if _cut_short(path, file):
+        if _cut_short(sound, file):
             raise DataError(
                 f"{path} and its header disagree on its length. It was cut short, or never "
                 "closed: copy it again."
@@ -104,29 +104,27 @@ def read(sound: File) -> Audio:
         raise DataError(
             f"{path} has {counted(channels, 'channel')}, so no channel {channel}. They count from 0."
         )
-    samples = LazyArray((length,), partial(_read, path, before, last_seek, channel))
+    read_part = read_later(sound, "audio", _read, sound.stamp, last_seek, channel)
+    samples = LazyArray((length,), read_part)
     if channel is None and channels > 1:
         samples[length // 2 : length // 2 + _PROBE]  # so that channels that cancel are refused now
     return Audio(samples, rate, channels if channel is None else 1)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[_SoundFile]:
-    with reading(path, "audio"):
-        try:
-            file = _SoundFile(path)
-        except soundfile.LibsndfileError:
-            if re.match(rb"(?s)NIST_1A.*,embedded-", first_bytes(path, 1024)):
-                raise DataError(
-                    f"{path} is compressed SPHERE (shorten), which libsndfile does not read. "
-                    f"Convert it: sph2pipe -f wav {path.name} out.wav"
-                ) from None
-            raise
-        if not file.frames and file.format in ("WAV", "WAVEX", "RF64"):
-            file.close()
-            file = _SoundFile(_with_data_size(path))
-        with file:
-            yield file
+def _open(path: Path) -> _SoundFile:
+    try:
+        file = _SoundFile(path)
+    except soundfile.LibsndfileError:
+        if re.match(rb"(?s)NIST_1A.*,embedded-", File(path).head[:1024]):
+            raise DataError(
+                f"{path} is compressed SPHERE (shorten), which libsndfile does not read. "
+                f"Convert it: sph2pipe -f wav {path.name} out.wav"
+            ) from None
+        raise
+    if not file.frames and file.format in ("WAV", "WAVEX", "RF64"):
+        file.close()
+        return _SoundFile(_with_data_size(path))
+    return file
 
 
 def _with_data_size(path: Path) -> mmap.mmap:
@@ -143,19 +141,19 @@ def _with_data_size(path: Path) -> mmap.mmap:
     return data
 
 
-def _cut_short(path: Path, file: _SoundFile) -> bool:
+def _cut_short(sound: File, file: _SoundFile) -> bool:
     """Whether libsndfile has quietly made do with less than the file announces."""
     if file.format == "NIST":
-        count = re.search(rb"sample_count -i (\d+)", first_bytes(path, 1024))
+        count = re.search(rb"sample_count -i (\d+)", sound.head[:1024])
         return count is not None and int(count[1]) > file.frames
     sizes = r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)"
-    for said, held in re.findall(sizes, file.extra_info):
+    log = file.extra_info
+    for said, held in re.findall(sizes, log) if "should be" in log else ():
         # A writer that streams claims about the most that the field can hold.
         streamed = any(abs(int(said) - 2**bits) < 2**25 for bits in (31, 32, 63))
         if int(said) > int(held) + _SLACK and not streamed:
             return True
-    empty = not file.frames and path.stat().st_size > 10_000
-    return empty or "lacks an end-of-stream" in file.extra_info
+    return (not file.frames and sound.size > 10_000) or "lacks an end-of-stream" in log
 
 
 def _stops_early(path: Path, container: str, length: int) -> bool:
@@ -204,8 +202,7 @@ def _kept_open(path: Path, before: Stamp, process: int, thread: int) -> _SoundFi
 def _read(
     path: Path, before: Stamp, last_seek: int, channel: int | None, start: int, stop: int
 ) -> np.ndarray:
-    with _opened(path) as file:
-        require_unchanged(path, before)
+    with _open(path) as file:
         run_in = _RUN_IN if file.format in ("MP3", "OGG") else 0
         if file.format == "MP3" and start > _FAR:
             file = _kept_open(path, before, os.getpid(), threading.get_ident())
@@ -237,7 +234,7 @@ def _cancellation(samples: np.ndarray) -> float:
 
 @lru_cache(1024)
 def _file_cancels(path: Path, before: Stamp) -> bool:
-    with _opened(path) as file:
+    with _open(path) as file:
         return sum(map(_cancellation, _blocks(file))) > 0
 
 

@@ -2,7 +2,6 @@
 
 import copy
 import difflib
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from dataviz.core.errors import DataError, Finding, assumed, warn
 from dataviz.core.extraction import Extractor
 from dataviz.core.grid import FrameGrid
 from dataviz.core.normalizer import Normalizer
-from dataviz.core.recipe import Stamps, stamp
+from dataviz.core.recipe import Stamps
 from dataviz.core.recording import Recording
 from dataviz.io import inventory
 from dataviz.io.files import Columns, File, PathLike, existing
@@ -24,7 +23,7 @@ from dataviz.io.manifests.manifest import Manifest
 from dataviz.io.matrices import bdnn
 from dataviz.io.options import CorpusOptions
 from dataviz.io.pairing import Row
-from dataviz.io.recordings import Opener, labels_alone, only_labels
+from dataviz.io.recordings import Opener, labels_in, only_labels
 from dataviz.io.single import read_normalizer
 from dataviz.io.splits import Splits
 from dataviz.stats.summary import summarize
@@ -156,29 +155,35 @@ class CorpusReader(CorpusOptions):
             paths_listed = dict.fromkeys(filter(None, self.manifest["path"]))
             stamped = Stamps(self.manifest.sources, paths_listed)
             read = partial(opening.read, self, self.manifest, first)
-            return Splits(
-                read_corpus, self.arguments(), stamped, [*{*self.manifest["split"]}], read
-            )
+            names = list(set(self.manifest["split"]))
+            return Splits(read_corpus, self.arguments(), stamped, names, read)
         if self.root is not None:
             raise DataError(f"{self.path} is no manifest and holds none, so root= does not apply.")
         rows = self.folder.rows
         if not rows:
             raise DataError(f"{self.path} has labels but no audio or features. Name both: labels=.")
-        paths = {item.file.path for row in rows for item in row.items}
-        for item in (row.features for row in rows if row.features):
-            paths.update(stored.archive for stored in item.content.values() if stored.archive)
-        stamps = {path: stamp(path) for path in sorted(filter(os.path.exists, paths), key=str)}
+        files = {item.file for row in rows for item in row.items}
+        arrays = (x for row in rows if row.features for x in row.features.content.values())
+        files.update(map(File, {stored.archive for stored in arrays if stored.archive}))
+        stamps = {x.path: x.stamp for x in sorted(files, key=str) if x.path.exists()}
         names = [row.split for row in rows]
         return Splits(read_corpus, self.arguments(), stamps, names, partial(self._read, first))
 
     def labels_alone(self) -> Corpus:
         """Return the labels under a path that has no audio and no features."""
-        recordings, faults = labels_alone(self.folder.items("labels"), self.unit)
-        if not recordings:
+        found, faults = {}, []
+        for item in self.folder.items("labels"):
+            name = item.file.path.name
+            try:
+                for key, labels in labels_in(item, self.unit).items():
+                    found[f"{key} in {name}" if key in found else key or name] = labels
+            except DataError as error:
+                faults.append(error)
+        if not found:
             raise faults[0]
         files = [file for file in self.folder.files if file.role == "unused" and file.reason]
         problems = inventory.account(self.path, files, [error.finding for error in faults], "skip")
-        return only_labels(recordings, problems)
+        return only_labels(found, problems)
 
     def _read(self, first: int | None, splits: list[str], like: Corpus | None) -> Corpus:
         rows = [row for row in self.folder.rows if row.split in splits]
@@ -203,7 +208,8 @@ class CorpusReader(CorpusOptions):
 
     def _description(self, rows: list[Row]) -> tuple[dict[str, Any], list[str]]:
         """Return what `write_corpus` noted of these recordings' features, and their classes."""
-        above = {path for row in rows if row.features for path in row.features.file.path.parents}
+        folders = {file.path.parent for file in {x.features.file for x in rows if x.features}}
+        above = folders.union(*(folder.parents for folder in folders))
         files = [item.file for item in self.folder.items("description")]
         found = [x.read() for x in files if bdnn.is_description(x) and x.path.parent in above]
         if len(set(map(repr, found))) > 1:

@@ -10,7 +10,6 @@ from pathlib import Path
 from dataviz.core.errors import DataError, Finding, assumed, check_int, one_of, refused, warn
 from dataviz.core.examples import Examples
 from dataviz.core.ratings import Ratings
-from dataviz.core.recipe import Stamp, stamp
 from dataviz.core.seeding import random_state
 from dataviz.core.wording import natural
 from dataviz.io import formats, inventory, ratings
@@ -75,7 +74,7 @@ def example_splits(options: Options) -> Splits[Examples]:
     """Return the splits of examples, given the arguments of `read_examples`."""
     path, valid, seed = options["path"], options["valid"], options["seed"]
     format, files, notes = _data_files("examples", options)
-    stamps = _stamps(files)
+    stamps = {file.path: file.stamp for own in files.values() for file in own}
     if options["sample"] is not None:
         if format.read is not tfrecord.read:
             raise DataError(f"{path} holds no TFRecord files to take a sample of.")
@@ -168,7 +167,7 @@ def read_ratings(
 def rating_splits(options: Options) -> Splits[Ratings]:
     """Return the splits of ratings. The training one keeps those that lie inside its matrix."""
     format, files, notes = _data_files("ratings", options)
-    stamps = _stamps(files)
+    stamps = {file.path: file.stamp for own in files.values() for file in own}
     shares = options["valid"], options["test"]
 
     @cache
@@ -195,10 +194,6 @@ def rating_splits(options: Options) -> Splits[Ratings]:
         return found
 
     return Splits(read_ratings, options, stamps, list(parts), read)
-
-
-def _stamps(files: dict[str, list[File]]) -> dict[Path, Stamp]:
-    return {file.path: stamp(file.path) for own in files.values() for file in own}
 
 
 def _missing_shards(files: list[File]) -> list[Finding]:
@@ -251,9 +246,7 @@ def _in_main_format(path: Path, role: str, found: list[File]) -> tuple[Format, l
     if not data:
         raise Unrecognized(f"{path} holds no {role} in a known format. See docs/formats.md.")
     # A table may be anything, so other formats go first, and then the largest file decides.
-    main = max(
-        data, key=lambda f: (f.suffix not in ratings.TABLES.split(), stamp(f.path)[0])
-    ).format
+    main = max(data, key=lambda f: (f.suffix not in ratings.TABLES.split(), f.size)).format
     for file in known:
         file.mark("other", f"it holds no {role}")
     for file in data:

@@ -80,14 +80,26 @@ class File:
         return self.path.suffix.lower()
 
     @cached_property
+    def stamp(self) -> Stamp:
+        """Its size and time of change, when they were first asked for."""
+        with reading(self.path, "a file"):
+            return stamp(self.path)
+
+    @property
+    def size(self) -> int:
+        """Its length in bytes."""
+        return self.stamp[0]
+
+    @cached_property
     def head(self) -> bytes:
         """The first bytes."""
-        return first_bytes(self.path, 4096)
+        with reading(self.path, "a file"), self.path.open("rb") as file:
+            return file.read(4096)
 
     @cached_property
     def text(self) -> str:
         """The text, with plain line ends."""
-        text, taken = decoded(self.path, self.encoding)
+        text, taken = decoded(self)
         if not taken.startswith("utf") and self.encoding is None:
             message = (
                 f"{self.path} is not Unicode, and was read as {taken}. If its letters look "
@@ -176,21 +188,15 @@ def reading(path: Path, what: str) -> Iterator[None]:
         ) from error
 
 
-def read_later(path: Path, what: str, read: Callable, *arguments: Any) -> Callable:
-    """Return ``partial(read, path, *arguments)``, but refusing a file that has changed since now."""
-    return partial(_read_unchanged, path, stamp(path), what, read, *arguments)
+def read_later(file: File, what: str, read: Callable, *arguments: Any) -> Callable:
+    """Return ``partial(read, file.path, *arguments)``, but refusing a file that has changed."""
+    return partial(_read_unchanged, file.path, file.stamp, what, read, *arguments)
 
 
 def _read_unchanged(path: Path, before: Stamp, what: str, read: Callable, *arguments: Any) -> Any:
     with reading(path, what):
         require_unchanged(path, before)
         return read(path, *arguments)
-
-
-def first_bytes(path: Path, count: int) -> bytes:
-    """Return the start of a file."""
-    with reading(path, "a file"), path.open("rb") as file:
-        return file.read(count)
 
 
 def require_small(path: Path, size: int) -> None:
@@ -201,13 +207,14 @@ def require_small(path: Path, size: int) -> None:
         )
 
 
-def decoded(path: Path, encoding: str | None = None) -> tuple[str, str]:
-    """Return a file's text and its encoding, which is Unicode if it can be, and else `encoding`."""
+def decoded(file: File) -> tuple[str, str]:
+    """Return a file's text and its encoding, which is Unicode if it can be, and else the user's."""
+    path, encoding = file.path, file.encoding
     wanted = ["utf-8", encoding] if encoding else ["utf-8", "windows-1252", "latin-1"]
     if encoding and encoding.lower().startswith("utf"):
         wanted = [encoding]
     with reading(path, "text"):
-        require_small(path, path.stat().st_size)
+        require_small(path, file.size)
         dammit = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=wanted)
     text, taken = dammit.unicode_markup or "", dammit.original_encoding or ""
     if "\0" in text:

@@ -130,9 +130,8 @@ def _rows(audio: list[Item], features: list[Item], named: bool) -> list[Row]:
         )
     stored = dict(enumerate(sources))
     if sources and sources[0].role == "audio":
-        stored = {
-            own[0]: item for item, own in Matcher(sources).pair(features).items() if len(own) == 1
-        }
+        pairs = Matcher(sources).pair(features)
+        stored = {own[0]: item for item, own in pairs.items() if len(own) == 1}
     lacking = [source for place, source in enumerate(sources) if place not in stored]
     if named and lacking:
         raise DataError(f"features= has no file for {listing(lacking)}.")

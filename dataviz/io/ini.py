@@ -10,7 +10,7 @@ import numpy as np
 
 from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
-from dataviz.io.files import File, decoded, first_bytes, reading
+from dataviz.io.files import File, decoded, reading
 from dataviz.io.writing import atomic
 
 # configparser drops comments and refuses a file for faults in other sections, so it only verifies.
@@ -67,8 +67,9 @@ def read(file: File) -> Normalizer:
 
 def write(path: Path, normalizer: Normalizer) -> None:
     """Set the entries, keeping the file's comments, key case, encoding and line ends."""
-    original = first_bytes(path, path.stat().st_size) if path.is_file() else b""
-    text, encoding = decoded(path) if original else ("", "utf-8")
+    with reading(path, "a normalizer"):
+        original = path.read_bytes() if path.is_file() else b""
+    text, encoding = decoded(File(path)) if original else ("", "utf-8")
     expected = _parsed(path, text)
     if len({field.lower() for field in normalizer.fields}) < len(normalizer.fields):
         raise DataError(f"{path}: INI keys have no case, so {normalizer.fields} clash. Use .npz.")

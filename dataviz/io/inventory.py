@@ -139,7 +139,7 @@ def _of_arrays(item: Item, written: list[Path], root: Path, by_key: bool) -> lis
     if path.name == "wav.scp":
         item.file.mark("other", "Kaldi's list of sound files")
         return []
-    arrays = item.content = item.file.read()
+    arrays = item.read()
     if not arrays:
         item.file.mark("other", "holds no numeric array")
         return []
@@ -186,12 +186,11 @@ def _once_each(items: list[Item]) -> list[Item]:
 
     A ``feats.scp`` says which features count, as it does for Kaldi.
     """
-    entries = [item for item in items if item.file.suffix in _ARCHIVES]
-    scripts = [item for item in entries if item.file.suffix == ".scp"]
+    scripts = [item for item in items if item.file.suffix == ".scp"]
     best = {(item.role, item.key): _rank(item) for item in sorted(scripts, key=_rank, reverse=True)}
     listed = any(item.file.path.name == "feats.scp" for item in scripts)
     repeated = set()
-    for item in entries:
+    for item in (item for item in items if scripts and item.file.suffix in _ARCHIVES):
         unlisted = listed and item.role == "features" and item.file.path.name != "feats.scp"
         if unlisted or _rank(item) > best.get((item.role, item.key), _rank(item)):
             item.file.mark("archive", "a Kaldi script says which of its entries are read")

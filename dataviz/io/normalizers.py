@@ -12,7 +12,7 @@ from dataviz.core.errors import DataError
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.wording import listing
 from dataviz.io import ini
-from dataviz.io.files import PathLike, reading
+from dataviz.io.files import File, PathLike, reading
 from dataviz.io.matrices import matlab, npy
 from dataviz.io.matrices.base import Stored, numeric_arrays
 from dataviz.io.writing import atomic
@@ -93,7 +93,7 @@ def require_replaceable(path: PathLike, fields: Collection[str] | None = None) -
     if format_of(path) == ".ini" or not file.is_file() or not file.stat().st_size:
         return
     try:
-        found = (matlab if format_of(path) == ".mat" else npy).variables(file)
+        found = (matlab if format_of(path) == ".mat" else npy).variables(File(file))
     except DataError as error:
         raise DataError(f"{path} is no normalizer and would be lost. Name another file.") from error
     statistics: set[str] = set()

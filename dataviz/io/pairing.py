@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -58,8 +58,14 @@ class Item:
 
     def entry(self, key: str, content: Any, folders: tuple[str, ...] = ()) -> Item:
         """Return the entry under a key such as ``audio/street/b099.wav``."""
-        above = (*folders, *re.split(r"[/\\]", key)[:-1])
-        return replace(self, folders=above, stem=id_stem(key), key=key, content=content)
+        above = (*folders, *key.replace("\\", "/").split("/")[:-1])
+        return Item(self.file, self.role, above, id_stem(key), key, content, self.kind)
+
+    def read(self) -> Any:
+        """Return its content, reading the file if that has not been done."""
+        if self.content is None:
+            self.content = self.file.read()
+        return self.content
 
     def __str__(self) -> str:
         return f"{self.file} ({self.key})" if self.key else str(self.file)
@@ -96,7 +102,7 @@ def names_of(rows: list[Row]) -> list[str]:
 
 def id_stem(identifier: str) -> str:
     """Return the bare name in an id such as ``audio/street/b099.wav``."""
-    name = _exact(re.split(r"[/\\]", identifier)[-1])
+    name = _exact(identifier.replace("\\", "/").rpartition("/")[2])
     stem, dot, suffix = name.rpartition(".")
     return stem if f"{dot}{suffix}".lower() in SUFFIXES else name
 
@@ -214,7 +220,7 @@ def _entries_of(item: Item, matcher: Matcher, asked: bool) -> list[Item] | None:
     if item.content is not None:  # an array
         return None
     try:
-        item.content = labels = item.file.read()
+        labels = item.read()
         if labels.doubt is not None:
             raise labels.doubt
     except DataError as error:

@@ -1,5 +1,6 @@
 """Opening the files of each recording, and checking them against each other."""
 
+from contextlib import suppress
 from dataclasses import replace
 from statistics import mode
 
@@ -22,6 +23,7 @@ from dataviz.io.matrices.base import as_features, pick
 from dataviz.io.options import CorpusOptions
 from dataviz.io.pairing import LABEL_WORDS, PROSE, Item, Row, id_stem, names_of
 
+_RUN = 64  # rows whose files are read together
 Clock = Audio | FrameGrid | None  # what times in samples are counted on
 
 
@@ -41,7 +43,9 @@ class Opener:
         """Return the recordings that open, or the `first` so many, and the fault of each other."""
         opened, failed = {}, {}
         names = dict(zip(rows, names_of(rows), strict=True))
-        for row in progress(rows, len(rows), "Opening files"):
+        for place, row in enumerate(progress(rows, len(rows), "Opening files")):
+            if place % _RUN == 0:
+                _read_ahead(rows[place : place + _RUN][:first])
             try:
                 opened[row] = self.open(names[row], row)
             except DataError as error:
@@ -55,7 +59,7 @@ class Opener:
         """Return one recording."""
         original, audio, notes = None, None, list[Finding]()
         if row.source.role == "audio":
-            original = row.source.file.read() if row.source.content is None else row.source.content
+            original = row.source.read()
             audio = resampled(original, self._options.inherited("rate"))
             if original.channels > 1:
                 notes.append(assumed("channels are averaged; channel= picks one"))
@@ -97,7 +101,7 @@ class Opener:
             key = None if item.key else self._options.inherited("key")
             stored = pick(item.file.path, item.content, key, vector=False)
             features = replace(as_features(item.file.path, stored, frames), **self._described)
-            return _timed_by(replace(features, grid=grid or features.grid), audio, item)
+            return _timed_by(replace(features, grid=grid) if grid else features, audio, item)
         if audio is None:
             raise DataError(f"{item} is not audio, so features cannot be computed from it.")
         try:
@@ -128,9 +132,8 @@ class Opener:
 
     def _read(self, item: Item, row: Row, clock: Clock, notes: list[Finding]) -> Labels:
         """Return what one file, or the user, gives for a recording."""
-        if isinstance(item.content, Labels):
-            return item.content
-        found = item.content or item.file.read()
+        if isinstance(found := item.read(), Labels):
+            return found
         unit = None if item.role == "regions" else self._options.unit
         key = item.key or self._own_key(item, found, row, notes)
         labels = found.labels(key, unit, None if clock is None else clock.rate)
@@ -159,6 +162,13 @@ class Opener:
         name = item.file.path.name
         notes.append(assumed(f"{name} is taken by its name, though it lists {keys[0]!r}"))
         return keys[0]
+
+
+def _read_ahead(rows: list[Row]) -> None:
+    """Read the sounds of some rows and then their labels, which is quicker than by turns."""
+    with suppress(DataError):  # it is met again when its row is opened
+        for item in [row.source for row in rows] + [x for row in rows for x in row.labels]:
+            item.read()
 
 
 def _vector(row: Row) -> np.ndarray | None:
@@ -239,36 +249,22 @@ def misfits(opened: dict[Row, Recording], tier: str | None) -> dict[Row, str]:
     return found
 
 
-def bare_recording(name: str, labels: Labels) -> Recording:
-    """Return a recording that has labels and no frames."""
-    grid = FrameGrid.from_seconds(16000) if labels.unit == "s" else None
-    features = Features(np.empty((0, 1)), grid, name="dim")
-    # With no targets to make, each text stands for itself, whatever the other files hold.
-    labels = replace(labels, tiers=tuple(replace(tier, implied={}) for tier in labels.tiers))
-    return Recording(name, features, labels, notes=labels.notes)
-
-
-def only_labels(recordings: list[Recording], faults: list[Finding]) -> Corpus:
-    """Return a corpus of recordings that have no frames."""
+def only_labels(found: dict[str, Labels], faults: list[Finding]) -> Corpus:
+    """Return a corpus of recordings that have labels and no frames."""
+    recordings = []
+    for name, labels in found.items():
+        grid = FrameGrid.from_seconds(16000) if labels.unit == "s" else None
+        features = Features(np.empty((0, 1)), grid, name="dim")
+        # With no targets to make, each text stands for itself, whatever the other files hold.
+        labels = replace(labels, tiers=tuple(replace(tier, implied={}) for tier in labels.tiers))
+        recordings.append(Recording(name, features, labels, notes=labels.notes))
     notes = [assumed("no audio and no features were found, so only labels are shown"), *faults]
     return Corpus(recordings, tier="*", notes=notes)
 
 
-def labels_alone(items: list[Item], unit: str | None) -> tuple[list[Recording], list[DataError]]:
-    """Return a recording with no frames for each that label files describe, and the faults."""
-    recordings, faults = dict[str, Recording](), []
-    for item in items:
-        try:
-            if isinstance(item.content, dict):
-                found = {item.key: runs_of(vector_of(item.file, item.content))}
-            else:
-                file = item.file.read()
-                found = {key: file.labels(key, unit, None) for key in file.recordings or [""]}
-        except DataError as error:
-            faults.append(error)
-            continue
-        for key, labels in found.items():
-            file_name = item.file.path.name
-            name = f"{key} in {file_name}" if key in recordings else key or file_name
-            recordings[name] = bare_recording(name, labels)
-    return list(recordings.values()), faults
+def labels_in(item: Item, unit: str | None) -> dict[str, Labels]:
+    """Return the labels of each recording that an item describes, with no audio to go by."""
+    found = item.read()
+    if isinstance(found, dict):
+        return {item.key: runs_of(vector_of(item.file, found))}
+    return {key: found.labels(key, unit, None) for key in found.recordings or [""]}

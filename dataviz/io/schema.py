@@ -19,6 +19,7 @@ OTHER_UNITS = "k?hz|mins?|minutes?|hours?|h|frames?|us"
 _FILLER = re.compile("|".join([*UNITS.values(), OTHER_UNITS, "time|in|mm|ss|hh"]))
 
 
+@lru_cache(1000)
 def words(name: str) -> list[str]:
     """Split a name at punctuation and at the humps of camelCase."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).casefold())
@@ -30,6 +31,15 @@ def column_key(name: str) -> str:
     first, *rest = words(name) or [""]
     key = first + "".join(word for word in rest if not _FILLER.fullmatch(word))
     return re.sub("^time|time$", "", key)
+
+
+@lru_cache(1000)  # the files of a folder share their header
+def _named(header: tuple[str, ...], patterns: tuple[str, ...]) -> tuple[int, ...]:
+    for pattern in patterns:
+        places = [i for i, name in enumerate(header) if re.fullmatch(pattern, column_key(name))]
+        if places:
+            return tuple(places)
+    return ()
 
 
 @dataclass(frozen=True)
@@ -56,27 +66,26 @@ class Schema:
     comment: str = "#"
     long: bool = False  # whether files often have millions of short rows
 
-    def named(self, header: Row, role: str) -> list[int]:
+    def named(self, header: Row, role: str) -> tuple[int, ...]:
         """Return the columns that fit the best of a role's patterns."""
-        for pattern in self.names[role]:
-            places = [i for i, name in enumerate(header) if re.fullmatch(pattern, column_key(name))]
-            if places:
-                return places
-        return []
+        return _named(tuple(header), self.names[role])
 
     def is_header(self, row: Row, given: Columns | None = None) -> bool:
         """Whether a row names the columns: those that the user gave, or else the usual ones."""
-        names = {x.strip().casefold() for x in (given or {}).values() if isinstance(x, str)}
+        names = given and {x.strip().casefold() for x in given.values() if isinstance(x, str)}
         if names:
             return names <= {cell.casefold() for cell in row}
-        if not self.required or any(is_number(cell) or len(cell) > 60 for cell in row):
+        if not self.required or any(map(is_number, row)) or any(len(cell) > 60 for cell in row):
             return False
         return all(any(self.named(row, role) for role in roles) for roles in self.required)
 
     def survey(self, file: File) -> tuple[str, bool, float]:
         """Return the separator, whether there is a header, and the share of first rows that fit."""
-        sample, scores = _sample(file), {}
-        for separator in self._separators_in(sample):
+        lines = file.text[:200_000].split("\n", 10 * _SAMPLE)[: 10 * _SAMPLE]
+        sample = [line for line in lines if line.strip(" \t,;")][:_SAMPLE]
+        scores = {}
+        whole = "".join(sample).replace("\t", "\t ")
+        for separator in [each for each in self.separators if each in whole] or ["\t"]:
             rows = [row for line in sample if (row := split_line(line, separator))]
             headed = any(len(row) > 1 and self.is_header(row, file.columns) for row in rows[:10])
             fitting = [len(row) > 1 for row in rows if self.fits(row)]
@@ -86,10 +95,6 @@ class Schema:
         best = max(scores, key=scores.__getitem__)
         return best, False, scores[best][1] / max(len(sample), 1)
 
-    def _separators_in(self, lines: list[str]) -> list[str]:
-        whole = "".join(lines).replace("\t", "\t ")
-        return [separator for separator in self.separators if separator in whole] or ["\t"]
-
     def test(self, file: File) -> bool:
         """Whether a file has this table's header, or half of its first rows fit."""
         _, headed, share = self.survey(file)
@@ -98,10 +103,9 @@ class Schema:
     def read(self, file: File) -> Table:
         """Read the rows, without comments, the title and the header."""
         schema = self._with_given(file.columns) if file.columns else self
-        separator, *others = self._separators_in(_sample(file))
-        table = split_table(file, schema.survey(file)[0] if others else separator, long=self.long)
+        table = split_table(file, schema.survey(file)[0], long=self.long)
         table = schema._below_header(schema._uncommented(table))
-        for row in range(max(len(table) - 3, 0), len(table)):
+        for row in range(len(table))[-3:]:
             first = table.row(row)[0]
             if _TOTAL.fullmatch(first.rstrip(": ")) and (table.column(0) == first).sum() == 1:
                 raise table.fail(row, "this looks like a spreadsheet's total. Delete the row.")
@@ -149,13 +153,12 @@ class Schema:
             if wide and not named and not spaced and i + 1 == start:
                 header = i
         if header is None:
-            return table.where(slice(start, None))
+            return table.where(slice(start, None)) if start else table
         # Files that were joined end to end repeat the header.
-        again = table.cells[:, 0] == table.cells[header, 0]
-        again[again] = (table.cells[again] == table.cells[header]).all(axis=1)
-        again[: header + 1] = False
-        below = table.where(~again).where(slice(header + 1, None))
-        return replace(below, header=table.row(header))
+        below = replace(table.where(slice(header + 1, None)), header=table.row(header))
+        same = np.flatnonzero(below.cells[:, 0] == table.cells[header, 0]).tolist()
+        again = [row for row in same if below.row(row) == below.header]
+        return below.where(np.delete(np.arange(len(below)), again)) if again else below
 
     def columns(self, table: Table, usual: Mapping[str, int] | None = None) -> dict[str, int]:
         """Return each role's column: as the user gave it, as the header names it, or as is usual."""
@@ -164,7 +167,7 @@ class Schema:
         if "split" not in given:
             _require_one_split(table)
         spare = ["" if place in found.values() else name for place, name in enumerate(header)]
-        for role in (role for role in self.names if role not in given):
+        for role in (role for role in self.names if header and role not in given):
             places = _candidates(table, self, spare, role)
             if len(places) > 1:
                 raise which_column(table, role, places)
@@ -179,11 +182,6 @@ class Schema:
             cause = f"it has more cells than the header. Quote cells that hold {table.separator!r}."
             table.require(table.widths <= len(header), cause)
         return found
-
-
-def _sample(file: File) -> list[str]:
-    lines = file.text[:200_000].split("\n", 10 * _SAMPLE)
-    return [line for line in lines[: 10 * _SAMPLE] if line.strip(" \t,;")][:_SAMPLE]
 
 
 def _require_one_split(table: Table) -> None:
@@ -208,10 +206,11 @@ def _given(table: Table, column: str | int) -> int:
 
 def _candidates(table: Table, schema: Schema, header: Row, role: str) -> list[int]:
     """Return the columns that are named for a role, and differ. A blank one gives way."""
+    if not (named := schema.named(header, role)):
+        return []
     filled = [name if any(table.cells[:, i]) else "" for i, name in enumerate(header)]
-    first, *others = schema.named(filled, role) or schema.named(header, role) or [-1]
-    others = [i for i in others if (table.cells[:, i] != table.cells[:, first]).any()]
-    return [] if first < 0 else [first, *others]
+    first, *others = schema.named(filled, role) or named
+    return [first, *(i for i in others if (table.cells[:, i] != table.cells[:, first]).any())]
 
 
 def _offer(table: Table, places: list[int] | None = None) -> str:

@@ -124,11 +124,8 @@ class Splits[Data: (Corpus, Examples, Ratings)]:
 
     def __post_init__(self) -> None:
         self.names = ordered(self.names)
-
-    @property
-    def _title(self) -> str:
         path = self.options["path"]
-        return path.name if isinstance(path, Path) else "The manifest"
+        self._title = path.name if isinstance(path, Path) else "The manifest"
 
     def of_kind(self, kind: str) -> list[str]:
         """Return the splits for training, validation or testing."""

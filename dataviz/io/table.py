@@ -5,18 +5,18 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from dataviz.core.errors import DataError
 from dataviz.core.wording import shorten
 from dataviz.io.files import File
 
 Row = list[str]
-Cells = tuple[np.ndarray, np.ndarray]  # the text of each, and the line of each row
+Cells = tuple[np.ndarray, np.ndarray, np.ndarray]  # their texts, and each row's width and line
 
 _DIGITS = r"\d+([.,]\d*)?|[.,]\d+|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?"
 _NUMBER = re.compile(rf"[-+−]?(\d+:){{0,2}}({_DIGITS})([eE][-+]?\d+)?")
@@ -24,6 +24,7 @@ _ODD_SPACES = [c for c in map(chr, range(0x3001)) if c.isspace() and c not in " 
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 
 
+@lru_cache(1000)  # the first rows of a table are asked about several times
 def is_number(cell: str) -> bool:
     """Whether a cell looks like a number or a clock time."""
     return _NUMBER.fullmatch(cell) is not None
@@ -49,14 +50,14 @@ class Table:
     def row(self, number: int) -> Row:
         """Return a row's cells."""
         cells = self.cells[number].tolist()
-        return _trimmed(cells if self.cells.dtype == object else list(map(bytes.decode, cells)))
+        return _trimmed(cells if self.cells.dtype.hasobject else list(map(bytes.decode, cells)))
 
     def column(self, place: int) -> np.ndarray:
         """Return a column's cells."""
         if place >= self.cells.shape[1]:
             return np.full(len(self), "", object)
         cells = self.cells[:, place]
-        return cells if cells.dtype == object else _categorical(cells)
+        return cells if cells.dtype.hasobject else _categorical(cells)
 
     def rest(self, place: int) -> list[str]:
         """Return each row from a column on, for a last column whose text holds the separator."""
@@ -65,7 +66,7 @@ class Table:
 
     def where(self, keep: Any) -> Table:
         """Return some of the rows, given a mask or a slice."""
-        if isinstance(keep, np.ndarray) and keep.all():
+        if isinstance(keep, np.ndarray) and np.count_nonzero(keep) == len(self):
             return self
         cells, widths, lines = self.cells[keep], self.widths[keep], self.lines[keep]
         return Table(self.file, self.separator, cells, widths, lines, self.header)
@@ -75,9 +76,9 @@ class Table:
         text = shorten(self.separator.join(self.row(row)), 70)
         return DataError(f"{self.file.path}, line {self.lines[row]} ({text!r}): {cause}")
 
-    def require(self, good: ArrayLike, cause: str) -> None:
+    def require(self, good: np.ndarray | list[bool], cause: str) -> None:
         """Refuse the first row that is not good."""
-        if not np.asarray(good).all():
+        if np.count_nonzero(good) < len(good):  # quicker than all() on a few rows
             raise self.fail(int(np.argmin(good)), cause)
 
     def numbers(self, place: int, what: str, missing: str = "") -> np.ndarray:
@@ -144,16 +145,16 @@ def split_table(file: File, separator: str, text: str | None = None, long: bool 
     text = file.text if text is None else text
     split = _split_long if long else _split
     try:
-        cells, lines = split(file, *_prepared(text, separator), csv.QUOTE_MINIMAL)
+        found = split(file, *_prepared(text, separator), csv.QUOTE_MINIMAL)
     except DataError:
         if separator in ",;":  # a database writes a quote as \"
-            cells, lines = split(file, text.replace('\\"', '""'), separator, csv.QUOTE_MINIMAL)
+            found = split(file, text.replace('\\"', '""'), separator, csv.QUOTE_MINIMAL)
         else:  # here a quote is often just text
-            cells, lines = split(file, *_prepared(text, separator), csv.QUOTE_NONE)
-    filled = cells != ("" if cells.dtype == object else b"")
-    margin = filled.any(axis=0).argmax()  # a sheet may start further right
-    widths = (filled * np.arange(1 - margin, cells.shape[1] + 1 - margin, dtype="i4")).max(axis=1)
-    return Table(file, separator, cells[:, margin:], widths, lines).where(widths > 0)
+            found = split(file, *_prepared(text, separator), csv.QUOTE_NONE)
+    table = Table(file, separator, *found).where(found[1] > 0)
+    while len(table) and not any(table.cells[:, 0]):  # a sheet may start further right
+        table = replace(table, cells=table.cells[:, 1:], widths=table.widths - 1)
+    return table
 
 
 def split_line(line: str, separator: str) -> Row:
@@ -186,17 +187,19 @@ def _rows(file: File, text: str, separator: str, quoting: Any) -> Iterator[tuple
 
 
 def _split(file: File, text: str, separator: str, quoting: int) -> Cells:
-    flat, lines, widths = [], [], []
+    flat, lines, sizes, widths = [], [], [], []
     for line, row in _rows(file, text or "\n", separator, quoting):
         flat += row  # a list kept for each row would keep the garbage collector busy
         lines.append(line)
-        widths.append(len(row))
-    width = max(1, *widths)
+        sizes.append(len(row))
+        widths.append(len(_trimmed(row)))
+    width = max(1, *sizes)
     if width * len(lines) > 20 * len(text) + 10**7:
         raise DataError(f"{file.path} has a row of {width:,} cells, far more than the rest.")
-    cells = np.full((len(lines), width), "", object)
-    cells[np.less.outer(range(width), widths).T] = np.fromiter(map(str.strip, flat), object)
-    return cells, np.array(lines)
+    cells = np.fromiter(map(str.strip, flat), object, len(flat))
+    if len(cells) < width * len(lines):  # short rows are filled up
+        cells = np.insert(cells, np.repeat(np.cumsum(sizes), np.subtract(width, sizes)), "")
+    return cells.reshape(-1, width), np.array(widths), np.array(lines)
 
 
 def _split_long(file: File, text: str, separator: str, quoting: int) -> Cells:
@@ -218,7 +221,9 @@ def _split_long(file: File, text: str, separator: str, quoting: int) -> Cells:
             cells = np.asfortranarray(frame.to_numpy(f"S{size}"))
             if not cells.T.view("u1")[:, size - 1 :: size].any():  # so no cell was cut
                 later = np.arange(len(cells) - len(starts)) + quoted.count("\n") + 1
-                return np.strings.strip(cells) if " " in text else cells, np.r_[starts, later]
+                cells = np.strings.strip(cells) if " " in text else cells
+                widths = ((cells != b"") * np.arange(1, len(names) + 1, dtype="i4")).max(axis=1)
+                return cells, widths, np.r_[starts, later]
     return _split(file, text, separator, quoting)
 
 
@@ -236,6 +241,6 @@ def _categorical(cells: np.ndarray) -> np.ndarray:
 
 
 def _trimmed(cells: Row) -> Row:
-    while cells and not cells[-1]:
+    while cells and not cells[-1].strip():
         cells.pop()
     return cells

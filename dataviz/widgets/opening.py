@@ -24,7 +24,7 @@ from dataviz.features import log_mel
 from dataviz.io.corpus import CorpusReader
 from dataviz.io.files import Unrecognized, existing
 from dataviz.io.kinds import READERS, kind_of, splits_of
-from dataviz.io.recordings import bare_recording, only_labels
+from dataviz.io.recordings import only_labels
 from dataviz.io.splits import Splits, numbered_alike, training_first
 from dataviz.loaders.kinds import are_splits, is_loader
 from dataviz.loaders.roles import OPTIONS
@@ -140,7 +140,7 @@ def _of_corpus(path: Any, options: dict[str, Any], is_joined: bool) -> Opened:
 
 def _wrapped(data: Any, settings: dict[str, Any]) -> Opened:
     if isinstance(data, Labels):
-        labels = only_labels([bare_recording("labels", data)], [])
+        labels = only_labels({"labels": data}, [])
         return Opened("labels", {"": labels}, options={"path": data})
     splits = data if isinstance(data, dict) and data else {"": data}
     if any(isinstance(part, str | PathLike) for part in splits.values()):

@@ -62,9 +62,8 @@ def read(files: list[File]) -> dict[str, Examples]:
     if not table.header and labels is not None and _starts_with_names(texts, labels):
         if not file.columns:
             raise table.fail(0, f"this looks like a header. {_ASK}")
-        file.notes.append(
-            assumed(f"line {table.lines[0]} of {file.path.name} is taken as a header")
-        )
+        note = f"line {table.lines[0]} of {file.path.name} is taken as a header"
+        file.notes.append(assumed(note))
         table, texts, labels = table.where(slice(1, None)), texts[1:], labels[1:]
 
     inputs, words = _tokenized(texts)
@@ -87,9 +86,8 @@ def _by_place(table: Table) -> tuple[list[str], list[str]]:
         raise which_column(table, "label")
     lines = table.file.text.split("\n", table.lines[0] - 1)[:-1]
     if any(line.strip(" \t,;") for line in lines):
-        raise table.fail(
-            0, "the text above it has no label. Delete that, or add a header text,label."
-        )
+        cause = "the text above it has no label. Delete that, or add a header text,label."
+        raise table.fail(0, cause)
     table.require(table.widths >= 2, f"expected {SCHEMA.row}.")
     firsts = table.column(0).tolist()
     lasts = table.cells[np.arange(len(table)), table.widths - 1].tolist()

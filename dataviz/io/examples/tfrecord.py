@@ -12,10 +12,9 @@ from google_crc32c import value as crc32c
 
 from dataviz.core.errors import DataError, Finding
 from dataviz.core.examples import Chunk, Examples, Source
-from dataviz.core.recipe import Stamp, require_unchanged, stamp
 from dataviz.io.examples import features
 from dataviz.io.examples.wire import Malformed
-from dataviz.io.files import File, Unrecognized, reading
+from dataviz.io.files import File, Unrecognized, read_later, reading
 
 MAX_RECORD = 1_000_000_000
 MAX_EXPANSION = 500  # deflate reaches about 1,030, on nothing but zeros
@@ -109,9 +108,8 @@ def _records(path: Path, most: int = _RECORDS) -> Iterator[list[bytes]]:
 
 
 def _chunks(
-    path: Path, before: Stamp, widths: dict[str, int], preview: bool, fields: Sequence[str] | None
+    path: Path, widths: dict[str, int], preview: bool, fields: Sequence[str] | None
 ) -> Iterator[Chunk]:
-    require_unchanged(path, before)
     done = 0
     for records in _records(path, _PREVIEW if preview else _RECORDS):
         try:
@@ -148,7 +146,7 @@ def read(files: list[File]) -> dict[str, Examples]:
     equal size becomes (steps, size); others are flat.
     """
     widths: dict[str, int] = {}
-    readers = {str(file): partial(_chunks, file.path, stamp(file.path), widths) for file in files}
+    readers = {str(file): read_later(file, "TFRecords", _chunks, widths) for file in files}
     sources = [Source(name, partial(chunks, False)) for name, chunks in readers.items()]
     for name, chunks in readers.items():
         preview = Source(name, partial(chunks, True))

@@ -71,7 +71,7 @@ def intervals(
     for (key, name), rows in groups.items():
         boxes = hertz[rows] if hertz is not None and np.isfinite(hertz[rows]).any() else None
         own = [texts[row] for row in rows]
-        found[key] += (Tier.of(name, start[rows], end[rows], own, hertz=boxes),)
+        found[key] += (Tier.of(name, start.take(rows), end.take(rows), own, hertz=boxes),)
     return found
 
 

@@ -63,19 +63,19 @@ def read(file: File) -> LabelFile:
     A header names start, end or duration, and maybe label, recording, tier and channel, with their
     units. Without one: `[recording [scene]] start end [label]`.
     """
-    table = SCHEMA.read(file)
-    bands = table.where(table.column(0) == "\\")  # Audacity's frequencies, under their label
-    table = table.where(table.column(0) != "\\")
+    whole = SCHEMA.read(file)
+    table = whole.where(whole.column(0) != "\\")  # Audacity's frequencies, under their label
+    has_bands = len(table) < len(whole)
     if not len(table) and not table.header:
         return LabelFile(file, {})
     placed = {"start", "end", "duration"} & {*(file.columns or ())}
     at = SCHEMA.columns(table, None if table.header or placed else _by_place(table))
     doubt = _by_elimination(table, at) if table.header else None
 
-    listed = np.array([])
+    listed = []
     if "recording" in at:
-        listed = table.column(at["recording"])
-        table.require(listed != "", "the recording is blank.")
+        listed = table.column(at["recording"]).tolist()
+        table.require(list(map(bool, listed)), "the recording is blank.")
         times = [table.column(at[role]) for role in ("start", "end", "duration") if role in at]
         table = table.where(np.array(times, bool).any(axis=0))  # the rest have no event
     if "selection" in at:  # Raven repeats a selection for each view; the fullest row counts
@@ -85,7 +85,7 @@ def read(file: File) -> LabelFile:
 
     start, end, unit = _times(table, at)
     tier = table.column(at["tier"]) if "tier" in at else UNNAMED
-    hertz = _audacity_bands(table, bands) if len(bands) else _hertz(table, at)
+    hertz = _audacity_bands(table, whole) if has_bands else _hertz(table, at)
     places = at.get("recording"), at.get("channel")
     found = intervals(table, start, end, _texts(table, at), *places, tier=tier, hertz=hertz)
     return LabelFile(file, dict.fromkeys(listed, ()) | found, unit, doubt=doubt)
@@ -93,14 +93,15 @@ def read(file: File) -> LabelFile:
 
 def _by_place(table: Table) -> dict[str, int]:
     """Return the columns of a table with no header, or refuse one that could be read otherwise."""
-    at = next((at for row in table.cells if (at := _times_at(row.tolist())) is not None), 0)
-    numeric = np.array([is_number(cell) for cell in table.column(at + 2)])
+    places = (_times_at(table.row(number)) for number in range(len(table)))
+    at = next((at for at in places if at is not None), 0)
+    numeric = list(map(is_number, table.column(at + 2).tolist()))
     ask = "Add a header such as start,end,label, or give columns={'start': ..., 'end': ...}"
     cause = f"more than two numbers could be the times. {ask}, and quote any decimal commas."
-    table.require(~numeric | (table.widths <= at + 3), cause)
-    if len(table) > 1 and table.row(0)[:3] == ["0", "1", "2"] and not numeric[1:].any():
+    table.require(np.logical_not(numeric) | (table.widths <= at + 3), cause)
+    if len(table) > 1 and table.row(0)[:3] == ["0", "1", "2"] and not any(numeric[1:]):
         raise table.fail(0, "this looks like pandas' numbers for columns. Name them, or delete it.")
-    if numeric.all() and all(map(str.isdecimal, table.column(at))):
+    if all(numeric) and all(map(str.isdecimal, table.column(at))):
         first, second, third = (table.numbers(at + i, "each time") for i in range(3))
         as_audacity = table.separator != "," and not (third % 1).any()
         if (third >= second).all() and not (as_audacity and (first[1:] >= second[:-1]).all()):
@@ -188,7 +189,8 @@ def _texts(table: Table, at: dict[str, int]) -> list[str]:
     return table.column(at["label"]).tolist()
 
 
-def _audacity_bands(table: Table, bands: Table) -> np.ndarray:
+def _audacity_bands(table: Table, whole: Table) -> np.ndarray:
+    bands = whole.where(whole.column(0) == "\\")
     owners = np.searchsorted(table.lines, bands.lines) - 1
     bands.require(np.diff(owners, prepend=-1) > 0, "a frequency line must follow its label.")
     hertz = np.full((len(table), 2), np.nan)

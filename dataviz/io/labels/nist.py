@@ -43,9 +43,8 @@ def read_rttm(file: File) -> LabelFile:
 def _as_speech(tier: Tier) -> Tier:
     order = np.lexsort((tier.end, tier.start))
     start, end, codes = tier.start[order], tier.end[order], tier.codes[order]
-    return replace(
-        tier, start=start, end=end, codes=codes, implied=dict.fromkeys(tier.texts, SPEECH)
-    )
+    implied = dict.fromkeys(tier.texts, SPEECH)
+    return replace(tier, start=start, end=end, codes=codes, implied=implied)
 
 
 def read_ctm(file: File) -> LabelFile:

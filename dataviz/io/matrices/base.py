@@ -15,7 +15,7 @@ from dataviz.core.lazy import Array, LazyArray, is_whole
 from dataviz.core.recording import SLACK
 from dataviz.core.signals import Features, floats, numeric
 from dataviz.core.wording import counted, listing
-from dataviz.io.files import read_later
+from dataviz.io.files import File, read_later
 
 Shape = tuple[int, ...]
 MAX_VALUES = 2_000_000_000  # in an array that has to be unpacked whole
@@ -42,9 +42,9 @@ class Stored:
         return len(self.data.shape) == 1 or self.data.shape[1] == 1 or open_to_turning
 
 
-def raw(path: Path, offset: int, shape: Shape, dtype: np.dtype, by_column: bool) -> LazyArray:
+def raw(file: File, offset: int, shape: Shape, dtype: np.dtype, by_column: bool) -> LazyArray:
     """Describe uncompressed values in a file, so that any frames can be read alone."""
-    return LazyArray(shape, read_later(path, "an array", _read, offset, shape, dtype, by_column))
+    return LazyArray(shape, read_later(file, "an array", _read, offset, shape, dtype, by_column))
 
 
 def _read(
@@ -64,21 +64,21 @@ def _read(
     return out.astype(dtype.newbyteorder("="), copy=False)
 
 
-def require_plausible(path: Path, shape: Shape) -> None:
+def require_plausible(file: File, shape: Shape) -> None:
     """Refuse a compressed array that claims more than its file could expand to."""
-    most = min(max(MAX_EXPANSION * path.stat().st_size, 1_000_000), MAX_VALUES)
+    most = min(max(MAX_EXPANSION * file.size, 1_000_000), MAX_VALUES)
     if min(shape, default=0) < 0 or max(math.prod(shape), *shape, 0) > most:
         raise DataError(
-            f"{path} claims an array of shape {shape}, over the limit of {MAX_EXPANSION:,} values "
+            f"{file} claims an array of shape {shape}, over the limit of {MAX_EXPANSION:,} values "
             f"a byte or {MAX_VALUES:,} in all. If that is true, save it as .npy, which has no limit."
         )
 
 
-def packed(path: Path, shape: Shape, load: Callable[[], np.ndarray]) -> Stored:
+def packed(file: File, shape: Shape, load: Callable[[], np.ndarray]) -> Stored:
     """Describe an array that can only be loaded whole."""
-    require_plausible(path, shape)
+    require_plausible(file, shape)
     shape = (tuple(n for n in shape if n != 1) if len(shape) > 2 else shape) or (1,)
-    unpack = read_later(path, "an array", _unpack, shape, load)
+    unpack = read_later(file, "an array", _unpack, shape, load)
     return Stored(
         LazyArray.loaded_by(shape, partial(unpack, False)),
         LazyArray.loaded_by(shape[::-1], partial(unpack, True)),

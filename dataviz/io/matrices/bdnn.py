@@ -10,7 +10,7 @@ import numpy as np
 from dataviz.core.errors import DataError, one_of
 from dataviz.core.grid import FrameGrid
 from dataviz.features.cochleagram import BLOCKS
-from dataviz.io.files import File, first_bytes, reading
+from dataviz.io.files import File, reading
 from dataviz.io.matrices.base import Stored, raw
 
 DESCRIPTION = "dataviz.json"
@@ -40,22 +40,20 @@ def spec_of(path: Path) -> Path:
 
 def read(file: File) -> dict[str, Stored]:
     """Little-endian and column-major, with its shape in a spec file. Float32 labels need none."""
-    path, spec = file.path, spec_of(file.path)
-    with reading(path, "an array"):
-        size = path.stat().st_size
+    path, size, spec = file.path, file.size, spec_of(file.path)
     spec = spec if spec.exists() else spec.with_suffix(".TXT")
     if not spec.exists():
-        values = np.frombuffer(first_bytes(path, min(size, 4096) // 4 * 4), "<f4")
+        values = np.frombuffer(file.head, "<f4", len(file.head) // 4)
         if size % 4 or not (np.isfinite(values).all() and (values % 1 == 0).all()):
             raise DataError(f"{path} has no spec file. Put its {_SPEC} in {spec_of(path).name}.")
-        return {"": Stored(raw(path, 0, (size // 4,), np.dtype("<f4"), by_column=False))}
+        return {"": Stored(raw(file, 0, (size // 4,), np.dtype("<f4"), by_column=False))}
     frames, dims, dtype = read_spec(File(spec))
     if frames * dims * dtype.itemsize != size:
         raise DataError(
             f"{path} has {size:,} bytes, but {spec.name} says {frames} × {dims} {dtype.name}, "
             f"which is {frames * dims * dtype.itemsize:,}. One of them is cut short or out of date."
         )
-    data = raw(path, 0, (frames, dims), dtype, by_column=True)
+    data = raw(file, 0, (frames, dims), dtype, by_column=True)
     if dims == 768 and "mrcg" in path.stem.casefold():
         return {"": Stored(data, name="MRCG dims", blocks=BLOCKS)}
     return {"": Stored(data)}

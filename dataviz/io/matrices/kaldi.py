@@ -33,8 +33,8 @@ def is_kaldi(file: File) -> bool:
     return re.match(start, file.head[:300]) is not None
 
 
-def _mapped(path: Path) -> mmap.mmap:
-    with reading(path, "a Kaldi archive"), path.open("rb") as file:
+def _mapped(archive: File) -> mmap.mmap:
+    with reading(archive.path, "a Kaldi archive"), archive.path.open("rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
@@ -44,35 +44,35 @@ def read_ark(file: File) -> dict[str, Stored]:
     Each key is a recording; integer vectors are its labels.
     """
     found, at = dict[str, Stored](), 0
-    with _mapped(file.path) as data:
+    with _mapped(file) as data:
         if keyless := re.match(rb"(?=\0B)|\s*(?=\[)", data):
-            return {"": Stored(_array(file.path, data, keyless.end(), "")[0])}
+            return {"": Stored(_array(file, data, keyless.end(), "")[0])}
         while key := _KEY.match(data, at):
             if (name := key[1].decode(errors="replace")) in found:
                 raise DataError(f"{file} has the key {name!r} twice. Keep one.")
-            values, at = _array(file.path, data, key.end(), name)
+            values, at = _array(file, data, key.end(), name)
             found[name] = Stored(values)
         if data[at : at + 1000].strip() or not found:
             raise DataError(f"{file}, byte {at:,}: expected a key and a matrix, as Kaldi writes.")
     return found
 
 
-def _array(path: Path, data: mmap.mmap, at: int, key: str) -> tuple[Array, int]:
+def _array(file: File, data: mmap.mmap, at: int, key: str) -> tuple[Array, int]:
     """Return the matrix or vector at a position, and the position after it."""
     try:
         if mark := _BINARY.match(data, at):
-            return _from_binary(path, data, mark.end(), mark[1] or b"")
+            return _from_binary(file, data, mark.end(), mark[1] or b"")
         if not (text := _TEXT.match(data, at)) or at >= len(data):
             raise ValueError("expected a matrix or a vector")
         numbers = text[text.lastindex or 1]
         rows = np.array([row.split() for row in numbers.strip().splitlines() or [b""]], float)
         return rows if b"\n" in numbers else rows[0], text.end()
     except (ValueError, struct.error) as error:
-        where = f"{path}, byte {at:,} (key {shorten(key)!r})"
+        where = f"{file}, byte {at:,} (key {shorten(key)!r})"
         raise DataError(f"{where} is damaged or cut short: {error}. Copy it again.") from error
 
 
-def _from_binary(path: Path, data: mmap.mmap, at: int, kind: bytes) -> tuple[Array, int]:
+def _from_binary(file: File, data: mmap.mmap, at: int, kind: bytes) -> tuple[Array, int]:
     dtype = np.dtype(_TYPES.get(kind, _INTEGERS))
     form = "<ffii" if kind.startswith(b"CM") else "<xixi" if kind.endswith(b"M") else "<xi"
     header = struct.unpack_from(form, data, at)
@@ -83,7 +83,7 @@ def _from_binary(path: Path, data: mmap.mmap, at: int, kind: bytes) -> tuple[Arr
         raise ValueError(f"it claims shape {shape}, more than the file holds")
     if not kind:
         return np.frombuffer(data[start:end], dtype)["f1"].copy(), end
-    values = raw(path, start, shape, dtype, by_column=kind == b"CM")
+    values = raw(file, start, shape, dtype, by_column=kind == b"CM")
     if kind.startswith(b"CM"):
         values = converted(values, partial(_expand, header[0], header[1], data[table:start]))
     return values, end
@@ -126,7 +126,7 @@ def read_scp(file: File) -> dict[str, Stored]:
                 values = _ranged(values, entry["range"])
         except ValueError as error:
             raise DataError(f"{file}, line {number} ({shorten(line, 60)!r}): {error}") from error
-        found[entry["key"]] = Stored(values, archive=archive)
+        found[entry["key"]] = Stored(values, archive=archive.path)
     return found
 
 
@@ -148,10 +148,10 @@ def _ranged(values: Array, text: str) -> Array:
     )
 
 
-def _located(script: Path, name: str) -> Path:
+def _located(script: Path, name: str) -> File:
     """Kaldi's paths start from the recipe's folder, which lies above the script or is the current one."""
     places = [folder / name for folder in (Path.cwd(), *script.parents)]
     for place in (*places, script.parent / Path(name).name):
         if place.is_file():
-            return place
+            return File(place)
     raise ValueError(f"{name} does not exist. Mend the path, or put it beside the script.")

@@ -18,21 +18,22 @@ _OBJECT_DATA = "__function_workspace__"  # SciPy's name for the bytes behind tab
 
 def read(file: File) -> dict[str, Stored]:
     """Versions 4, 5 and 7.3; the last needs `pip install h5py`. `key=` picks one of several arrays."""
-    return numeric_arrays(variables(file.path))
+    return numeric_arrays(variables(file))
 
 
-def variables(path: Path) -> dict[str, Stored | str]:
+def variables(source: File) -> dict[str, Stored | str]:
     """List all variables, with their class for those that are not numeric."""
+    path = source.path
     with reading(path, "a MATLAB file"):
         if scipy.io.matlab.matfile_version(path)[0] == 2:
-            return _read_hdf5(path)
+            return _read_hdf5(source)
         try:
             listed = scipy.io.whosmat(path)
         except TypeError:  # it fails on an object, such as a table, which has no shape
             with path.open("rb") as file:
                 listed = [_whos(*variable) for variable in scipy.io.matlab.varmats_from_mat(file)]
     return {
-        name: packed(path, shape, partial(_load, path, name)) if kind in _NUMERIC else kind
+        name: packed(source, shape, partial(_load, path, name)) if kind in _NUMERIC else kind
         for name, shape, kind in listed
         if name != _OBJECT_DATA
     }
@@ -49,13 +50,13 @@ def _load(path: Path, name: str) -> np.ndarray:
     return scipy.io.loadmat(path, variable_names=[name])[name]
 
 
-def _read_hdf5(path: Path) -> dict[str, Stored | str]:
+def _read_hdf5(source: File) -> dict[str, Stored | str]:
     """Version 7.3 is HDF5, with each array stored transposed."""
     try:
         import h5py
     except ImportError:
         raise DataError("To read MATLAB 7.3 files, run: pip install h5py") from None
-    with h5py.File(path, "r") as file:
+    with h5py.File(source.path, "r") as file:
         found: dict[str, Stored | str] = dict.fromkeys(file, "object")
         for name in file:
             item = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
@@ -64,14 +65,14 @@ def _read_hdf5(path: Path) -> dict[str, Stored | str]:
             kind = np.bytes_(item.attrs.get("MATLAB_class", b"double")).decode()
             if kind not in _NUMERIC or item.ndim < 2:
                 continue
-            require_plausible(path, item.shape)
-            part = read_later(path, "a MATLAB file", _part, name)
+            require_plausible(source, item.shape)
+            part = read_later(source, "a MATLAB file", _part, name)
             upright = partial(part, True)
             if item.ndim == 2 and item.dtype.kind in "biuf":
                 transposed = LazyArray(item.shape, partial(part, False))
                 found[name] = Stored(LazyArray(item.shape[::-1], upright), transposed)
             else:  # listed as in older versions, so that no other variable is taken for it
-                found[name] = packed(path, item.shape[::-1], partial(upright, 0, item.shape[1]))
+                found[name] = packed(source, item.shape[::-1], partial(upright, 0, item.shape[1]))
     return found
 
 

@@ -26,31 +26,30 @@ def header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 
 def read_npy(file: File) -> dict[str, Stored]:
     """One numeric array. Pickled objects are never loaded."""
-    path = file.path
-    with reading(path, "a NumPy array"), path.open("rb") as stream:
+    with reading(file.path, "a NumPy array"), file.path.open("rb") as stream:
         shape, by_column, dtype = header(stream)
-        offset, size = stream.tell(), path.stat().st_size
+        offset = stream.tell()
     if dtype.kind not in "biuf":
-        raise DataError(f"{path} holds {dtype.name}, not real numbers. Save a numeric array.")
-    if min(shape, default=0) < 0 or offset + math.prod(shape) * dtype.itemsize > size:
-        raise DataError(f"{path} is cut short: its header claims shape {shape}. Copy it again.")
+        raise DataError(f"{file} holds {dtype.name}, not real numbers. Save a numeric array.")
+    if min(shape, default=0) < 0 or offset + math.prod(shape) * dtype.itemsize > file.size:
+        raise DataError(f"{file} is cut short: its header claims shape {shape}. Copy it again.")
     if 0 in shape:
-        require_plausible(path, shape)  # its size vouches for none of its other axes
+        require_plausible(file, shape)  # its size vouches for none of its other axes
     if len(shape) > 2:  # a batch of one, as a network's front end gives
         shape = tuple(n for n in shape if n != 1)
-    data = raw(path, offset, shape or (1,), dtype, by_column)
-    return {"": Stored(data, raw(path, offset, data.shape[::-1], dtype, not by_column))}
+    data = raw(file, offset, shape or (1,), dtype, by_column)
+    return {"": Stored(data, raw(file, offset, data.shape[::-1], dtype, not by_column))}
 
 
 def read_npz(file: File) -> dict[str, Stored]:
     """Numeric arrays by name. `key=` picks one of several, and one called `y` or `labels` holds labels."""
-    return numeric_arrays(variables(file.path))
+    return numeric_arrays(variables(file))
 
 
-def variables(path: Path) -> dict[str, Stored | str]:
+def variables(file: File) -> dict[str, Stored | str]:
     """List an archive's arrays, with their type for those that are not of real numbers."""
     found = dict[str, Stored | str]()
-    with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
+    with reading(file.path, "a NumPy archive"), zipfile.ZipFile(file.path) as archive:
         for member in archive.infolist():
             key = member.filename.removesuffix(".npy")
             with archive.open(member) as stream:
@@ -58,9 +57,9 @@ def variables(path: Path) -> dict[str, Stored | str]:
             if dtype.kind not in "biuf":
                 found[key] = dtype.name if dtype.kind in "cO" else "char"
             elif math.prod(shape) * dtype.itemsize > member.file_size:
-                raise DataError(f"{path}: {member.filename} is shorter than its shape {shape}.")
+                raise DataError(f"{file}: {member.filename} is shorter than its shape {shape}.")
             else:
-                found[key] = packed(path, shape, partial(_member, path, key))
+                found[key] = packed(file, shape, partial(_member, file.path, key))
     return found
 
 
