@@ -147,6 +147,14 @@ def test_cepstra_without_the_first_and_a_narrow_range_are_recognized(meetings, m
     assert score(watched(batched([make(cut(x)) for x in places]), meetings), places, 0.02) == (1, 0)
 
 
+def test_a_mask_of_one_step_does_no_harm(meetings):
+    places = crops(meetings, 48, np.random.default_rng(0))
+    rows = [log_mel(cut(place), 320) for place in places]
+    for number, row in enumerate(rows):
+        row[2 * number + 1] = 0
+    assert score(watched(batched(rows), meetings), places, 0.04) == (1, 0)
+
+
 def test_whole_files_at_another_rate_and_an_odd_hop(demo):
     def features(recording):
         sound = librosa.resample(recording.audio.samples, orig_sr=RATE, target_sr=22050)

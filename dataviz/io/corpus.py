@@ -15,6 +15,7 @@ from dataviz.core.grid import FrameGrid
 from dataviz.core.normalizer import Normalizer
 from dataviz.core.recipe import Stamps
 from dataviz.core.recording import Recording
+from dataviz.core.wording import natural
 from dataviz.io import inventory
 from dataviz.io.files import Columns, File, PathLike, existing
 from dataviz.io.folder import Folder
@@ -121,7 +122,9 @@ def read_corpus(
     ('none', 'speech')
     """
     options = labels, features, grid, tier, classes, unit, channel, rate, key, columns, encoding
-    if isinstance(path, Iterator) or getattr(path, "ndim", 0) == 1:  # Path.glob, or a Series
+    if isinstance(path, Iterator):  # Path.glob's order differs between machines
+        path = sorted(path, key=lambda each: natural(str(each)))
+    elif getattr(path, "ndim", 0) == 1:  # a Series
         path = list(cast(Iterable[PathLike], path))
     in_memory = isinstance(path, list | tuple) or hasattr(path, "columns")
     source = copy.copy(path) if in_memory else existing(cast(PathLike, path))

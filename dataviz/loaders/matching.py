@@ -84,6 +84,9 @@ def _levels(values: np.ndarray, analysis: Analysis, start: float = 0) -> np.ndar
     # A mask repeats its value, and the jumps into it and out of it are not the sound's.
     is_masked = (changes == 0) | ~np.isfinite(changes)
     is_masked[1:-1] |= is_masked[:-2] | is_masked[2:]
+    if values.shape[1] > 1:  # a mask of one step repeats its value only across the bands
+        is_flat = (values == values[:, :1]).all(axis=1)
+        is_masked[is_flat[1:] | is_flat[:-1]] = True
     changes[is_masked] = 0
     if analysis.cepstra is not None:  # they may have been liftered or normalized
         changes /= np.sqrt(np.einsum("td,td->d", changes, changes)) + 1e-20
@@ -94,7 +97,7 @@ def _levels(values: np.ndarray, analysis: Analysis, start: float = 0) -> np.ndar
     steps = np.arange(start, last * analysis.hop + 1e-9, HOP).clip(0) / analysis.hop
     before = steps.astype(int)
     share = (steps - before).astype(np.float32)[:, None]
-    return levels[before] * (1 - share) + levels[np.minimum(before + 1, last)] * share
+    return levels[before] + share * (levels[np.minimum(before + 1, last)] - levels[before])
 
 
 def _mels(hz: np.ndarray, scale: str) -> np.ndarray:
@@ -164,8 +167,11 @@ def _row_fingerprint(values: np.ndarray, analysis: Analysis) -> np.ndarray:
     """Return (frames, BANDS): each bit as a sign, with how far to trust it as its size."""
     levels = _levels(values, analysis)
     ripple = correlate1d(levels, _RIPPLE, axis=0, mode="nearest")
-    sizes = np.abs(ripple)
-    is_live = sizes > 1e-4 * sizes.mean()
+    is_live = np.ones(levels.shape, bool)
+    is_live[1:] = levels[1:] != levels[:-1]
+    for _ in range(2):  # the edges of a mask ripple too
+        is_live[1:-1] &= is_live[:-2] & is_live[2:]
+    sizes = np.abs(ripple) * is_live
     usual = sizes.sum(axis=0) / np.maximum(is_live.sum(axis=0, dtype=np.float32), 1) + 1e-30
     # What stands out from its band's floor survives noise.
     smooth = uniform_filter1d(levels, 7, axis=0)
@@ -462,30 +468,33 @@ class Tracer:
         is_sound = self._roles.kind == "samples"
         some = rows[:: -(-len(rows) // 4)]
         excerpts = [row[:100_000] if is_sound else _excerpt(row)[1] for row in some]
-        for analysis in self._guesses(excerpts[0], is_due):
-            if any(self._index.find(_row_fingerprint(x, analysis), [_QUICK]) for x in excerpts):
+        for analysis, effort in self._guesses(excerpts[0], is_due):
+            if any(self._index.find(_row_fingerprint(x, analysis), [effort]) for x in excerpts):
                 self._analysis = analysis
                 return
 
-    def _guesses(self, row: np.ndarray, unusual_too: bool) -> Iterator[Analysis]:
-        """Yield the ways that a row may have been made, the likeliest first."""
+    def _guesses(self, row: np.ndarray, unusual_too: bool) -> Iterator[tuple[Analysis, _Effort]]:
+        """Yield the ways that a row may have been made, the likeliest first, and how to try each."""
         grid, rate, dims = self._roles.grid, self._roles.rate, row.shape[1]
         if self._roles.kind == "samples":
-            yield from (
-                Analysis(1 / x, "samples") for x in dict.fromkeys([rate, *self._rates]) if x
-            )
+            rates = filter(None, dict.fromkeys([rate, *self._rates]))
+            analyses = [Analysis(1 / each, "samples") for each in rates]
+            yield from itertools.product(analyses, [_QUICK])
+            yield from itertools.product(analyses[:2], [_THOROUGH])
             return
         logarithmic = not (row.min() >= 0 and row.std() > 0.7 * row.mean())
         hops = [grid.hop / grid.rate, *_USUAL_HOPS] if grid else [*_USUAL_HOPS]
         ranges = [(0.0, top) for top in dict.fromkeys([8000, self._rates[0] / 2, 11025])]
         stacks = [count for count in (3, 2) if dims % count == 0]
-        rounds = [(hops, ranges, [1]), (hops[:4], ranges, stacks)]
+        rounds = [(_QUICK, hops, ranges, [1]), (_QUICK, hops[:4], ranges, stacks)]
         if unusual_too:
-            rounds += [(hops[:4], _NARROW_RANGES, [1]), (_OTHER_HOPS, ranges, [1])]
-        for choices in rounds:
-            for hop, (low, top), blocks in itertools.product(*choices):
+            rounds.append((_THOROUGH, hops[:4], ranges[:1], [1]))
+            rounds.append((_QUICK, hops[:4], _NARROW_RANGES, [1]))
+            rounds.append((_QUICK, _OTHER_HOPS, ranges, [1]))
+        for effort, some_hops, some_ranges, some_stacks in rounds:
+            for hop, (low, top), blocks in itertools.product(some_hops, some_ranges, some_stacks):
                 for scale, cepstra in _kinds(dims // blocks):
-                    yield Analysis(hop, scale, top, low, cepstra, logarithmic, blocks)
+                    yield Analysis(hop, scale, top, low, cepstra, logarithmic, blocks), effort
 
     def _learn(self, rows: list[np.ndarray], analysis: Analysis) -> None:
         """Take more examples while they are few, or a row is much longer, and fit them better."""
