@@ -33,6 +33,28 @@ def targets(examples):
     return examples["targets"].values.tolist()
 
 
+def test_faults_among_many_short_files_cost_only_their_own_recordings(tmp_path):
+    random = np.random.default_rng(0)
+    ends = dict(enumerate(random.integers(2, 10, 150).tolist()))
+    for number, end in ends.items():
+        wav(tmp_path / f"{number}.wav", 0.1)
+        write(tmp_path / f"{number}.txt", f"0.01\t0.0{end}\tspeech\n")
+    faults = {"wav": "no sound", "txt": "0.05\t0.01\tspeech\n"}
+    for number in random.choice(150, 8, replace=False).tolist():
+        suffix = random.choice(list(faults))
+        write(tmp_path / f"{number}.{suffix}", faults[suffix])
+        del ends[number]
+    corpus = skipping(tmp_path)
+    assert {int(r.name): round(100 * r.labels.end) for r in corpus} == ends
+    assert sum(note.severity == "error" for note in corpus.notes) == 8
+
+
+def test_a_column_of_blank_labels_can_be_given_by_number(tmp_path):
+    path = write(tmp_path / "a.txt", "0.1\t0.2\t\n\n0.3\t0.4\n")
+    tier = dv.read_labels(path, columns={"start": 0, "end": 1, "label": 2}).tier()
+    assert (tier.end.tolist(), tier.texts) == ([0.2, 0.4], ("",))
+
+
 # Roles
 
 

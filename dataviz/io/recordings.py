@@ -165,8 +165,10 @@ class Opener:
 
 
 def _read_ahead(rows: list[Row]) -> None:
-    """Read the sounds of some rows and then their labels, which is quicker than by turns."""
+    """Do each step of reading for several rows in a run, so that its code stays in the CPU's cache."""
     with suppress(DataError):  # it is met again when its row is opened
+        for item in (x for row in rows for x in row.labels if x.content is None):
+            item.file.text  # noqa: B018 (the file keeps it)
         for item in [row.source for row in rows] + [x for row in rows for x in row.labels]:
             item.read()
 

@@ -58,9 +58,8 @@ def _decode(
     """Return one key's values, or None if they have no kind, and its steps."""
     size = int((spans[:, 2] - spans[:, 1]).sum())
     is_text = not is_list and data.startswith(bytes([wire.BYTES]), spans[0, 1])
-    loop = (
-        wire.values if preview and (is_text or size < _UNCOMPILED) else wire.compiled(wire.values)
-    )
+    is_plain = preview and (is_text or size < _UNCOMPILED)
+    loop = wire.values if is_plain else wire.compiled(wire.values)
     numbers, floats = np.empty(size, np.uint64), np.empty(size, np.uint8)
     kind, steps = loop(data, spans, is_list, numbers, floats)
     if not kind:

@@ -68,9 +68,8 @@ def read(file: File) -> LabelFile:
         end = np.array(values(_time, at + 3 + step, count, step))
         texts = values(_text, at + 4 + step, count, step)
         if (end < start).any():
-            raise _expected(
-                file, at + 6 + 3 * int(np.argmax(end < start)), "an end after the start"
-            )
+            place = at + 6 + 3 * int(np.argmax(end < start))
+            raise _expected(file, place, "an end after the start")
         keep = np.array(texts, object).astype(bool) | (kind == "TextTier")
         blank = dict.fromkeys(filter(str.isspace, texts), NONE)
         tiers.append(Tier.of(name, start[keep], end[keep], [*compress(texts, keep)], implied=blank))

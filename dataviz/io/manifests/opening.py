@@ -1,5 +1,6 @@
 """From a manifest to a corpus, whose recordings are opened when they are first asked for."""
 
+import math
 import os
 from dataclasses import replace
 from functools import cached_property
@@ -235,7 +236,7 @@ class _Listed:
     def _open(self, row: int, pair: Row) -> Recording:
         manifest, source = self._manifest, pair.source
         name, notes = manifest["name"][row], []
-        start = np.nan_to_num(manifest["start"][row])
+        start = 0.0 if math.isnan(manifest["start"][row]) else manifest["start"][row]
         if source.role == "audio":
             channel = self._options.inherited("channel")
             sound = self._sound(
@@ -271,9 +272,9 @@ class _Listed:
 
     def _excerpt(self, row: int, sound: Audio) -> tuple[float, Audio]:
         """Return where a row starts in its file, and its sound."""
-        start, end = map(float, self._span(row, sound.rate))
-        if np.isnan(start):
+        if all(math.isnan(self._manifest[role][row]) for role in ("start", "end")):
             return 0.0, sound
+        start, end = map(float, self._span(row, sound.rate))
         end = sound.duration if np.isnan(end) else end
         span = f"it runs from {start:.10g} to {end:.10g} s"
         if start >= sound.duration or end > sound.duration + _ROUNDING:
