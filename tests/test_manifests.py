@@ -498,7 +498,7 @@ def test_folders_label_a_list_and_a_manifest_too(tmp_path):
 
 
 def test_the_app_takes_folders_as_labels_beside_a_list_of_files(tmp_path):
-    sounds(tmp_path, "yes/a.wav", "no/b.wav")
+    sounds(tmp_path, "yes/other.wav", "yes/a.wav", "no/b.wav")
     write(tmp_path / "validation_list.txt", "yes/a.wav\n")
     app = dv.explore(tmp_path)
     app.labels = "folders"
@@ -598,3 +598,13 @@ def test_real_manifests(real, answers):
     assert dict(zip(corpus.names, corpus.frames, strict=True)) == answer["frames"]
     assert [recording.speaker for recording in corpus] == answer["speakers"]
     assert corpus[0].features.grid.hop / corpus[0].features.grid.rate == answer["hop_s"]
+
+
+def test_the_lists_of_speech_commands_are_splits(tmp_path):
+    sounds(tmp_path, *(f"{word}/{n}.wav" for word in ("no", "yes") for n in range(3)))
+    write(tmp_path / "validation_list.txt", "no/1.wav\nyes/1.wav\n")
+    write(tmp_path / "testing_list.txt", "yes/2.wav\n")
+    with pytest.warns(dv.DataWarning, match="testing"):
+        assert dv.read_corpus(tmp_path, labels="folders").names == ("no/0", "no/2", "yes/0")
+    test = dv.read_corpus(tmp_path, labels="folders", split="test")
+    assert test.names == ("yes/2",) and test.clip_labels.tolist() == [1]

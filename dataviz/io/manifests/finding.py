@@ -34,7 +34,11 @@ def manifest_of(options: CorpusOptions) -> Manifest | None:
         manifest = _of_files(files, options)
     elif by_folders:
         sounds = [x for x in options.paths if is_sound(x.name) and not is_hidden(x, path)]
-        return _with_splits(toolkits.of_class_folders(path, sounds))
+        manifest = toolkits.of_class_folders(path, sounds)
+        toolkits.split_by_lists(
+            manifest, [x for x in options.paths if x.name.endswith("_list.txt")]
+        )
+        return _with_splits(manifest)
     else:
         return None
     if not len(manifest):

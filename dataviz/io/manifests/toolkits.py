@@ -171,6 +171,18 @@ def of_class_folders(root: Path, paths: list[Path]) -> Manifest:
     return Manifest(roles | {"line": np.arange(1, len(paths) + 1)})
 
 
+def split_by_lists(manifest: Manifest, paths: list[Path]) -> None:
+    """Hold out the files that lists such as Speech Commands' ``testing_list.txt`` name."""
+    splits: dict[str, str] = {}
+    for path in paths:
+        if kind_of_split(split := path.name.removesuffix("_list.txt")):
+            manifest.sources.append(path)
+            lines = File(path).text.replace("\\", "/").splitlines()
+            splits |= {str(path.parent / line.strip()): split for line in lines}
+    if not splits.keys().isdisjoint(manifest["path"]):
+        manifest.roles["split"] = objects(splits.get(path, "train") for path in manifest["path"])
+
+
 def label_by_folders(manifest: Manifest) -> None:
     """Give the rows of a manifest the labels that their files have as a folder a class."""
     if not len(rows := np.flatnonzero(manifest["path"])):
