@@ -426,3 +426,20 @@ def test_the_coverage_of_our_own_chunks_follows_their_stride(demo):
     assert app.figure and "fed 1 time" in app.page._point("hover", "coverage", 1.5, 0.5)
     assert "dv.plot.coverage(" in app.code()
     app.close()
+
+
+def test_a_source_that_cannot_be_read_stops_the_first_batch(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros(RATE), RATE)
+    source = dv.read_corpus(tmp_path)
+    (tmp_path / "a.wav").unlink()
+    with pytest.raises(dv.DataError, match=r"a\.wav"):
+        watched(batched([np.ones(RATE, "f4")]), source)
+
+
+@pytest.mark.parametrize("shape", [(0, 99, 40), (2, 9, 40), (2, 11, 2), (2, 99, 1), (2, 1500)])
+def test_tiny_rows_and_tiny_sources_are_untraced(shape):
+    source = dv.Corpus.from_arrays([np.ones((1, 3)), np.ones((4, 3))])
+    rows = np.random.default_rng(0).standard_normal(shape)
+    loader = watched([{"inputs": np.ones((2, *shape[1:]))}, {"inputs": rows}], source)
+    assert len(loader.rows()) == 2 + len(rows) and loader.rows().recording.isna().all()
+    assert not loader.record.faults and "not_checked" in [each.kind for each in dv.check(loader)]

@@ -377,6 +377,13 @@ def _covariances(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 _indexes: WeakKeyDictionary[Corpus, Index] = WeakKeyDictionary()
 
+
+def _index_of(corpus: Corpus) -> Index:
+    if corpus not in _indexes:
+        _indexes[corpus] = Index(corpus)
+    return _indexes[corpus]
+
+
 # Finding out how a loader's rows were made
 
 _RATES = (16000, 22050, 24000, 8000, 44100, 48000, 32000)
@@ -403,6 +410,7 @@ class Tracer:
                 "source= finds rows of features or samples in time, and these are "
                 f"{'tokens' if roles.kind == 'tokens' else 'flat'}. Leave it out."
             )
+        _index_of(corpus)  # a source that cannot be read fails now, and not at every batch
         self._corpus, self._roles = corpus, roles
         self._rates = [corpus[0].features.clock.rate, *_RATES] if corpus[0].audio else [*_RATES]
         self._analysis: Analysis | None = None
@@ -412,9 +420,7 @@ class Tracer:
 
     @property
     def _index(self) -> Index:
-        if self._corpus not in _indexes:
-            _indexes[self._corpus] = Index(self._corpus)
-        return _indexes[self._corpus]
+        return _index_of(self._corpus)  # not kept here, so that a record pickles without it
 
     def trace(self, rows: Sequence[np.ndarray]) -> list[Origin]:
         """Return where each row lies, or UNTRACED."""
@@ -544,9 +550,9 @@ class Tracer:
             total += self._index.score(row, match.recording, start)
         # Short rows cannot tell 10 ms from 9.98, so a usual hop and the corpus's rate count more.
         samples = analysis.hop * self._rates[0]
-        return total * 1.02 ** (
-            (analysis.hop in _USUAL_HOPS) + math.isclose(samples, round(samples))
-        )
+        if math.isclose(samples, round(samples)):
+            total *= 1.02
+        return 1.02 * total if analysis.hop in _USUAL_HOPS else total
 
 
 def _kinds(dims: int) -> list[tuple[str, int | None]]:
