@@ -608,3 +608,23 @@ def test_the_lists_of_speech_commands_are_splits(tmp_path):
         assert dv.read_corpus(tmp_path, labels="folders").names == ("no/0", "no/2", "yes/0")
     test = dv.read_corpus(tmp_path, labels="folders", split="test")
     assert test.names == ("yes/2",) and test.clip_labels.tolist() == [1]
+
+
+@pytest.mark.parametrize("spans", [[(0.5, 1.0)], [(0, 0.5), (0.5, 1.0)]])
+def test_excerpts_take_their_part_of_the_labels_of_their_file(tmp_path, spans):
+    sounds(tmp_path, "a.wav")
+    labels = write(tmp_path / "labels/a.txt", "0.4\t0.7\tspeech\n0.9\t0.95\tspeech\n").parent
+    rows = [{"wav": "a.wav", "start": start, "end": end} for start, end in spans]
+    corpus = dv.read_corpus(lines(tmp_path / "m.jsonl", *rows), labels=labels)
+    found = [np.c_[r.labels.tier().start, r.labels.tier().end].round(6).tolist() for r in corpus]
+    assert found == [[[0.4, 0.5]], [[0, 0.2], [0.4, 0.45]]][-len(spans) :]
+    assert not [note for note in corpus.notes if note.is_problem]
+
+
+@pytest.mark.parametrize("pattern", ["*.lab", "labels/*.lab", "{}/*/*.lab"])
+def test_a_pattern_picks_the_labels_of_a_manifest(tmp_path, pattern):
+    sounds(tmp_path, "a.wav")
+    write(tmp_path / "labels/a.txt", "0.4\t0.7\tcat\n")
+    write(tmp_path / "labels/a.lab", "0.4\t0.7\tdog\n")
+    manifest = lines(tmp_path / "m.jsonl", {"wav": "a.wav"})
+    assert dv.read_corpus(manifest, labels=pattern.format(tmp_path)).classes == ("none", "dog")

@@ -174,6 +174,17 @@ class Labels(Described):
         names = listing((repr(tier.name) for tier in self.tiers), 10)
         raise DataError(f"There is no tier {name!r}. Give tier= one of {names}.")
 
+    def within(self, start: float, end: float) -> Labels:
+        """Return the labels of an excerpt: cut to it, and counted from its start."""
+        tiers = []
+        for tier in self.tiers:
+            kept = (tier.start < end) & ((tier.end > start) | (tier.start == start))
+            first, last = np.clip([tier.start[kept], tier.end[kept]], start, end) - start
+            hertz = None if tier.hertz is None else tier.hertz[kept]
+            tiers.append(replace(tier, start=first, end=last, codes=tier.codes[kept], hertz=hertz))
+        regions = None if self.regions is None else self.regions.clip(start, end) - start
+        return replace(self, tiers=tuple(tiers), regions=regions)
+
     def at(self, time: float) -> list[str]:
         """Return the texts of the labels that cover a time."""
         return [

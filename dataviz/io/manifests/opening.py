@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from dataviz.core.corpus import COLUMNS, Corpus
 from dataviz.core.errors import DataError, Finding, assumed, refused
+from dataviz.core.labels import Labels
 from dataviz.core.lazy import part
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio
@@ -80,6 +82,18 @@ def read(
     return corpus
 
 
+def _label_items(labels: str | os.PathLike, options: CorpusOptions) -> list[Item]:
+    """Return the labels under a path, or those that fit a pattern under the manifest's root."""
+    path, pattern = Path(labels), "*"
+    if isinstance(labels, str) and "*" in labels:
+        home = options.path if isinstance(options.path, Path) else Path.cwd()
+        home = Path(options.root or (home if home.is_dir() else home.parent))
+        pattern = labels
+        path = home / next(folder for folder in path.parents if "*" not in str(folder))
+    _, items = inventory.items_of(existing(path), replace(options, columns=None))
+    return [x for x in items if x.role in ("labels", "regions") and x.file.path.match(pattern)]
+
+
 def _name(manifest: Manifest) -> None:
     """Name the rows that have no id after their file, and give each repeated name a fault."""
     names, paths, start = manifest["name"], manifest["path"], manifest["start"]
@@ -120,6 +134,8 @@ class _Listed:
         self._opener = Opener(self._options, [], {})
         self._sounds: dict[tuple[str, int | None], Audio] = {}
         self._labelled: dict[int, Row] = {}  # the rows, if labels= was paired with them
+        self._files: dict[int, Row] = {}  # of excerpts that have no id, and so their file's labels
+        self._labels: dict[Row, Labels | None] = {}  # of those files
 
     def attach(self, options: CorpusOptions) -> tuple[list[File], list[Finding]]:
         """Pair ``labels=`` with the rows by name. Return its files, and notes."""
@@ -129,17 +145,24 @@ class _Listed:
         if labels is None or (isinstance(labels, str) and labels == "folders"):
             return [], []
         if isinstance(labels, str | os.PathLike):
-            files, items = inventory.items_of(existing(labels), replace(options, columns=None))
-            items = [item for item in items if item.role in ("labels", "regions")]
+            items = _label_items(labels, options)
             files = list(dict.fromkeys(item.file for item in items))
         else:
             files, items = [], own_labels(labels)
         if not items:
             raise DataError("labels= names no labels of a known kind.")
         self._labelled = {row: self._row(row) for row in np.flatnonzero(manifest["name"]).tolist()}
-        rows = list(self._labelled.values())
-        for row in rows:
+        files_of: dict[str, Row] = {}
+        for number, row in self._labelled.items():
             row.labels.clear()
+            name = re.split("[@#]", manifest["name"][number])[0]
+            is_excerpt = not np.isnan([manifest["start"][number], manifest["end"][number]]).all()
+            is_file_name = name.rpartition("/")[2] == row.source.file.path.stem
+            if is_excerpt and is_file_name and row.source.role == "audio":
+                whole = Row(replace(row.source, stem=row.source.file.path.stem))
+                self._files[number] = files_of.setdefault(name, whole)
+        rows = [row for number, row in self._labelled.items() if number not in self._files]
+        rows += files_of.values()
         notes = attach_labels(rows, items, given=True, shared=False)[1]
         self._opener = Opener(self._options, rows, {})
         manifest.set_labels_aside()
@@ -256,6 +279,8 @@ class _Listed:
                 raise DataError(f"{source} holds features, from which no excerpt can be cut.")
             source.content = formats.identified(source.file, "arrays").read()
         recording = self._opener.open(name, pair)
+        if row in self._files and (labels := self._labels_of(self._files[row], sound)) is not None:
+            recording = replace(recording, annotation=labels.within(start, start + recording.end))
         if manifest["end in samples"][row] and not (len(recording.features) or self._options.unit):
             raise DataError(
                 f"taken as samples, {manifest['start'][row]:g} to {manifest['end'][row]:g} is too "
@@ -263,6 +288,18 @@ class _Listed:
             )
         own = {role: manifest[role][row] for role in ("label", "text", "speaker")}
         return replace(recording, **own, start=float(start), notes=(*recording.notes, *notes))
+
+    def _labels_of(self, file: Row, sound: Audio) -> Labels | None:
+        if file not in self._labels:
+            file.source.content = sound
+            whole = self._opener.open(file.source.stem, file)
+            if isinstance(whole.annotation, np.ndarray):
+                raise DataError(
+                    f"the labels of {file.source} are an array, from which no excerpt is cut. "
+                    "Give intervals, or give each row an id and labels of its own."
+                )
+            self._labels[file] = whole.annotation
+        return self._labels[file]
 
     def _sound(self, path: str, channel: int | None) -> Audio:
         if (path, channel) not in self._sounds:
