@@ -155,3 +155,11 @@ def test_a_click_on_the_map_adopts_a_setting_in_every_tab(what):
         assert app.batches.context == BDNN(7, 6)
     else:
         assert app.batches.corpus[0].features.grid == dv.FrameGrid(16000, 400, 320)
+
+
+def test_a_comparison_goes_when_other_noise_is_chosen(demo):
+    tuner = dv.WindowTuner(demo[:2])
+    tuner.compare()
+    tuner._snr.value = 0
+    assert tuner.comparison is None
+    tuner.close()

@@ -84,6 +84,7 @@ class WindowTuner(TimelinePage):
         controls.follow(pin, description=lambda: "Unpin" if session.view.pinned else "Pin")
         levels = [("none", ""), *((f"{snr} dB SNR", snr) for snr in (20, 10, 5, 0, -5, -10))]
         self._snr = w.Dropdown(options=levels, description="added noise", **width(190))
+        controls.on(self._snr, lambda _: session.change(comparison=None))
         contexts, grids = self._comparer("contexts"), self._comparer("grids")
         for control in (pin, grids, self._snr):
             controls.follow(control, shown=lambda: session.extractor)
