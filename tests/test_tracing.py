@@ -419,6 +419,30 @@ def test_the_app_opens_a_row_and_a_gap_in_their_files(demo):
     app.close()
 
 
+def test_splits_of_one_source_share_their_coverage_and_a_finding_opens_its_gap(demo):
+    loaders = {
+        name: [{"audio": recording.audio.samples[None]} for recording in part]
+        for name, part in {"train": demo[1:5], "valid": demo[5:]}.items()
+    }
+    app = dv.explore(loaders, source=demo)
+    finding = kinds(app.findings)["never_fed"]
+    assert app.session.feed.fed.gaps.totals.sum() == pytest.approx(finding.value)
+    app.session.show(finding)
+    assert app.data[app.recording] is demo[0]
+    assert app.selection == pytest.approx((0, demo[0].end), abs=0.03)
+    app.close()
+
+
+def test_long_windows_that_are_not_centred_leave_no_gaps(meetings):
+    options = {"sr": RATE, "n_fft": 2048, "hop_length": 256, "center": False, "n_mels": 80}
+    mels = [
+        librosa.feature.melspectrogram(y=cut(x, 5 * RATE), **options)
+        for x in chunks(meetings[:2], 5 * RATE)
+    ]
+    loader = watched(batched([np.log(mel.T) for mel in mels]), meetings[:2], 2)
+    assert loader.rows().recording.notna().all() and not kinds(dv.check(loader))
+
+
 def test_the_coverage_of_our_own_chunks_follows_their_stride(demo):
     app = dv.explore(dv.SequenceBatches(demo, chunk=200, stride=100), tab="Coverage")
     assert app.figure and "fed 2 times" in app.page._point("hover", "coverage", 1.5, 0.5)

@@ -44,6 +44,10 @@ class Stretches:
         """Make them of the rows of a loader's record that were traced."""
         rows, slack = rows[rows["recording"] >= 0], 0.1 if corpus[0].features.grid else 10
         start, end = rows["start"].astype(float), rows["end"].astype(float)
+        # Frames that are not centred leave out half a window at each end, as first rows show.
+        margins = (start + (end - start) / rows["length"])[start < slack]
+        if len(margins):
+            slack = max(slack, 2 * float(np.median(margins)))
         # What was taken for a row's padding may be the silence that follows it in its file.
         padding = (rows["width"] - rows["length"]) * (end - start) / rows["length"]
         end += np.minimum(padding, rows["silence"]) * (rows["claimed"] < 0)

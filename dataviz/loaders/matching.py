@@ -158,7 +158,8 @@ def _recording_fingerprint(recording: Recording, first: int, stop: int) -> np.nd
         levels = _levels(features.data[low:high], analysis, late)
     else:
         levels = np.zeros((1, BANDS), np.float32)
-    bits = _packed(correlate1d(levels, _RIPPLE, axis=0, mode="nearest") @ _CONTRAST > 0)
+    crests = correlate1d(levels, _RIPPLE, axis=0, mode="nearest") @ _CONTRAST
+    bits = _packed(crests > 1e-9 * np.abs(levels).max())  # so that rounding sets none in silence
     return bits.take(margin + np.arange(stop - first), mode="clip")
 
 
@@ -286,11 +287,11 @@ class Index:
         return self._peak(row, recording, round(time / HOP), self._chance(row))[0].score
 
     def silence(self, recording: int, time: float) -> float:
-        """Return for how many seconds from a time on a recording does not change at all."""
+        """Return for how many seconds from a time on a recording is digital silence."""
         first, stop = self._firsts[recording : recording + 2]
         margin = len(_RIPPLE)
         bits = self._bits[min(first + round(time / HOP) + margin, stop) : stop][:_BLOCK]
-        changes = np.flatnonzero(bits != bits[:1])
+        changes = np.flatnonzero(bits)
         still = changes[0] if len(changes) else len(bits)
         return float(still + 2 * margin) * HOP if still > 2 or not len(changes) else 0
 

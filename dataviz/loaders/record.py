@@ -299,13 +299,14 @@ class Record(Described):
                 frame[name] = np.where(numbers < 0, np.nan, times)
         return frame
 
-    def fed(self) -> Stretches:
-        """Return the stretches of the source that rows were traced to."""
+    def fed(self, *others: Record) -> Stretches:
+        """Return the stretches of the source that its rows, and those of others, were traced to."""
         if self.source is None:
             raise DataError("This loader is not traced to its files. Give source=corpus.")
-        table = self.table
+        table = np.concatenate([record.table for record in (self, *others)])
         fed = Stretches.of_rows(self.source, table)
-        is_complete = len(fed.recording) == len(table) and any(x.is_whole for x in self.passes)
+        have_ended = all(any(x.is_whole for x in record.passes) for record in (self, *others))
+        is_complete = have_ended and len(fed.recording) == len(table)
         return fed if is_complete else replace(fed, gap="in no traced row")
 
     def coverage(self) -> Coverage:

@@ -22,26 +22,29 @@ class LoaderFeed(Feed):
     """A batch and, beneath it, one of its rows at full height, above its place in any source."""
 
     def __init__(
-        self, rows: Rows, recordings: Corpus, record: Record, count: int | None, scale: Scale
+        self, rows: Rows, recordings: Corpus, records: list[Record], count: int | None, scale: Scale
     ) -> None:
         self._rows, self._recordings, self._batch = rows, recordings, as_batch(rows)
-        self._record, self._scale = record, scale
+        # The others are of splits with the same source: what one leaves out, another may feed.
+        (self._record, *self._others), self._scale = records, scale
         self.count, self.scale = count, scale
         self.facts = _facts(rows)
         self._has_picture = rows.roles.kind != "tokens" and rows.width > 1
-        pictures = self._has_picture + (record.source is not None)
+        pictures = self._has_picture + (self._record.source is not None)
         self.DETAILS = 45 + (_ROW + 57) * pictures
 
     @cached_property
     def fed(self) -> Stretches:
         """What has been traced so far."""
-        return self._record.fed()
+        return self._record.fed(*self._others)
 
     @property
     def extent(self) -> list[str]:
         """What `fed` covers, in phrases."""
-        epochs, _, rows, *_ = self._record.facts()
-        return [epochs, f"{len(self.fed.recording):,} of {rows} traced"]
+        rows = sum(x.rows for record in (self._record, *self._others) for x in record.passes)
+        together = [f"{len(self._others) + 1} splits together"] if self._others else []
+        traced = f"{len(self.fed.recording):,} of {counted(rows, 'row')} traced"
+        return [*together, self._record.facts()[0], traced]
 
     def batch(self, index: int, augmented: bool) -> Fed:
         """Return the batch."""

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
+import numpy as np
+
 from dataviz.analysis.checks import audit_splits
 from dataviz.analysis.findings import Findings
 from dataviz.batches.captured import as_corpus
@@ -127,8 +129,13 @@ class LoaderSession(SpeechSession):
         record, rows = self.history.record, self.history.rows
         seen = record.passes[self.epoch]
         count = seen.batches if seen.is_whole else record.promises.batches
-        make = partial(LoaderFeed, rows, self._rows(), record, count, self._scale)
-        return self.memo("feed", (rows, count, self.history.position), make)
+        records = [history.record for history in self._histories.values()]
+        others = [each for each in records if each is not record and each.has_source_of(record)]
+        make = partial(LoaderFeed, rows, self._rows(), [record, *others], count, self._scale)
+        return self.memo("feed", (rows, count, self._positions()), make)
+
+    def _positions(self) -> tuple[Place, ...]:
+        return tuple(history.position for history in self._histories.values())
 
     def scale_with(self, features: Any) -> Scale:
         """Return the colour scale, which is the same for all batches."""
@@ -153,8 +160,14 @@ class LoaderSession(SpeechSession):
 
     def show(self, finding: Finding) -> None:
         """Open the row of a finding."""
-        if finding.batch is None and finding.recording:
-            return super().show(finding)
+        if finding.kind == "never_fed":
+            self.change(split=finding.split or self.split)
+            gaps = self.feed.fed.gaps
+            own = gaps.recording == gaps.corpus.index(finding.recording)
+            longest = np.argmax((gaps.end - gaps.start) * own)
+            recording = gaps.corpus[finding.recording]
+            frames = recording.frames_between(gaps.start[longest], gaps.end[longest])
+            return self.go_to(recording.name, *frames)
         if finding.batch is None:
             return super(SpeechSession, self).show(finding)
         split = finding.split or self.split
@@ -173,7 +186,7 @@ class LoaderSession(SpeechSession):
         """Return the job that audits what has been read, once the user has asked for that."""
         if not self._is_asked:
             return None
-        seen = tuple(history.position for history in self._histories.values())
+        seen = self._positions()
         snapshots = ((name, x.record.snapshot()) for name, x in self._histories.items())
         records = self.memo("records", seen, lambda: dict(snapshots))
         return Job("Checking", seen, partial(audit_splits, records))

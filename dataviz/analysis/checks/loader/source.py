@@ -48,6 +48,7 @@ def never_fed(corpus: Corpus, records: Sequence[Record]) -> Iterator[Finding]:
     is_settled = np.all([_settled(corpus, seen, gaps.totals > 0) for seen in loaders], axis=0)
     lengths = (gaps.end - gaps.start) * is_settled[gaps.recording]
     # Rows that were not seen, or not traced, can only lie in gaps that have room for one.
+    total = lengths.sum()
     has_room = lengths > step * table["length"].min() - fed.slack
     unseen = sum(_unseen(corpus, seen, step) for seen in loaders)
     if lengths[has_room].sum() < 1.05 * unseen + fed.slack:
@@ -62,9 +63,10 @@ def never_fed(corpus: Corpus, records: Sequence[Record]) -> Iterator[Finding]:
     if lost <= least:
         return
 
+    amount = f"At least {fed.in_words(lost)}" if lost < total else fed.in_words(lost)
     beyond = f", beyond {fed.in_words(unseen)} that untraced or dropped rows may hold"
     message = (
-        f"{fed.in_words(lost)} of the source ({percent(lost / fed.firsts[-1])}) come in no row"
+        f"{amount} of the source ({percent(lost / fed.firsts[-1])}) come in no row"
         f"{beyond if unseen else ''}: {_what_is_lost(fed, lengths, unseen)}"
     )
     if severity == "info":
@@ -184,8 +186,8 @@ def overlap(corpus: Corpus, ours: Evidence, theirs: Evidence) -> Iterator[Findin
     row = ours.example(ours.table[ours.table["recording"] >= 0][common >= common.max() / 2])
     message = (
         f"{counted(int(overlaps.sum()), 'row')} of the other split ({percent(share)}) "
-        f"share {held.in_words(shared[overlaps].sum())} with rows that are trained on; this one "
-        f"overlaps its {named(rows[worst])} in {corpus.names[row['recording']]}. Likely cause: chunks "
+        f"share {held.in_words(shared[overlaps].sum())} with rows that are trained on. Its "
+        f"{named(rows[worst])} overlaps this row, in {corpus.names[row['recording']]}. Likely cause: chunks "
         "or crops are made before the data is split. Split by recording first."
     )
     yield ours.finding("duplicate", "error", row, message, int(overlaps.sum()))
