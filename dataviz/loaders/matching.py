@@ -69,6 +69,14 @@ class Analysis:
     blocks: int = 1
 
 
+def _product(frames: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Multiply in stacks that are too small for BLAS to take the other threads' cores."""
+    height = max(200_000 // weights.size, 1)
+    even = len(frames) // height * height
+    stacked = frames[:even].reshape(-1, height, len(weights)) @ weights
+    return np.concatenate([stacked.reshape(even, BANDS), frames[even:] @ weights])
+
+
 def _levels(values: np.ndarray, analysis: Analysis, start: float = 0) -> np.ndarray:
     """Return each band's level up to a constant, every HOP from `start` seconds after step 0."""
     values = values[:, : values.shape[1] // analysis.blocks].astype(np.float32, copy=False)
@@ -91,7 +99,10 @@ def _levels(values: np.ndarray, analysis: Analysis, start: float = 0) -> np.ndar
     if analysis.cepstra is not None:  # they may have been liftered or normalized
         changes /= np.sqrt(np.einsum("td,td->d", changes, changes)) + 1e-20
     levels = np.zeros((len(values), BANDS), np.float32)
-    np.cumsum(changes @ _pooling(changes.shape[1], replace(analysis, hop=0)), 0, out=levels[1:])
+    pooling = _pooling(changes.shape[1], replace(analysis, hop=0))
+    np.cumsum(_product(changes, pooling), axis=0, out=levels[1:])
+    if (start, analysis.hop) == (0, HOP):
+        return levels
 
     last = len(levels) - 1
     steps = np.arange(start, last * analysis.hop + 1e-9, HOP).clip(0) / analysis.hop
@@ -158,7 +169,7 @@ def _recording_fingerprint(recording: Recording, first: int, stop: int) -> np.nd
         levels = _levels(features.data[low:high], analysis, late)
     else:
         levels = np.zeros((1, BANDS), np.float32)
-    crests = correlate1d(levels, _RIPPLE, axis=0, mode="nearest") @ _CONTRAST
+    crests = _product(correlate1d(levels, _RIPPLE, axis=0, mode="nearest"), _CONTRAST)
     bits = _packed(crests > 1e-9 * np.abs(levels).max())  # so that rounding sets none in silence
     return bits.take(margin + np.arange(stop - first), mode="clip")
 
@@ -179,12 +190,12 @@ def _row_fingerprint(values: np.ndarray, analysis: Analysis) -> np.ndarray:
     floor = np.sort(smooth[::4], axis=0)[len(smooth) // 28]
     trust = np.clip((smooth - floor) / (24 * usual), 0.02, 1)
     trust *= np.sqrt(trust) * is_live
-    return np.tanh(0.7 * ripple / usual @ _CONTRAST) * trust
+    return np.tanh(_product(0.7 * ripple / usual, _CONTRAST)) * trust
 
 
 # The index
 
-_BLOCK = 3000  # frames of a recording that are fingerprinted at a time
+_BLOCK = 6000  # frames of a recording that are fingerprinted at a time
 _FEWEST_FRAMES = 30  # of a row that is looked for
 _TABLES = BANDS // 4  # a patch is four bands at a few times
 _GAP = 2  # frames between those times, and between the patches in the index
@@ -326,7 +337,7 @@ class Index:
 
     def _chance(self, row: np.ndarray) -> float:
         """Return the standard deviation of a row's agreement with a place that is not its own."""
-        spread = correlate1d(row @ self._across, self._along, axis=0, mode="constant")
+        spread = correlate1d(_product(row, self._across), self._along, axis=0, mode="constant")
         return math.sqrt(max(np.einsum("tb,tb", row, spread), 1e-12))
 
     def _peak(
