@@ -66,8 +66,14 @@ def main(folder):
         )
 
     def loader(workers, collate=log_mel):
+        context = "fork" if workers else None  # other workers would import PyTorch for every epoch
         return torch.utils.data.DataLoader(
-            Chunks(folder), 32, True, num_workers=workers, collate_fn=collate
+            Chunks(folder),
+            32,
+            True,
+            num_workers=workers,
+            collate_fn=collate,
+            multiprocessing_context=context,
         )
 
     best = min(
