@@ -39,7 +39,8 @@ TOP = 5000  # Hz: what lies above is the first to drown in noise
 # It passes 8 to 25 Hz. Slower changes are alike in all speech, and quicker ones depend on the hop.
 _RIPPLE = np.convolve(np.eye(9)[4] - np.hanning(11)[1:-1] / 5, [0.25, 0.5, 0.25])
 # It takes from each band most of what it shares with its neighbours.
-_CONTRAST = np.float32(np.eye(BANDS) - 0.8 * uniform_filter1d(np.eye(BANDS), 9, mode="nearest"))
+_ALONE = np.eye(BANDS, dtype=np.float32)
+_CONTRAST = _ALONE - 0.8 * uniform_filter1d(_ALONE, 9, mode="nearest")
 
 
 @dataclass(frozen=True)
