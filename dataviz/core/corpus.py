@@ -426,6 +426,11 @@ class Corpus(Described, Traced):
         return np.array([len(recording.features) for recording in self], np.int64)
 
     @cached_property
+    def ends(self) -> np.ndarray:
+        """Where each recording ends: in seconds, or in frames if there is no time base."""
+        return np.array([recording.end for recording in self])
+
+    @cached_property
     def dims(self) -> int:
         """Values in a frame."""
         return self[0].features.dims
@@ -539,8 +544,9 @@ class Corpus(Described, Traced):
         self, recordings: Sequence[Recording], columns: dict[str, np.ndarray] | None = None
     ) -> Corpus:
         corpus = copy.copy(self)
-        for name in ("names", "_places", "frames", "dims", "class_counts", "notes", "normalizer"):
-            vars(corpus).pop(name, None)
+        for name, member in vars(Corpus).items():
+            if isinstance(member, cached_property):  # it was worked out for other recordings
+                vars(corpus).pop(name, None)
         corpus._open = _named(recordings)
         corpus._columns = columns or self._columns
         corpus._notes = [n for n in self._notes if n.recording in corpus or n.recording not in self]

@@ -36,7 +36,7 @@ class Stretches:
         cls, corpus: Corpus, recording: np.ndarray, first: np.ndarray, stop: np.ndarray
     ) -> Self:
         """Make them of ranges of frames, which share their recording's length evenly."""
-        ends, frames = np.array([each.end for each in corpus])[recording], corpus.frames[recording]
+        ends, frames = corpus.ends[recording], corpus.frames[recording]
         return cls(corpus, recording, first / frames * ends, stop / frames * ends)
 
     @classmethod
@@ -54,19 +54,14 @@ class Stretches:
         return cls(corpus, rows["recording"], start, end, slack)
 
     @cached_property
-    def lengths(self) -> np.ndarray:
-        """That of each recording."""
-        return np.array([recording.end for recording in self.corpus])
-
-    @cached_property
     def firsts(self) -> np.ndarray:
         """Where each recording starts if all lie end to end, and where the last ends."""
-        return np.r_[0, np.cumsum(self.lengths)]
+        return np.r_[0, np.cumsum(self.corpus.ends)]
 
     @cached_property
     def end_to_end(self) -> tuple[np.ndarray, np.ndarray]:
         """Where each part starts and ends if all recordings lie end to end."""
-        first, length = self.firsts[self.recording], self.lengths[self.recording]
+        first, length = self.firsts[self.recording], self.corpus.ends[self.recording]
         return first + self.start.clip(0, length), first + self.end.clip(0, length)
 
     @cached_property

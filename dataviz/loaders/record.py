@@ -292,7 +292,7 @@ class Record(Described):
         table = self.table
         frame = pd.DataFrame({name: table[name] for name in ("epoch", "batch", "row", "length")})
         if self.source is not None:
-            numbers, ends = table["recording"], self.fed().lengths[table["recording"]]
+            numbers, ends = table["recording"], self.source.ends[table["recording"]]
             frame["recording"] = np.array([*self.source.names, None], object)[numbers]
             for name in ("start", "end"):
                 times = table[name].astype(float).round(4).clip(0, ends)

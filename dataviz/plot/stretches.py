@@ -50,7 +50,7 @@ class CoveragePicture(Picture):
             return
         self.fed, self.backdrop = fed, backdrop
         (width, height), (_, counts) = self.size, fed.runs
-        self._missed = fed.gaps.totals / np.maximum(fed.lengths, 1e-9)
+        self._missed = fed.gaps.totals / np.maximum(fed.corpus.ends, 1e-9)
         order = np.argsort(-self._missed.round(3), kind="stable")
         every = int(np.ceil(len(order) * _THINNEST / max(height - 30, _THINNEST)))
         self._shown = order[::every]
@@ -70,7 +70,10 @@ class CoveragePicture(Picture):
         self.place(self.ax, (margin, 0, width - margin, height))
         self._margin.set(xlim=(0, max(margin, 1)), ylim=(lines, 0))
         self._names.show((margin - 4, at + 0.5, fit(x, margin - 4)) for at, x in enumerate(names))
-        span, timed = (0, fed.lengths[self._shown].max() or 1), bool(fed.corpus[0].features.grid)
+        span, timed = (
+            (0, fed.corpus.ends[self._shown].max() or 1),
+            bool(fed.corpus[0].features.grid),
+        )
         self.ax.set(xlim=span, ylim=(lines, 0), xlabel=time_label(span, timed))
         self.ax.set_ylabel("" if names else "recordings, the worst first")
         time_axis(self.ax, timed)
@@ -79,7 +82,7 @@ class CoveragePicture(Picture):
     def _draw(self, limits: np.ndarray, pixel: float, margin: float) -> None:
         """Colour each pixel by its mean count. Any gap in it shows, the fainter the shorter it is."""
         fed, (edges, counts) = self.fed, self.fed.runs
-        lengths = fed.lengths[self._shown, None]
+        lengths = fed.corpus.ends[self._shown, None]
         times = np.minimum(pixel * np.arange(lengths.max() / pixel + 1), lengths)
         widths = np.diff(times)
 

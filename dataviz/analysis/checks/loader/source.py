@@ -80,7 +80,7 @@ def _what_is_lost(fed: Stretches, lengths: np.ndarray, unseen: float) -> str:
     """Name the kinds of gap that unseen rows cannot hold, and their likely causes."""
     gaps, corpus = fed.gaps, fed.corpus
     is_absent = ~np.isin(gaps.recording, fed.recording) & (lengths > 0)
-    is_tail = np.isclose(gaps.end, gaps.lengths[gaps.recording]) & ~is_absent & (lengths > 0)
+    is_tail = np.isclose(gaps.end, corpus.ends[gaps.recording]) & ~is_absent & (lengths > 0)
     kinds = [
         (
             is_tail,
