@@ -16,6 +16,7 @@ from dataviz.features.frames import computed, grid_for
 FLOOR = 1e-10  # -100 dB keeps digital silence finite
 _BLOCK = 1 << 19  # samples at a time: fewer would have the threads queue for the interpreter's lock
 _STACK = 64  # frames in one matrix product
+_MEL_STEP = np.log(6.4) / 27  # of the log frequency, above 1 kHz
 # Each window shape is a sum of cosines with these weights.
 SHAPES = {
     "hann": (0.5, 0.5),
@@ -197,12 +198,16 @@ def _bins(rate: int, size: int) -> np.ndarray:
     return np.fft.rfftfreq(size, 1 / rate)
 
 
+def hz_to_mel(hz: np.ndarray | float) -> np.ndarray:
+    """Return frequencies on Slaney's scale: linear up to 1 kHz, which is 15 mel, then logarithmic."""
+    return np.where(hz > 1000, 15 + np.log(np.maximum(hz, 1000) / 1000) / _MEL_STEP, hz * 0.015)
+
+
 @cache
 def _mel_bank(rate: int, size: int, bands: int) -> tuple[list, np.ndarray, tuple[Finding, ...]]:
     """Return the weights in blocks, the centres in Hz, and a note on empty bands."""
-    step, top = np.log(6.4) / 27, rate / 2  # linear up to 1 kHz, which is 15 mel, then logarithmic
-    mels = np.linspace(0, 15 + np.log(top / 1000) / step if top > 1000 else top * 0.015, bands + 2)
-    edges = np.where(mels < 15, mels / 0.015, 1000 * np.exp(step * (mels - 15)))
+    mels = np.linspace(0, hz_to_mel(rate / 2), bands + 2)
+    edges = np.where(mels < 15, mels / 0.015, 1000 * np.exp(_MEL_STEP * (mels - 15)))
     low, centre, high, bins = edges[:-2], edges[1:-1], edges[2:], _bins(rate, size)[:, None]
     triangles = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre))
     weights = (np.maximum(triangles, 0) * 2 / (high - low)).astype(np.float32)

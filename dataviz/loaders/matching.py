@@ -26,7 +26,7 @@ from dataviz.core.grid import FrameGrid
 from dataviz.core.recording import Recording
 from dataviz.core.signals import Audio
 from dataviz.core.work import run
-from dataviz.features import log_mel
+from dataviz.features.spectral import hz_to_mel, log_mel
 from dataviz.loaders.roles import Roles
 from dataviz.loaders.rows import UNTRACED, Origin
 
@@ -112,12 +112,6 @@ def _levels(values: np.ndarray, analysis: Analysis, start: float = 0) -> np.ndar
     return levels[before] + share * (levels[np.minimum(before + 1, last)] - levels[before])
 
 
-def _mels(hz: np.ndarray, scale: str) -> np.ndarray:
-    if scale == "htk":
-        return np.log1p(hz / 700)
-    return np.where(hz < 1000, 0.015 * hz, 15 + 27 * np.log(np.maximum(hz, 1) / 1000) / np.log(6.4))
-
-
 @lru_cache(256)
 def _pooling(dims: int, analysis: Analysis) -> np.ndarray:
     """Return what each dimension adds to each band, shape (dims, BANDS)."""
@@ -127,9 +121,9 @@ def _pooling(dims: int, analysis: Analysis) -> np.ndarray:
         centres = np.linspace(0, analysis.top, count)
     else:
         hz = np.linspace(analysis.low, analysis.top, 1000)
-        mels = _mels(hz, analysis.scale)
+        mels = np.log1p(hz / 700) if analysis.scale == "htk" else hz_to_mel(hz)
         centres = np.interp(np.linspace(mels[0], mels[-1], count + 2)[1:-1], mels, hz)
-    places = BANDS * _mels(centres, "slaney") / _mels(np.array(TOP), "slaney") - 0.5
+    places = BANDS * hz_to_mel(centres) / hz_to_mel(TOP) - 0.5
     widths = np.maximum(np.diff(places, prepend=-1), 1)
     weights = np.maximum(1 - np.abs(places[:, None] - np.arange(BANDS)) / widths[:, None], 0)
     weights /= np.maximum(weights.sum(axis=0), 1e-9)
