@@ -38,6 +38,11 @@ ROW = np.dtype(
 )
 
 
+def traced_rows(table: np.ndarray) -> np.ndarray:
+    """Return those ROWs that have a place in the source."""
+    return table[table["recording"] >= 0]
+
+
 @np.errstate(all="ignore")  # non-finite values are a finding of their own
 def measure(rows: Rows) -> np.ndarray:
     """Return a ROW for each row of a batch."""

@@ -14,7 +14,7 @@ from dataviz.core.errors import DataError
 from dataviz.core.stretches import Stretches
 from dataviz.core.wording import Described, counted
 from dataviz.loaders.arrays import Contents
-from dataviz.loaders.measures import ROW, measure
+from dataviz.loaders.measures import ROW, measure, traced_rows
 from dataviz.loaders.roles import Roles, find_roles
 from dataviz.loaders.rows import Rows
 
@@ -201,7 +201,7 @@ class Record(Described):
 
     def _keep_labels(self, rows: Rows, found: np.ndarray) -> None:
         if rows.roles.labels == "frame" and self._label_steps < MOST_LABELS:
-            for row in found[found["recording"] >= 0]:
+            for row in traced_rows(found):
                 self.labels.append(FedLabels.of(rows, row))
                 self._label_steps += len(self.labels[-1].classes)
 

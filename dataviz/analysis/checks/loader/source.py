@@ -12,6 +12,7 @@ from dataviz.core.corpus import Corpus
 from dataviz.core.errors import Finding
 from dataviz.core.stretches import Stretches
 from dataviz.core.wording import counted, listing, percent
+from dataviz.loaders.measures import traced_rows
 from dataviz.loaders.record import FedLabels, Record
 
 # In steps of the labels. Half a window of 25 ms is 1.25 steps of 10 ms, and of 32 ms it is 1.6.
@@ -44,7 +45,7 @@ def never_fed(corpus: Corpus, records: Sequence[Record]) -> Iterator[Finding]:
     fed = Stretches.of_rows(corpus, table)
     if not len(fed.recording) or not all(map(_whole_epochs, loaders)):
         return
-    gaps, step = fed.gaps, _step(table[table["recording"] >= 0])
+    gaps, step = fed.gaps, _step(traced_rows(table))
     is_settled = np.all([_settled(corpus, seen, gaps.totals > 0) for seen in loaders], axis=0)
     lengths = (gaps.end - gaps.start) * is_settled[gaps.recording]
     # Rows that were not seen, or not traced, can only lie in gaps that have room for one.
@@ -115,11 +116,17 @@ def _step(traced: np.ndarray) -> float:
 
 def _would_repeat(seen: Evidence) -> bool:
     """Whether there is evidence of what another epoch brings: a second one, a count, or no shuffling."""
-    traced = seen.first[seen.first["recording"] >= 0]
+    traced = traced_rows(seen.first)
     is_in_order = (
         np.mean(np.diff(traced["recording"], prepend=0) < 0) < 0.1 if len(traced) else True
     )
     return len(_whole_epochs(seen)) > 1 or seen.promises.dataset is not None or bool(is_in_order)
+
+
+def _is_near(times: np.ndarray, others: np.ndarray, reach: float) -> np.ndarray:
+    """Return whether each time is within reach of one of the others."""
+    others = np.r_[np.sort(others), np.inf]
+    return others[np.searchsorted(others, times - reach)] <= times + reach
 
 
 def _settled(corpus: Corpus, seen: Evidence, has_gaps: np.ndarray) -> np.ndarray:
@@ -128,18 +135,14 @@ def _settled(corpus: Corpus, seen: Evidence, has_gaps: np.ndarray) -> np.ndarray
     first, last = (Stretches.of_rows(corpus, epoch) for epoch in (epochs[0], epochs[-1]))
     counts = np.bincount(last.recording, minlength=len(corpus))
     if len(epochs) > 1:  # most of its rows come again
-        starts = np.r_[np.sort(first.end_to_end[0]), np.inf]
-        nearest = starts[np.searchsorted(starts, last.end_to_end[0] - first.slack / 4)]
-        comes_again = nearest <= last.end_to_end[0] + first.slack / 4
-        is_fixed = 2 * np.bincount(last.recording, comes_again, len(corpus)) > counts
+        is_regular = _is_near(last.end_to_end[0], first.end_to_end[0], first.slack / 4)
         others = np.setxor1d(first.recording, last.recording)
         takes_same_files = 4 * len(others) < np.count_nonzero(counts == 0)
     else:  # a row starts at its start or where another row ends
-        joints = np.r_[np.sort(np.r_[last.firsts, last.end_to_end[1]]), np.inf]
-        nearest = joints[np.searchsorted(joints, last.end_to_end[0] - last.slack / 2)]
-        is_joined = nearest <= last.end_to_end[0] + last.slack / 2
-        is_fixed = 2 * np.bincount(last.recording, is_joined, len(corpus)) > counts
+        joints = np.r_[last.firsts, last.end_to_end[1]]
+        is_regular = _is_near(last.end_to_end[0], joints, last.slack / 2)
         takes_same_files = counts.max() == 1 or counts.sum() > 10 * np.count_nonzero(counts)
+    is_fixed = 2 * np.bincount(last.recording, is_regular, len(corpus)) > counts
     judged = is_fixed[has_gaps & (counts > 0)]
     if 2 * judged.sum() < len(judged):  # the few are so by chance
         takes_same_files &= len(epochs[0]) >= (seen.promises.dataset or 0)
@@ -149,7 +152,7 @@ def _settled(corpus: Corpus, seen: Evidence, has_gaps: np.ndarray) -> np.ndarray
 
 def _unseen(corpus: Corpus, seen: Evidence, step: float) -> float:
     """Return how much of the source may be in rows that are untraced, dropped or another rank's."""
-    epochs, traced = _whole_epochs(seen), seen.table[seen.table["recording"] >= 0]
+    epochs, traced = _whole_epochs(seen), traced_rows(seen.table)
     # A row that is untraced in only one epoch leaves no gap.
     untraced = min((epoch["length"][epoch["recording"] < 0] for epoch in epochs), key=sum)
     fed = Stretches.of_rows(corpus, traced)
@@ -171,7 +174,7 @@ def _unseen(corpus: Corpus, seen: Evidence, step: float) -> float:
 
 def overlap(corpus: Corpus, ours: Evidence, theirs: Evidence) -> Iterator[Finding]:
     """Find rows for validation that share time with rows for training."""
-    rows = theirs.first[theirs.first["recording"] >= 0]
+    rows = traced_rows(theirs.first)
     trained, held = Stretches.of_rows(corpus, ours.table), Stretches.of_rows(corpus, rows)
     edges, counts = trained.runs
     covered = np.r_[0, np.cumsum(np.diff(edges) * (counts > 0))]
@@ -183,7 +186,7 @@ def overlap(corpus: Corpus, ours: Evidence, theirs: Evidence) -> Iterator[Findin
     share = overlaps.sum() / len(theirs.first)
     worst, (firsts, lasts) = shared.argmax(), trained.end_to_end
     common = np.minimum(lasts, end[worst]) - np.maximum(firsts, start[worst])
-    row = ours.example(ours.table[ours.table["recording"] >= 0][common >= common.max() / 2])
+    row = ours.example(traced_rows(ours.table)[common >= common.max() / 2])
     message = (
         f"{counted(int(overlaps.sum()), 'row')} of the other split ({percent(share)}) "
         f"share {held.in_words(shared[overlaps].sum())} with rows that are trained on. Its "
@@ -205,7 +208,7 @@ class _Lag(NamedTuple):
 def labels(corpus: Corpus, seen: Evidence) -> list[Finding] | None:
     """Compare the fed labels with the corpus's. Return None if there are none to compare."""
     if seen.labels == "clip" and corpus.clip_labels is not None:
-        rows = seen.first[seen.first["recording"] >= 0]
+        rows = traced_rows(seen.first)
         filed, owners = corpus.clip_labels[rows["recording"]], np.arange(len(rows))
         speakers = corpus.table["speaker"].factorize()[0][rows["recording"]]
         if _are_speakers(speakers, rows["label"]) and not _are_speakers(speakers, filed):
@@ -240,7 +243,7 @@ def _half_window(seen: Evidence, example: FedLabels) -> float:
     """
     if grid := seen.record.options.get("grid"):
         return float(grid.frames_to_seconds(0) / example.step)
-    traced = seen.first[seen.first["recording"] >= 0]
+    traced = traced_rows(seen.first)
     centres = traced["start"] / _step(traced) + 0.5
     at_start = centres[centres < 6]
     if 2 * len(at_start) < len(np.unique(traced["recording"])):
