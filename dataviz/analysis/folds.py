@@ -85,9 +85,8 @@ def deal_units(corpus: Corpus, reach: int, seed: int) -> tuple[list[Unit], list[
     order = random_state(seed).permutation(len(units))
     kept = np.sort(order[np.cumsum(sizes[order]) <= MAX_FRAMES + 1])
     units = [units[k] for k in kept]
-    ranks = np.argsort(
-        np.argsort([np.mean(labels(unit) > 0) for unit in units], kind="stable")
-    )  # folds get like mixes
+    # Ranked so that folds get like mixes of classes.
+    ranks = np.argsort(np.argsort([np.mean(labels(unit) > 0) for unit in units], kind="stable"))
     noun = "recording" if len(usable) >= FOLDS else "block"
     gap = f" that lie {reach} frames apart" * (noun == "block")
     notes.append(f"{min(FOLDS, len(units))} folds of {counted(len(units), noun)}{gap}")

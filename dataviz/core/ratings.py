@@ -193,9 +193,8 @@ class Ratings(Described, Traced):
         from scipy.sparse import csr_matrix
 
         chosen = self.among(split)
-        firsts = np.searchsorted(
-            self.rows[chosen], np.arange(self.shape[0] + 1)
-        )  # kept in row order
+        # The ratings are kept in row order.
+        firsts = np.searchsorted(self.rows[chosen], np.arange(self.shape[0] + 1))
         return csr_matrix(
             (self.values[chosen].astype(np.float32), self.columns[chosen], firsts), self.shape
         )

@@ -70,7 +70,7 @@ class Stretches:
         starts, ends = map(np.sort, self.end_to_end)
         edges = np.unique(np.concatenate([self.firsts, starts, ends]))
         counts = np.searchsorted(starts, edges, "right") - np.searchsorted(ends, edges, "right")
-        # A sliver takes the count of the next run of its recording or, at the end, of the last.
+        # A sliver takes the greater count of the long runs beside it in its recording.
         owners, numbers = self.owners(edges[:-1]), np.arange(len(edges) - 1)
         is_sliver = np.diff(edges) < self.slack
         before = np.maximum.accumulate(np.where(is_sliver, 0, numbers))

@@ -41,9 +41,8 @@ class App[S: Session](w.VBox):
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_own = name[0] == "_" or hasattr(type(self), name) or name in vars(self)
-        if name == "normalizer" or (
-            name == "layout" and isinstance(value, str)
-        ):  # not the widget's
+        # These are settings of the session, not the widget's attributes of the same names.
+        if name == "normalizer" or (name == "layout" and isinstance(value, str)):
             is_own = False
         if is_own or "_model_id" not in vars(self):  # all other names are given before it opens
             super().__setattr__(name, value)
@@ -152,9 +151,8 @@ class App[S: Session](w.VBox):
             display(w.VBox._repr_mimebundle_(self), raw=True)
         with self.session.lock:
             for result in self.session.results.having("pending"):
-                if (
-                    result.due.is_set()
-                ):  # the picture waits for it, and a notebook may be saved soon
+                # The picture waits for it, and a notebook may be saved soon.
+                if result.due.is_set():
                     self.session.results.wait(result, 0.5)
         self._still.show()
 

@@ -49,9 +49,8 @@ class Refused(DataError):
 def open_session(data: Any, settings: dict[str, Any]) -> Session:
     """Open a path or wrap an object. Settings that the reader knows go to the reader."""
     settings, data = dict(settings), demo.path() if data is None else data
-    if (
-        hasattr(data, "iloc") and data.ndim == 1 and _is_manifest(data.tolist())
-    ):  # a Series of paths
+    # A Series of paths is read as a list of them.
+    if hasattr(data, "iloc") and data.ndim == 1 and _is_manifest(data.tolist()):
         data = data.tolist()
     is_foreign = data.has_own_iteration if isinstance(data, Batches) else is_loader(data)
     if is_foreign and not _is_manifest(data):

@@ -42,9 +42,8 @@ class SpeechSession(Session[Corpus]):
     view: SpeechView
 
     def __init__(self, opened: Opened[Corpus]) -> None:
-        self._options_of: dict[
-            str, dict[str, Any]
-        ] = {}  # the other kinds of row, as they were left
+        # The options of the other kinds of row, as they were left.
+        self._options_of: dict[str, dict[str, Any]] = {}
         super().__init__(opened, SpeechReading(rows=_first_rows(opened)), SpeechView())
         self._part_with = lru_cache(32)(_part_with)
         self.only_labels = not any(len(recording.features) for recording in self.base)

@@ -145,9 +145,8 @@ def row_controls(session: SpeechSession, controls: Controls) -> w.HBox:
     def cost() -> str:
         return dots(session.feed.costs) if isinstance(session.feed, ChunkFeed) else ""
 
-    costs = line().add_class(
-        "dv-cost"
-    )  # of a fixed width, so that no slider moves while it is held
+    # Its width is fixed, so that no slider moves while it is held.
+    costs = line().add_class("dv-cost")
     return bar(
         controls.choice("", "rows", kinds, 140),
         *ContextControls(session, controls).parts,

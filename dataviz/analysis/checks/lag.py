@@ -61,9 +61,8 @@ def sounding_classes(corpus: Corpus) -> np.ndarray:
     """Return whether each class should be louder than the rest, and last False for label -1."""
     sounding = np.array([name.casefold() not in QUIET for name in corpus.classes] + [False])
     if len(present := np.flatnonzero(corpus.class_counts)) == 2 and sounding[present].all():
-        sounding[present[0]] = not all(
-            corpus.classes[k].isdigit() for k in present
-        )  # numbered from 1
+        # Two classes with numbers for names are numbered from 1, and the first is the quiet one.
+        sounding[present[0]] = not all(corpus.classes[k].isdigit() for k in present)
     sounding[0] = False
     return sounding
 

@@ -225,7 +225,6 @@ def _scrambling(
         )
     aliased = (frames <= dims + 2 * step) & (np.minimum(dims % frames, -dims % frames) <= 2 * step)
     as_columns = np.where(aliased[:, 0], 1, lagged[0] / np.minimum(*lagged[1:]))
-    powers = (here.min(axis=1) >= 0) & (
-        here.mean(axis=1) > 4 * np.median(here, axis=1)
-    )  # a few peaks rule
+    # In powers, a few peaks rule.
+    powers = (here.min(axis=1) >= 0) & (here.mean(axis=1) > 4 * np.median(here, axis=1))
     return np.where((rows[:, 0] >= 30) & (dims >= 4) & ~powers, np.fmin(as_rows, as_columns), 1)

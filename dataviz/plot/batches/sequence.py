@@ -155,10 +155,8 @@ class SequencePicture(BatchPicture[SequenceLayout]):
         unknown = (cube[..., 0] == about.unknown) & mask & bool(about.word_ids)
         if about.word_ids:
             values, colours, label = np.log10(np.maximum(cube, 1)), "YlGn", "log10 word id"
-            limits = (
-                0.0,
-                round(1.7 * float(np.log10(max(about.word_ids, 10))), 1),
-            )  # light under text
+            # The scale stays light under the text.
+            limits = (0.0, round(1.7 * float(np.log10(max(about.word_ids, 10))), 1))
         else:
             labelled = mask & ~ignored  # ignored steps may hold any padding
             values, limits, colours, label = colouring(

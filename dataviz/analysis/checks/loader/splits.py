@@ -19,9 +19,8 @@ def unstable(seen: Evidence) -> Iterator[Finding]:
         return
     first, second = seen.epochs[:2]
     changed = ~np.isin(first["key"], second["key"])
-    lost = max(
-        (seen.promises.rows or 0) - len(first), 0
-    )  # to drop_last, which is a finding of its own
+    # Rows that are lost to drop_last are a finding of their own.
+    lost = max((seen.promises.rows or 0) - len(first), 0)
     if changed.sum() > lost + 0.05 * len(first) and (
         seen.is_whole(second) or len(second) >= len(first)
     ):
