@@ -154,11 +154,13 @@ class Record(Described):
     def has_source_of(self, other: Record) -> bool:
         """Whether both are traced to the same recordings, which may have been read twice."""
         ours, theirs = self.source, other.source
-        if ours is None or theirs is None or ours.names != theirs.names:
+        if ours is None or theirs is None:
             return False
-        return ours is theirs or np.array_equal(
-            ours[0].features.data[:99], theirs[0].features.data[:99]
-        )
+        if ours is theirs:
+            return True
+        if ours.names != theirs.names:
+            return False
+        return np.array_equal(ours[0].features.data[:99], theirs[0].features.data[:99])
 
     def begin(self) -> None:
         """Start an epoch."""

@@ -70,10 +70,8 @@ class CoveragePicture(Picture):
         self.place(self.ax, (margin, 0, width - margin, height))
         self._margin.set(xlim=(0, max(margin, 1)), ylim=(lines, 0))
         self._names.show((margin - 4, at + 0.5, fit(x, margin - 4)) for at, x in enumerate(names))
-        span, timed = (
-            (0, fed.corpus.ends[self._shown].max() or 1),
-            bool(fed.corpus[0].features.grid),
-        )
+        span = (0, fed.corpus.ends[self._shown].max() or 1)
+        timed = bool(fed.corpus[0].features.grid)
         self.ax.set(xlim=span, ylim=(lines, 0), xlabel=time_label(span, timed))
         self.ax.set_ylabel("" if names else "recordings, the worst first")
         time_axis(self.ax, timed)
